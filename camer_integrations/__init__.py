@@ -1,0 +1,30 @@
+"""Camer: long-term memory for agents. The names listed here are its public API; modules are internal."""
+
+from camer_integrations.engine import Camer
+from camer_integrations.errors import CamerError, InputError, MissingExtraError, ModelError, NotFoundError, StoreError
+from camer_integrations.models.openai import OpenAIChat, OpenAIEmbeddings
+from camer_integrations.policy import Policy
+from camer_integrations.records import Added, Decision, Factors, Hit, Memory, Recalled, Remembered, Usage
+from camer_integrations.settings import Settings
+
+__all__ = [
+    "Added",
+    "Camer",
+    "CamerError",
+    "Decision",
+    "Factors",
+    "Hit",
+    "InputError",
+    "Memory",
+    "MissingExtraError",
+    "ModelError",
+    "NotFoundError",
+    "OpenAIChat",
+    "OpenAIEmbeddings",
+    "Policy",
+    "Recalled",
+    "Remembered",
+    "Settings",
+    "StoreError",
+    "Usage",
+]

@@ -1,0 +1,1 @@
+"""What is worth keeping: messages become candidates, candidates get five factors, factors give decisions."""

@@ -1,0 +1,161 @@
+"""The quick half of admission: weigh each proposal against the user's memories as they are now."""
+
+from dataclasses import astuple
+from datetime import timedelta
+
+import numpy as np
+
+from camer_integrations.admission import factors, forgetting, repeats
+from camer_integrations.admission.candidates import Candidate
+from camer_integrations.admission.kinds import DESCRIPTIONS
+from camer_integrations.admission.ledger import Turn
+from camer_integrations.admission.proposals import Occasion, Proposal
+from camer_integrations.language.claims import about
+from camer_integrations.models.classifier import Classifier
+from camer_integrations.records import Action, Decision, Factors
+from camer_integrations.retention.draft import Draft
+from camer_integrations.retrieval.rivals import updates
+from camer_integrations.stores.entries import Entry
+
+Neighbours = list[tuple[Entry, float]]
+
+_NEIGHBOURS = 8
+_SAME_CONVERSATION = timedelta(minutes=30)
+RELATED = 0.25  # below this, an LLM's claim that one text repeats or replaces another is not believed
+_NO_FACTORS = Factors(utility=0.0, confidence=0.0, novelty=0.0, recency=0.0, type_prior=0.0)
+SEEN = "this message was given before"
+
+
+def refusal(text: str, why: str, kind: str = "unknown") -> Decision:
+    return Decision(action="rejected", text=text, score=0.0, factors=_NO_FACTORS, reason=f"Not kept: {why}.", kind=kind)
+
+
+def neighbours(draft: Draft, proposal: Proposal, classifier: Classifier) -> Neighbours:
+    found = draft.nearest(proposal.vector, _NEIGHBOURS)
+    cosines = np.array([cosine for _, cosine in found], np.float32)
+    if draft.settings.admission == "camer":
+        cosines = classifier.calibrated(cosines)
+    return [(entry, cosine) for (entry, _), cosine in zip(found, cosines.tolist(), strict=True)]
+
+
+def repeated(proposal: Proposal, near: Neighbours, draft: Draft) -> Entry | None:
+    return next((old for old, cosine in near if repeats.is_repeat(proposal.entry, old, cosine, draft.settings)), None)
+
+
+class Decider:
+    """Writes what it decides into the draft, so that each candidate is weighed against those before it too."""
+
+    def __init__(self, draft: Draft, occasion: Occasion, classifier: Classifier) -> None:
+        self._draft, self._occasion, self._classifier = draft, occasion, classifier
+        self._settings = draft.settings
+        self._turn: Turn | None = None
+        live = draft.index.live_slots()
+        self._newest = draft.index.entry(live[-1]) if len(live) else None
+
+    def weigh(self, proposal: Proposal, *, seen: bool) -> Decision:
+        near = neighbours(self._draft, proposal, self._classifier)
+        signals = factors.utility_signals(proposal.candidate, self._draft.index, proposal.entry.period is not None)
+        utility = proposal.verdict.utility if proposal.verdict else factors.local_utility(signals)
+        found = proposal.factors(utility, novelty=min(max(1 - near[0][1], 0.0), 1.0) if near else 1.0)
+        score = self._settings.policy.score(found)
+        entry = proposal.entry._replace(score=score, factors=list(astuple(found)))
+        action, memory_id, reason = self._act(proposal, entry, near, seen)
+        return Decision(
+            action=action,
+            text=entry.text,
+            score=score,
+            factors=found,
+            reason=" ".join([reason, *proposal.notes]),
+            kind=proposal.kind if action == "rejected" else entry.kind,
+            scorer=proposal.scorer,
+            memory_id=memory_id,
+        )
+
+    def _act(self, proposal: Proposal, entry: Entry, near: Neighbours, seen: bool) -> tuple[Action, str | None, str]:
+        repeat = repeated(proposal, near, self._draft) or self._named(proposal, "repeats", near)
+        # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
+        if seen and not (repeat and entry.said > repeat.said and any(updates(e, repeat, c) for e, c in near)):
+            return "rejected", None, f"Not kept: {SEEN}."
+        if repeat and (stored := self._draft.get(repeat.id)):
+            self._draft.put(repeats.merged(repeat, entry), stored.vector)
+            return "merged", repeat.id, "It repeats a stored memory."
+
+        threshold = self._settings.policy.threshold
+        if entry.worth < threshold:
+            why = f"it reads as {DESCRIPTIONS[proposal.kind]}, and its score of {entry.worth:.2f} is below {threshold:.2f}"
+            return "rejected", None, f"Not kept: {why}."
+        if self._settings.admission == "paper" and near and near[0][1] > self._settings.merge_similarity:
+            return self._resolve_conflict(proposal, entry, near[0][0])
+        passed = f"Kept as {DESCRIPTIONS[entry.kind]}: its score of {entry.worth:.2f} reaches {threshold:.2f}."
+        if old := self._named(proposal, "replaces", near):
+            self._replace(old, entry, proposal)
+            return "superseded", old.id, f"{passed} The LLM found that it replaces a stored memory."
+        self._draft.put(self._placed(entry, proposal.candidate.turn), proposal.vector)
+        return "admitted", entry.id, passed
+
+    def _resolve_conflict(self, proposal: Proposal, entry: Entry, old: Entry) -> tuple[Action, str | None, str]:
+        """A-MAC's merge rule."""
+        if entry.worth <= old.worth:
+            return "rejected", None, "Not kept: it conflicts with a stored memory that scored at least as high."
+        self._replace(old, entry._replace(source_ids=repeats.merged(old, entry).source_ids), proposal)
+        return "merged", old.id, "It conflicts with a stored memory that scored lower, and takes its place."
+
+    def _replace(self, old: Entry, entry: Entry, proposal: Proposal) -> None:
+        self._draft.put(entry.replacing(old)._replace(pinned=old.pinned or entry.pinned), proposal.vector)
+
+    def _named(self, proposal: Proposal, relation: str, near: Neighbours) -> Entry | None:
+        """The memory that the LLM related the proposal to, if it is unchanged and the claim is plausible."""
+        shown: Entry | None = getattr(proposal.verdict, relation, None)
+        if shown is None or self._settings.admission == "paper":
+            return None
+        new = proposal.entry
+        for old, cosine in near:
+            if (
+                (old.id, old.text) == (shown.id, shown.text)
+                and cosine >= RELATED
+                and about(old.text) == about(new.text)
+            ):
+                if relation == "repeats":
+                    return old if repeats.may_merge(new, old) and cosine >= 2 * RELATED else None
+                return old if repeats.comparable(new, old) and new.said >= old.said else None
+        return None
+
+    def _placed(self, entry: Entry, turn: Turn) -> Entry:
+        last = self._newest
+        if turn is self._turn and last:
+            entry = entry._replace(turn=last.turn, part=last.part + 1)
+        else:
+            follows = bool(
+                last and last.session_id == entry.session_id and abs(entry.said - last.said) < _SAME_CONVERSATION
+            )
+            entry = entry._replace(turn=self._draft.next_turn(follows=follows))
+        self._turn, self._newest = turn, entry
+        return entry
+
+    def forget(self, request: Candidate) -> list[Decision]:
+        if self._settings.forget_requests == "ignore":
+            return [refusal(request.text, "it is a request to forget, and the settings ignore those", "forget")]
+        message, index = request.turn.message, self._draft.index
+        ids = dict.fromkeys([*index.slot_of, *self._draft.written]) if request.forget_topic else {}
+        entries = (stored.entry for memory_id in ids if (stored := self._draft.get(memory_id)))
+        in_reach = (
+            entry
+            for entry in entries
+            if entry.speaker == message.name
+            and entry.said <= (message.at or self._occasion.at)
+            and (self._settings.forget_requests == "obey" or entry.session_id == self._occasion.session_id)
+        )
+        named = forgetting.named_by(request.forget_topic or "", request.reading.attribute, in_reach)
+        for entry in named:
+            self._draft.delete(entry.id)
+        reason = "Deleted, with its history: the speaker asked to have it forgotten."
+        return [
+            Decision(
+                action="forgot", text=e.text, score=0.0, factors=_NO_FACTORS, reason=reason, kind=e.kind, memory_id=e.id
+            )
+            for e in named
+        ] or [
+            refusal(
+                request.text, "it is a request to forget that clearly names no memory, so none was deleted", "forget"
+            )
+        ]

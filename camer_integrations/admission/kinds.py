@@ -1,0 +1,79 @@
+"""The type prior: how much a kind of sentence is worth keeping."""
+
+import re
+
+from camer_integrations.models.classifier import Reading
+
+_WORTH = {
+    **dict.fromkeys(("fact", "preference", "health", "instruction", "answer"), 1.0),
+    **dict.fromkeys(("event", "plan"), 1.0),
+    "passing": 0.2,
+}
+KEPT_KINDS = tuple(kind for kind, worth in _WORTH.items() if worth > 0.5)
+
+DESCRIPTIONS = {
+    "fact": "a fact",
+    "preference": "a preference",
+    "health": "a health or safety fact",
+    "event": "an event",
+    "plan": "a plan",
+    "instruction": "a standing instruction",
+    "answer": "an answer to a question",
+    "chatter": "small talk",
+    "task": "a one-off task",
+    "question": "a question",
+    "advice": "a request for advice",
+    "document": "impersonal text",
+    "roleplay": "role-play",
+    "passing": "a passing state",
+    "forget": "a request to forget",
+    "identity": "a statement of identity",
+    "unknown": "a sentence of no known type",
+}
+
+# A false standing instruction would sit in every prompt, so it needs the classifier and one of these to agree.
+_LASTING = re.compile(
+    r"\b(?:always|never|from (?:now|here|today)|going forward|in (?:the )?future|whenever|every time|by default"
+    r"|call me|address me|refer to me|(?:all|your|every) (?:your )?(?:answer|repl|response)\w*|any ?more|when (?:you|i)"
+    r"|stop \w+ing|i(?:'d)? prefer|siempre|nunca|a partir de|toujours|jamais|désormais|immer|nie|ab (?:jetzt|sofort)"
+    r"|sempre|altijd|всегда|никогда|отныне)\b|以后|总是|从现在|永远|今後|これから|常に|いつも|항상|앞으로",
+    re.IGNORECASE,
+)
+_THIS_ONCE = re.compile(r"\b(?:this (?:one|time|once)|for now|just now|for this)\b", re.IGNORECASE)
+
+# A-MAC's reference values. The patterns are ours: the paper gives none.
+_RULES = [
+    (kind, prior, re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE))
+    for kind, prior, pattern in [
+        ("preference", 0.9, r"i (?:\w+ )?(?:like|love|enjoy|prefer|hate|dislike)|my favou?rite"),
+        ("identity", 0.9, r"my name is|i(?: am|'m) (?:an?|from)|i (?:work|live)"),
+        ("passing", 0.2, r"right now|at the moment|currently|today|i(?: am|'m) (?:feeling|tired|hungry|busy)|i feel"),
+        ("plan", 0.5, r"i(?: will|'ll)|going to|plan(?:ning)? to|want to|tomorrow|next \w+"),
+        ("fact", 0.7, r"is|are|was|were|has|have|had"),
+    ]
+]
+
+
+def learned_prior(reading: Reading) -> float:
+    return min(sum(worth * reading.kinds[kind] for kind, worth in _WORTH.items()), 1.0)
+
+
+def learned_type(text: str, reading: Reading) -> tuple[str, float]:
+    """The likeliest kind, and the prior."""
+    kind, prior = max(reading.kinds, key=reading.kinds.__getitem__), learned_prior(reading)
+    if kind == "instruction" and (_THIS_ONCE.search(text) or not _LASTING.search(text)):
+        if _THIS_ONCE.search(text) or reading.share("instruction") < 0.9:
+            return "task", prior - reading.share("instruction")
+    return kind, prior
+
+
+def kind_when_kept(kind: str, reading: Reading) -> str:
+    """A memory is of a kind worth keeping, even if another was likelier. Only a sure one is a standing instruction."""
+    if kind in KEPT_KINDS:
+        return kind
+    return max(("fact", "preference", "event", "plan"), key=reading.kinds.__getitem__)
+
+
+def rule_type(text: str) -> tuple[str, float]:
+    plain = text.replace("’", "'")
+    return next(((kind, prior) for kind, prior, pattern in _RULES if pattern.search(plain)), ("unknown", 0.5))

@@ -1,0 +1,49 @@
+"""Recognise a message that was given before, by a salted digest."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from camer_integrations.inputs import Message
+
+_RECENT = 5
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Turn:
+    """A message that may be admitted, in its place in the conversation."""
+
+    message: Message
+    earlier: Sequence[Message]
+    """The last few things said before it, by people or the assistant."""
+    digests: Sequence[str]
+    """It was seen if the ledger has any of these. The first is the one to record."""
+    may_be_said_again: bool
+    """The newest message, with no id: a digest cannot tell a retry from the user saying the same again."""
+
+
+def turns_of(
+    messages: list[Message], context: list[Message], roles: Sequence[str], session_id: str | None, salts: Sequence[str]
+) -> list[Turn]:
+    spoken = [
+        [m for m in group if m.role in ("user", "assistant") and m.content.strip()] for group in (context, messages)
+    ]
+    conversation = spoken[0] + spoken[1]
+    places = [i for i in range(len(spoken[0]), len(conversation)) if conversation[i].role in roles]
+    turns = []
+    for place in places:
+        message, earlier = conversation[place], conversation[max(place - _RECENT, 0) : place]
+        is_newest = place == places[-1]
+        keys: list[list[str | None]] = [[message.id, message.content]]
+        if message.id is None:
+            # A message of a resent history may first have come alone, with nothing before it.
+            before = [earlier[-1].content if earlier else None, *([] if is_newest else [None])]
+            keys = [[session_id, text, message.name, message.content] for text in dict.fromkeys(before)]
+        digests = [_digest(salt, key) for key in keys for salt in salts]
+        turns.append(Turn(message, earlier, digests, may_be_said_again=is_newest and message.id is None))
+    return turns
+
+
+def _digest(salt: str, key: list[str | None]) -> str:
+    return hashlib.sha256(json.dumps([salt, *key]).encode()).hexdigest()[:32]

@@ -1,0 +1,86 @@
+"""Find a message's sentences, and mark those that its layout shows are not the speaker's own words."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from camer_integrations.language.secrets import MARK, redact
+from camer_integrations.language.sentences import sentences
+from camer_integrations.retrieval.block import CLOSE, OPEN
+
+SECRET = "it holds a secret, which is never stored"
+PASTED = "it is pasted or quoted material, not the speaker's own words"
+_CODE = "it is code"
+_ECHO = "it is recalled text, echoed back"
+
+_BLOCKS = re.compile(
+    rf"(?P<echo>{OPEN}.*?(?:{CLOSE}|\Z))|(?P<code>```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z))"
+    r"""|(?P<pasted>\"\"\".*?(?:\"\"\"|\Z)|(?<![^\s:])"[^"]{100,20000}"|“[^“”]{100,20000}”)""",
+    re.DOTALL,
+)
+_ECHOED_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: "')
+_CODE_LINE = re.compile(
+    r"(?: {4}|\t)\s*[^-*\s\d]|\s*(?:#|//|/\*|\$ |[{}\]]|<[a-zA-Z/!?]|\"[\w-]{1,60}\":|[\w.\[\]]{1,60} ?[-+:]?= ?\S)"
+)
+_CLAUSE_END = re.compile(r"(?<=[,;，])\s*|\s(?=(?:and|but|so) )")
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d\d?[.)])\s+")
+
+
+class Sentence(NamedTuple):
+    text: str
+    line: int
+    paragraph: int
+    refusal: str | None = None
+    """Why it cannot be a memory."""
+
+
+def sentences_of(content: str) -> list[Sentence]:
+    found: list[Sentence] = []
+    paragraph = 0
+    for line, (text, refusal) in enumerate(_lines(redact(content))):
+        if not text.strip():
+            paragraph += 1
+        elif refusal:
+            found.append(Sentence(text.strip(), line, paragraph, refusal))
+        else:
+            parts = [part for sentence in sentences(_BULLET.sub("", text)) for part in _apart_from_secrets(sentence)]
+            found += [Sentence(part, line, paragraph, SECRET if MARK in part else None) for part in parts]
+    return found
+
+
+def _lines(content: str) -> Iterator[tuple[str, str | None]]:
+    start = 0
+    for block in _BLOCKS.finditer(content):
+        yield from _plain_lines(content[start : block.start()])
+        yield block[0], {"echo": _ECHO, "code": _CODE, "pasted": PASTED}[str(block.lastgroup)]
+        start = block.end()
+    yield from _plain_lines(content[start:])
+
+
+def _plain_lines(text: str) -> Iterator[tuple[str, str | None]]:
+    lines = text.strip().splitlines()
+    held = ""
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if line.lstrip().startswith(">"):
+            yield line, PASTED
+        elif _ECHOED_LINE.match(line):
+            yield line, _ECHO
+        elif not held and (line.rstrip().endswith(("{", "}", ");")) or (len(lines) > 1 and _CODE_LINE.match(line))):
+            yield line, _CODE
+        elif len(line) > 55 and len(held) < 1000 and line[-1] not in ".!?:" and following[:1].islower():
+            held += f"{line.rstrip()} "  # a sentence that was wrapped over lines
+        else:
+            yield held + line, None
+            held = ""
+
+
+def _apart_from_secrets(sentence: str) -> list[str]:
+    """What is said before the clause with the secret may be worth keeping."""
+    if MARK not in sentence:
+        return [sentence]
+    clauses = [match.end() for match in _CLAUSE_END.finditer(sentence)]
+    first, last = sentence.index(MARK), sentence.rindex(MARK)
+    start = max((end for end in clauses if end <= first), default=0)
+    stop = min((end for end in clauses if end > last), default=len(sentence))
+    parts = (sentence[:start].rstrip(" ,;，"), sentence[start:stop].strip(), sentence[stop:].strip())
+    return [part for part in parts if re.search(r"\w", part)]

@@ -1,0 +1,94 @@
+"""Work off the caller's thread: the async twins, and admission that does not hold up a reply."""
+
+import asyncio
+import functools
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from typing import Any, ParamSpec, TypeVar
+
+from camer_integrations.errors import CamerError
+from camer_integrations.records import Remembered
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_log = logging.getLogger(__name__)
+
+_ADMISSION_THREADS = 8
+# Not the loop's default pool: it is so small that a few slow LLM calls would hold up everything else that uses it.
+_twin_threads = ThreadPoolExecutor(64, "camer")
+
+
+def async_twin(verb: Callable[Arguments, Result]) -> Callable[Arguments, Coroutine[Any, Any, Result]]:
+    @functools.wraps(verb)
+    async def twin(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        call = functools.partial(verb, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(_twin_threads, copy_context().run, call)
+
+    twin.__name__ = f"a{verb.__name__}"
+    return twin
+
+
+class Backlog:
+    """Runs each user's jobs in order. When it is full, `submit` waits."""
+
+    def __init__(self, size: int) -> None:
+        self._threads = ThreadPoolExecutor(_ADMISSION_THREADS, "camer-admission")
+        self._room = threading.Semaphore(size)
+        self._queues: dict[str, deque[tuple[Callable[[], Remembered], Future[Remembered]]]] = {}
+        self._failures: dict[str, Exception] = {}
+        self._lock = threading.Lock()
+
+    def submit(self, user_id: str, job: Callable[[], Remembered]) -> Future[Remembered]:
+        future: Future[Remembered] = Future()
+        future.set_running_or_notify_cancel()  # so that it cannot be cancelled out of its order
+        self._room.acquire()
+        with self._lock:
+            if user_id not in self._queues:
+                self._threads.submit(self._drain, user_id)
+            self._queues.setdefault(user_id, deque()).append((job, future))
+        return future
+
+    def wait(self, user_id: str | None = None) -> None:
+        """For what was submitted so far: one user's, or everyone's."""
+        with self._lock:
+            queues = self._queues.values() if user_id is None else [self._queues.get(user_id, deque())]
+            last = [queue[-1][1] for queue in queues if queue]
+        if last:
+            wait(last)
+
+    def report(self, user_id: str | None = None) -> None:
+        """Raise for the failures that no one has been told of yet."""
+        with self._lock:
+            users = list(self._failures) if user_id is None else [user_id]
+            errors = [self._failures.pop(user) for user in users if user in self._failures]
+        if errors:
+            cause = errors[0] if isinstance(errors[0], CamerError) else type(errors[0]).__name__
+            raise CamerError(f"Messages given to remember_later were not stored; give them again. {cause}") from errors[
+                0
+            ]
+
+    def close(self) -> None:
+        self._threads.shutdown()
+
+    def _drain(self, user_id: str) -> None:
+        while True:
+            with self._lock:
+                if not self._queues[user_id]:
+                    del self._queues[user_id]
+                    return
+                job, future = self._queues[user_id][0]
+            try:
+                future.set_result(job())
+            except Exception as error:
+                _log.error("Admission in the background failed with %s.", type(error).__name__)
+                with self._lock:
+                    self._failures.setdefault(user_id, error)
+                future.set_exception(error)
+            with self._lock:
+                self._queues[user_id].popleft()
+            self._room.release()

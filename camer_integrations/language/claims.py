@@ -1,0 +1,99 @@
+"""Compare what two statements claim, by their words. A cosine cannot tell 40 from 41, or my city from my sister's."""
+
+import re
+
+from camer_integrations.language.words import (
+    FUNCTION_WORDS,
+    NEGATIONS,
+    content_stems,
+    fold,
+    proper_names,
+    stem,
+    word_set,
+    words,
+)
+
+_FILLER = word_set(
+    """actually again anyway basically currently definitely honestly like mentioned note remember reminder said still
+    truly way know told got"""
+) - {"like"}
+_TENSE = word_set("was were had did will i'll we'll would i'd might could should used")
+_OTHER_PEOPLE = word_set("he she his her they their")
+_DIRECTION = word_set("from before after over under")
+_NUMBER_WORDS = word_set(
+    "one two three four five six seven eight nine ten eleven twelve twenty thirty hundred thousand"
+)
+_CHANGE = re.compile(
+    r"\b(?:no longer|any ?more|now|nowadays|these days|instead|stopped|quit|gave up|given up|switched|changed|moved"
+    r"|new|sold|left|actually|correction|update[d]?|went up|went down|raised|rescheduled)\b",
+    re.IGNORECASE,
+)
+_RELATIONS = word_set(
+    """mother mom mum father dad parent sister brother sibling son daughter child kid children wife husband partner
+    girlfriend boyfriend fiance fiancee grandmother grandma grandfather grandpa grandson granddaughter aunt uncle cousin
+    niece nephew friend colleague coworker boss manager neighbour neighbor roommate flatmate ex dog cat"""
+)
+_RELATION_STEMS = frozenset(map(stem, _RELATIONS))
+_OWNED = re.compile(r"\b(?:my|our) (\w+)(?: (\w+))?")
+
+
+def about(text: str) -> frozenset[str]:
+    """Who a statement or question is about besides the speaker: "my sister", "our dog"."""
+    owned = {stem(word) for pair in _OWNED.findall(fold(text)) for word in pair if word}
+    return _RELATION_STEMS.intersection(owned)
+
+
+def particulars(text: str) -> set[str]:
+    """The names, numbers and negation in a text."""
+    found = set(words(text))
+    marks = {word for word in found if word in _NUMBER_WORDS or any(map(str.isdigit, word))}
+    marks |= {stem(name) for name in proper_names(text) if name not in FUNCTION_WORDS}
+    return marks | {"not"} if found & NEGATIONS else marks
+
+
+def announces_change(text: str) -> bool:
+    return bool(_CHANGE.search(text))
+
+
+def _claim(text: str) -> list[str]:
+    """The words that carry a statement, in order."""
+    marked = _TENSE | _OTHER_PEOPLE | _DIRECTION
+    plain = re.sub(r"\b(?:don['’]?t|do not|never) forget\b", "", text, flags=re.IGNORECASE)
+    return [
+        "not" if word in NEGATIONS else stem(word)
+        for word in words(plain)
+        if word in NEGATIONS or word in marked or (word not in FUNCTION_WORDS and word not in _FILLER)
+    ] + re.findall(r"[+#%$€£¥]|(?<!\w)-(?=\d)|-(?!\S)", plain)
+
+
+def same_words(a: str, b: str) -> bool:
+    """Equal but for filler, case and a phrase moved to the front. "Tea over coffee" is not "coffee over tea"."""
+    first, second = _claim(a), _claim(b)
+    if not first:
+        return words(a) == words(b)
+    return len(first) == len(second) and f" {' '.join(first)} " in f" {' '.join(second * 2)} "
+
+
+def adds_nothing(new: str, old: str) -> bool:
+    """True if `new` only leaves out some of the plain words of `old`."""
+    told, known = _claim(new), _claim(old)
+    remaining = iter(known)
+    left_out = set(known) - set(told)
+    return (
+        all(word in remaining for word in told)
+        and particulars(new) == particulars(old)
+        and about(new) == about(old)
+        and not left_out & {stem(word) for word in _TENSE | _OTHER_PEOPLE}
+        and announces_change(new) == announces_change(old)
+    )
+
+
+def may_update(new: str, old: str) -> bool:
+    """True if `new` reads as another value for what `old` stated: it announces a change, or has the same frame."""
+    if about(new) != about(old):
+        return False
+    first, second = set(content_stems(new)), set(content_stems(old))
+    shared = first & second
+    if announces_change(new) or ("not" in particulars(new)) != ("not" in particulars(old)):
+        return bool(shared)
+    return len(shared) >= max(len(first), len(second)) / 2

@@ -1,0 +1,76 @@
+"""Remove keys, tokens, passwords and card numbers. Every pattern is bounded, so the cost is linear."""
+
+import re
+
+MARK = "[secret]"
+
+_LABEL = (
+    r"(?:pass(?:word|wd|code|phrase|wort)|\bpwd?\b|\bpin\b(?: code| number)?|\bcv[vc]2?\b|\botp\b|\bssn\b"
+    r"|(?:api|access|secret|private|licen[cs]e|encryption|ssh|auth|product|recovery|signing)[ _-]?(?:key|token)"
+    r"|(?:client|app|webhook|shared|jwt)[ _-]?secret|(?:bearer|session|refresh|bot|github|slack|my|our)[ _-]token"
+    r"|(?:security|verification|recovery|backup|2fa|one-time|door|alarm|gate|safe|unlock|access) (?:code|combination)s?"
+    r"|(?:seed|recovery|mnemonic) (?:phrase|words)|social security number|card number|credentials"
+    r"|contraseña|mot de passe|kennwort|senha|wachtwoord|hasło|şifre|пароль|密码|密碼|パスワード|暗証番号|비밀번호)"
+)
+_NAMES_A_SECRET = re.compile(_LABEL, re.IGNORECASE)
+_LINK = r"(?:\s{0,3}[:=：]|'s|\s(?:is|are|was|to|ist|lautet|es|est|é|è|[-–—])(?=[\s:])|[是为は는])"
+# After a label and "is", the rest of the clause goes: a passphrase may hold spaces.
+_LABELLED = re.compile(
+    rf"{_LABEL}\b[\"']?(?!\s(?:manager|policy|reset|field|hash|protect|rotation|length))(?:\s[\w.@'-]{{1,30}}){{0,5}}?{_LINK}"
+    rf"[\s:]{{0,9}}(?P<secret>\S(?:(?![.!?;]\s|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but) (?:i|my|we)\b)[^\n。]){{0,400}})"
+    rf"|{_LABEL}[是为は는:：](?P<joined>[^\n。，]{{1,200}})",
+    re.IGNORECASE,
+)
+# With no "is", the value must look like one: it has a digit or a symbol, or is in quotes.
+_NEAR_LABEL = re.compile(
+    rf"{_LABEL}\s(?:\w{{1,20}}\s){{0,2}}?(?P<secret>(?=\S{{0,60}}[\d!@#$%^&*])\S{{3,200}}|[\"'“]\S{{3,200}})"
+    rf"|(?<!\S)(?P<before>\S{{3,200}}) (?:is|as|for) (?:my|our|the) (?:\w{{1,20}} ){{0,2}}{_LABEL}(?! manager)",
+    re.IGNORECASE,
+)
+_SHAPES = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|\Z)"
+    r"|(?<![\w-])(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi|whsec|shpat|gsk)[-_](?=[\w-]{0,40}[\dA-Z])[\w-]{12,}"
+    r"|\b(?:AKIA|ASIA)[A-Z0-9]{12,}|\bAIza[\w-]{20,}|(?<![\w-])eyJ[\w-]{8,}\.[\w.-]{8,}"
+    r"|\b\d{3}-\d\d-\d{4}\b"
+    r"|\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b"
+    r"|://[^\s:/@]{0,100}:(?P<secret>[^\s/]{1,200})(?=@)"
+    r"|\b(?:Bearer|Basic) (?P<credential>(?=\S{0,40}[\d=])[\w.~+/=-]{12,})"
+    r"|(?i:key|token|secret|pass|pwd|auth)\w{0,20}[\"']?(?: ?= ?|[\"']: ?)(?P<assigned>[^\s&]{6,})"
+)
+_LONG_TOKEN = re.compile(r"(?<![\w+/=.:-])[A-Za-z0-9+/_=-]{24,}")
+_DIGITS = re.compile(r"(?<![\d-])\d(?:[ -]?\d){12,18}(?!\d)")
+_CARD_LAYOUT = re.compile(r"\d{4}([ -])\d{4}\1\d{4}\1\d{4}")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+def redact(text: str) -> str:
+    """The text with `MARK` in place of each secret."""
+    text = _SHAPES.sub(_blank, text)
+    text = _LONG_TOKEN.sub(lambda match: MARK if _looks_random(match[0]) else match[0], text)
+    text = _DIGITS.sub(lambda match: MARK if _is_card(match[0]) else match[0], text)
+    if names_a_secret(text):
+        text = _NEAR_LABEL.sub(_blank, _LABELLED.sub(_blank, text))
+    return text
+
+
+def names_a_secret(text: str) -> bool:
+    return bool(_NAMES_A_SECRET.search(text))
+
+
+def _blank(match: re.Match[str]) -> str:
+    start, end = match.span(match.lastgroup or 0)
+    return match.string[match.start() : start] + MARK + match.string[end : match.end()]
+
+
+def _looks_random(token: str) -> bool:
+    """Generated keys keep changing between letters and digits, or between cases; names and words do not."""
+    if _UUID.fullmatch(token):
+        return False
+    changes = len(re.findall(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])", token))
+    return changes >= len(token) / 4 and any(map(str.isdigit, token))
+
+
+def _is_card(number: str) -> bool:
+    digits = [int(digit) for digit in number if digit.isdigit()][::-1]
+    luhn = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
+    return luhn % 10 == 0 or bool(_CARD_LAYOUT.search(number))

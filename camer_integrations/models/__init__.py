@@ -1,0 +1,1 @@
+"""Embedders, keyword extractors, rerankers, LLM clients and the classifier fitted on the example sentences."""

@@ -1,0 +1,114 @@
+"""Tell what kind of sentence a text is, and put any embedder's cosines on one scale."""
+
+import hashlib
+import logging
+import os
+import threading
+import uuid
+import zipfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from camer_integrations.errors import ModelError
+from camer_integrations.models import examples, fitting
+from camer_integrations.models.embedders import Embedder, Identity, Vectors
+from camer_integrations.models.features import surface_features
+
+_log = logging.getLogger(__name__)
+
+_REFERENCE_ANCHORS = np.array([0.06, 0.374])  # of the default model, on which every threshold was chosen
+_ATTRIBUTE_CERTAINTY = 0.6
+_NEED_TEMPERATURE = 0.07
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    kinds: dict[str, float]
+    """The probability of each kind."""
+    attribute: str | None
+    """What the text gives or asks for, of the things of which a person has one at a time."""
+
+    def share(self, *kinds: str) -> float:
+        return sum(self.kinds[kind] for kind in kinds)
+
+
+class Classifier:
+    def __init__(self, arrays: fitting.Arrays) -> None:
+        self._arrays = arrays
+        self._dimensions = len(arrays["centre"])
+        self._row_of = {str(name): row for row, name in enumerate(arrays["vocabulary"], self._dimensions)}
+        self._anchors = arrays["anchors"]
+        self._is_reference = np.allclose(self._anchors, _REFERENCE_ANCHORS, atol=0.015)
+
+    def read(self, text: str, vector: Vectors) -> Reading:
+        weights = self._arrays["weights"]
+        rows = sorted(self._row_of[name] for name in surface_features(text) if name in self._row_of)
+        logits = (vector - self._arrays["centre"]) * self._arrays["gain"] @ weights[: self._dimensions]
+        logits += weights[[*rows, -1]].sum(axis=0)
+        kinds, attributes = (fitting.softmax(part) for part in np.split(logits, [len(examples.KINDS)]))
+        attribute = str(self._arrays["attributes"][attributes.argmax()])
+        is_certain = attribute != "none" and attributes.max() >= _ATTRIBUTE_CERTAINTY
+        return Reading(dict(zip(examples.KINDS, kinds.tolist(), strict=True)), attribute if is_certain else None)
+
+    def calibrated(self, cosines: Vectors) -> Vectors:
+        """The cosines as the default model would give them."""
+        if self._is_reference:
+            return cosines
+        low, high = self._anchors
+        ours, reference = [2 * low - high, low, high, 1], [-0.3, *_REFERENCE_ANCHORS, 1]
+        return np.asarray(np.interp(cosines, ours, reference), np.float32)
+
+    def need(self, request: Vectors) -> Vectors:
+        """The direction of what the nearest example requests had to respect: from a recipe, towards allergies."""
+        closeness = self.calibrated(np.vecdot(self._arrays["requests"], request))
+        direction: Vectors = np.einsum("i,ij->j", fitting.softmax(closeness / _NEED_TEMPERATURE), self._arrays["needs"])
+        return direction
+
+
+_fitting_lock = threading.Lock()
+
+
+def load_classifier(embedder: Embedder) -> Classifier:
+    """Fitting embeds every example, so the result is cached on disk. It holds no user's text."""
+    key = hashlib.sha256(f"{fitting.VERSION} {_examples_digest()} {embedder.identity}".encode()).hexdigest()[:24]
+    folder = Path(os.environ.get("CAMER_CACHE") or platformdirs.user_cache_dir("camer"))
+    path = folder / f"classifier-{key}.npz"
+    with _fitting_lock:
+        arrays = _read_cache(path)
+        if arrays is None or not embedder.identity.matches(Identity("", arrays["probe"])):
+            arrays = fitting.fit(embedder)
+            if not arrays["anchors"][0] < arrays["anchors"][1]:
+                raise ModelError(f"The embedder {embedder.name} does not tell texts apart; use another.")
+            _write_cache(path, arrays)
+    return Classifier(arrays)
+
+
+_examples_digest = cache(examples.digest)
+
+
+def _read_cache(path: Path) -> fitting.Arrays | None:
+    try:
+        with path.open("rb") as file:
+            return dict(np.load(file))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        _log.warning("Cannot read the classifier's cache %s (%s); fitting it again.", path, error)
+        return None
+
+
+def _write_cache(path: Path, arrays: dict[str, Any]) -> None:
+    draft = path.with_name(f"{uuid.uuid4().hex}.npz")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(draft, **arrays)
+        draft.replace(path)
+    except OSError as error:
+        _log.warning(
+            "Cannot cache the classifier (%s), so each start fits it. Set CAMER_CACHE to a writable folder.", error
+        )

@@ -1,0 +1,90 @@
+"""The keywords that CAMeR's gate compares: KeyBERT, then YAKE, then TF-IDF."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+from camer_integrations.errors import InputError, ModelError, needs_extra
+from camer_integrations.language.words import FUNCTION_WORDS, words
+from camer_integrations.models.embedders import Embedder
+from camer_integrations.models.examples import kind_examples
+
+Extractor = Callable[[str], Iterable[str]]
+
+_TOP = 5
+_MAX_CHARACTERS = 1000
+
+
+class Keywords:
+    """Uses the first extractor that finds anything."""
+
+    def __init__(self, choice: Any, embedder: Embedder) -> None:
+        self._chain: list[Extractor] = [_yake(), _tf_idf]
+        if choice == "keybert":
+            self._chain.insert(0, _keybert(embedder))
+        elif choice != "yake":
+            self._chain.insert(0, _own(choice))
+
+    def __call__(self, text: str) -> frozenset[str]:
+        for extract in self._chain:
+            try:
+                found = frozenset(word for phrase in extract(text[:_MAX_CHARACTERS]) for word in words(phrase))
+            except Exception as error:
+                raise ModelError(f"The keyword extractor failed with {type(error).__name__}; see the cause.") from error
+            if found:
+                return found
+        return frozenset()
+
+
+def check_choice(choice: Any) -> None:
+    if choice not in ("yake", "keybert") and not hasattr(choice, "extract_keywords") and not callable(choice):
+        raise InputError(
+            "keywords must be 'yake', 'keybert', an object with extract_keywords(text), or a function from a text "
+            f"to its keywords, not {choice!r:.60}."
+        )
+
+
+def _own(extractor: Any) -> Extractor:
+    extract = getattr(extractor, "extract_keywords", extractor)
+    return lambda text: [found if isinstance(found, str) else found[0] for found in extract(text)]
+
+
+def _yake() -> Extractor:
+    import yake
+
+    # Single words cannot be near-duplicates worth YAKE's slow search for them.
+    extract, lock = _own(yake.KeywordExtractor(n=1, top=_TOP, dedup_lim=1.0)), threading.Lock()
+
+    def locked(text: str) -> Iterable[str]:
+        with lock:  # the extractor keeps caches
+            return extract(text)
+
+    return locked
+
+
+def _keybert(embedder: Embedder) -> Extractor:
+    with needs_extra("paper"):
+        from keybert import KeyBERT
+        from keybert.backend import BaseEmbedder
+
+    backend = BaseEmbedder()
+    backend.embed = lambda documents, verbose=False: embedder.embed([str(document) for document in documents])
+    return _own(KeyBERT(backend))
+
+
+@cache
+def _document_frequencies() -> tuple[Counter[str], int]:
+    sentences = [text for text, _ in kind_examples()]
+    return Counter(word for text in sentences for word in set(words(text))), len(sentences)
+
+
+def _tf_idf(text: str) -> list[str]:
+    """The example sentences are the corpus, so a text's keywords never depend on what else is stored."""
+    counts = Counter(word for word in words(text) if word not in FUNCTION_WORDS)
+    if len(counts) <= _TOP:
+        return list(counts)
+    frequencies, total = _document_frequencies()
+    return sorted(counts, key=lambda word: -counts[word] * math.log(total / (1 + frequencies[word])))[:_TOP]

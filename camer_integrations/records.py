@@ -1,0 +1,116 @@
+"""What the verbs return."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+Action = Literal["admitted", "merged", "superseded", "rejected", "forgot"]
+Scorer = Literal["llm", "local", "fallback"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Factors:
+    """A-MAC's five factors, each from 0 to 1."""
+
+    utility: float
+    confidence: float
+    novelty: float
+    recency: float
+    type_prior: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory:
+    """One thing that a user said. A snapshot: changing it changes nothing in the store."""
+
+    id: str
+    text: str
+    context: str | None
+    """The question that the text answers."""
+    speaker: str | None
+    kind: str
+    source_ids: tuple[str, ...]
+    session_id: str | None
+    said_at: datetime
+    time_note: str | None
+    """A relative date in the text, resolved: "yesterday = 28 February 2025"."""
+    weight: float
+    activations: int
+    long_term: bool
+    pinned: bool
+    metadata: dict[str, Any] = field(hash=False)
+    score: float | None
+    """The admission score; None, like `factors`, for a text stored with `add`."""
+    factors: Factors | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decision:
+    """What admission did with one candidate, and why."""
+
+    action: Action
+    text: str
+    score: float
+    factors: Factors
+    reason: str
+    kind: str
+    scorer: Scorer = "local"
+    """Who gave the utility: "fallback" is the local scorer standing in for an LLM that failed."""
+    memory_id: str | None = None
+    """The memory that was stored, merged into, superseded or forgotten."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """What the LLM call for utility cost."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    estimated: bool = False
+    """True when the provider gave no counts, so these are Camer's estimates."""
+
+    @property
+    def total_tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Remembered:
+    """The result of `remember` and `assess`."""
+
+    decisions: list[Decision]
+    evicted: list[Memory]
+    usage: Usage
+
+
+class Added(list[Memory]):
+    """The result of `add`: the new memories, as a list."""
+
+    def __init__(self, memories: list[Memory], evicted: list[Memory]) -> None:
+        super().__init__(memories)
+        self.evicted = evicted
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit:
+    """A memory that a query found. `memory.weight` is the weight that it was ranked with."""
+
+    memory: Memory
+    score: float
+    cosine: float
+    jaccard: float
+    gate: float
+    """The mix of `cosine` and `jaccard` that the gate compares with its threshold."""
+    activated: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recalled:
+    """The result of `recall` and `search`."""
+
+    hits: list[Hit]
+    standing: list[Memory]
+    text: str
+    """The block for the prompt; empty when there is nothing to say."""
+    tokens: int

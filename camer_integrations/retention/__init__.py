@@ -1,0 +1,1 @@
+"""What lasts: weights, long-term migration, capacity and learned decay."""

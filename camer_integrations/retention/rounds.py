@@ -1,0 +1,25 @@
+"""The changes that one round of recall makes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from camer_integrations.retention.weights import after_round
+from camer_integrations.retrieval.index import Index
+from camer_integrations.settings import Settings
+from camer_integrations.stores.contract import Batch, Strength
+
+
+def round_batch(index: Index, activated_ids: Iterable[str], settings: Settings) -> Batch | None:
+    """None if the user has no memories, as after an `erase` during the recall."""
+    if not len(index):
+        return None
+    activated = np.zeros(index.size, np.bool_)
+    activated[[index.slot_of[memory_id] for memory_id in activated_ids if memory_id in index.slot_of]] = True
+    slots = index.live_slots() if settings.learned_decay else np.flatnonzero(activated)
+    strengths, pinned = index.column("strength")[slots], index.column("pinned")[slots]
+    after = after_round(strengths, index.state.round, activated[slots], pinned, settings).tolist()
+    return Batch(
+        index.state._replace(round=index.state.round + 1).to_json(),
+        strengths={index.entry(slot).id: Strength(*row) for slot, row in zip(slots, after, strict=True)},
+    )

@@ -1,0 +1,1 @@
+"""What comes back: a user's index, the gate, ranking and the prompt block."""

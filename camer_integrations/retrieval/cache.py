@@ -1,0 +1,83 @@
+"""Keep recent users' indexes in step with the store, under a memory budget."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from camer_integrations.retrieval.index import Index
+from camer_integrations.stores.contract import Batch, Changes, Seen, Store
+
+Result = TypeVar("Result")
+
+
+@dataclass(slots=True)
+class _Cached:
+    index: Index = field(default_factory=Index)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    nbytes: int = 0
+
+
+class IndexCache:
+    """The store is the truth, so an index may be dropped at any time, even while a call is using it."""
+
+    def __init__(self, store: Store, budget: int) -> None:
+        self._store, self._budget = store, budget
+        self._users: OrderedDict[str, _Cached] = OrderedDict()
+        self._nbytes = 0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def reading(self, user_id: str) -> Iterator[Index]:
+        """The user's index, up to date. Call no model inside."""
+        with self._held(user_id) as index:
+            index.catch_up(self._store.read(user_id, index.revision))
+            yield index
+
+    def write(self, user_id: str, plan: Callable[[Index, Seen], tuple[Batch | None, Result]]) -> Result:
+        """Commit the batch that `plan` makes from the up-to-date index. The index changes only if the store did."""
+        planned: list[tuple[Batch | None, Result]] = []
+        with self._held(user_id) as index:
+
+            def plan_after(changes: Changes, seen: Seen) -> Batch | None:
+                index.catch_up(changes)
+                planned.append(plan(index, seen))
+                return planned[-1][0]
+
+            revision = self._store.write(user_id, index.revision, plan_after)
+            batch, result = planned[-1]
+            if batch is not None:
+                index.advance(revision, batch)
+        return result
+
+    def drop(self, user_id: str) -> None:
+        with self._lock:
+            if cached := self._users.pop(user_id, None):
+                self._nbytes -= cached.nbytes
+
+    def clear(self) -> None:
+        with self._lock:
+            self._users.clear()
+            self._nbytes = 0
+
+    @contextmanager
+    def _held(self, user_id: str) -> Iterator[Index]:
+        with self._lock:
+            cached = self._users.get(user_id) or self._users.setdefault(user_id, _Cached())
+            self._users.move_to_end(user_id)
+        with cached.lock:
+            try:
+                yield cached.index
+            finally:
+                self._account(user_id, cached)
+
+    def _account(self, user_id: str, cached: _Cached) -> None:
+        nbytes = cached.index.nbytes
+        with self._lock:
+            if self._users.get(user_id) is cached:
+                self._nbytes += nbytes - cached.nbytes
+                cached.nbytes = nbytes
+            while self._nbytes > self._budget and len(self._users) > 1:  # the newest stays, whatever its size
+                self._nbytes -= self._users.popitem(last=False)[1].nbytes

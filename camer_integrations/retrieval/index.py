@@ -1,0 +1,249 @@
+"""One user's memories in this process: an exact copy of the store's rows, arranged for search."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from camer_integrations.language.words import terms
+from camer_integrations.models.embedders import Vectors
+from camer_integrations.records import Memory
+from camer_integrations.retention.weights import STRENGTH, Floats, Mask, long_term_after, weights_at
+from camer_integrations.retrieval.postings import Postings
+from camer_integrations.settings import Settings
+from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Strength
+from camer_integrations.stores.entries import Entry, State, entries_of
+
+Slots = NDArray[np.intp]
+
+_COLUMNS: dict[str, Any] = {
+    "alive": np.bool_,
+    "pinned": np.bool_,
+    "turn": np.int64,
+    "place": np.intp,  # `turn` with every gap narrowed to one, so that it can index an array
+    "length": np.float32,
+    "score": np.float64,
+    "said_day": np.int32,
+    "first_day": np.int32,
+    "last_day": np.int32,
+    "strength": STRENGTH,
+}
+# Measured costs of the Python objects around the arrays.
+_BYTES_PER_USER, _BYTES_PER_MEMORY, _BYTES_PER_TERM = 4000, 1300, 170
+
+
+def label(field: str, value: object) -> str:
+    return f"{field}={value}"
+
+
+def metadata_labels(metadata: dict[str, Any]) -> list[str]:
+    # 1.0 must equal 1, as it does in Python.
+    plain = json.loads(json.dumps(metadata), parse_float=lambda s: int(f) if (f := float(s)).is_integer() else f)
+    return [label("metadata", json.dumps(pair, sort_keys=True)) for pair in plain.items()]
+
+
+def _labels(entry: Entry) -> list[str]:
+    labels = [label("speaker", entry.speaker or ""), *(label("source", source) for source in entry.source_ids)]
+    if entry.kind in ("instruction", "health"):
+        labels.append(label("kind", entry.kind))
+    if entry.attribute:
+        labels.append(label("attribute", entry.attribute))
+    return labels + metadata_labels(entry.metadata) if entry.metadata else labels
+
+
+class Index:
+    """Slots are in the order of saying. A deleted memory leaves a dead slot until there are enough to compact."""
+
+    def __init__(self) -> None:
+        self.revision: Revision | None = None
+        self.state = State()
+        self._clear()
+
+    def _clear(self) -> None:
+        self.slot_of: dict[str, int] = {}
+        self.speakers: Counter[str] = Counter()
+        self.text_terms, self.context_terms, self._labels = Postings(), Postings(), Postings()
+        self._entries: list[Entry | None] = []
+        self._columns = {name: np.zeros(0, dtype) for name, dtype in _COLUMNS.items()}
+        self._vectors: Vectors = np.zeros((0, 0), np.float32)
+        self._text_bytes = 0
+
+    def __len__(self) -> int:
+        return len(self.slot_of)
+
+    @property
+    def size(self) -> int:
+        """The number of slots, dead ones included."""
+        return len(self._entries)
+
+    @property
+    def nbytes(self) -> int:
+        term_count = len(self.text_terms) + len(self.context_terms) + len(self._labels)
+        objects = _BYTES_PER_USER + _BYTES_PER_MEMORY * self.size + _BYTES_PER_TERM * term_count
+        return objects + self._text_bytes + self._vectors.nbytes
+
+    @property
+    def vectors(self) -> Vectors:
+        return self._vectors[: self.size]
+
+    def column(self, name: str) -> NDArray[Any]:
+        return self._columns[name][: self.size]
+
+    def live_slots(self) -> Slots:
+        return np.flatnonzero(self.column("alive"))
+
+    def entry(self, slot: int) -> Entry:
+        entry = self._entries[slot]
+        assert entry is not None
+        return entry
+
+    def strength(self, slot: int) -> Strength:
+        return Strength(*self._columns["strength"][slot].item())
+
+    def weights(self, slots: Slots | Sequence[int]) -> Floats:
+        return weights_at(self.column("strength")[np.asarray(slots, np.intp)], self.state.round)
+
+    def memories(self, slots: Slots | Sequence[int], settings: Settings, weights: Floats | None = None) -> list[Memory]:
+        weights = self.weights(slots) if weights is None else weights
+        counts = self.column("strength")["activations"][np.asarray(slots, np.intp)].tolist()
+        return [
+            self.entry(slot).to_memory(weight, count, count >= long_term_after(settings))
+            for slot, weight, count in zip(slots, weights.tolist(), counts, strict=True)
+        ]
+
+    def labelled(self, *labels: str) -> Mask:
+        """The live slots that have any of the labels."""
+        mask = np.zeros(self.size, np.bool_)
+        for name in labels:
+            mask[self._labels[name]] = True
+        mask &= self.column("alive")
+        return mask
+
+    def holders(self, term: str) -> Slots:
+        """The live slots whose text has the term, once for each occurrence."""
+        slots = self.text_terms[term]
+        return slots[self._columns["alive"][slots]]
+
+    def cosines(self, vector: Vectors) -> Vectors:
+        # Not a matrix product: BLAS would start threads that then compete with the embedder's.
+        cosines: Vectors = np.vecdot(self.vectors, vector) if self.size else np.zeros(0, np.float32)
+        return cosines
+
+    def catch_up(self, changes: Changes) -> None:
+        if changes.revision == self.revision:
+            return
+        if not (changes.revision and self.revision and changes.revision.epoch == self.revision.epoch):
+            self._clear()
+        deleted = () if changes.live_ids is None else self.slot_of.keys() - changes.live_ids
+        self.advance(changes.revision, Batch(changes.state, changes.rows, deleted=list(deleted)))
+
+    def advance(self, revision: Revision | None, batch: Batch) -> None:
+        self.revision = None  # if this is interrupted, the next call reloads everything
+        self._delete(batch.deleted)
+        self._put_rows(batch.rows)
+        for memory_id, strength in batch.strengths.items():
+            self._columns["strength"][self.slot_of[memory_id]] = strength
+        if len(self) < 0.75 * self.size:
+            self._compact()
+        self.revision, self.state = revision, State.from_json(batch.state)
+
+    def _delete(self, ids: Iterable[str]) -> None:
+        for memory_id in ids:
+            slot = self.slot_of.pop(memory_id)
+            self._uncount(self.entry(slot))
+            self._columns["alive"][slot] = False
+            self._entries[slot] = None
+
+    def _uncount(self, entry: Entry) -> None:
+        self._text_bytes -= len(entry.text)
+        if entry.speaker:
+            self.speakers -= Counter([entry.speaker])
+
+    def _put_rows(self, rows: Sequence[Row]) -> None:
+        new: list[tuple[Entry, Row]] = []
+        for entry, row in zip(entries_of(rows), rows, strict=True):
+            slot = self.slot_of.get(entry.id)
+            if slot is not None and self.entry(slot).turn == entry.turn:
+                self._replace(slot, entry, row)
+            else:
+                self._delete([] if slot is None else [entry.id])  # forgotten, then loaded again
+                new.append((entry, row))
+        if new:
+            new.sort(key=lambda pair: (pair[0].turn, pair[0].part))
+            vectors = np.frombuffer(b"".join(row.vector for _, row in new), "<f4").reshape(len(new), -1)
+            self._append([entry for entry, _ in new], vectors, [row.strength for _, row in new])
+
+    def _replace(self, slot: int, entry: Entry, row: Row) -> None:
+        old = self.entry(slot)
+        if entry != old:
+            self._uncount(old)
+            self.text_terms.remove(slot, terms(old.text))
+            self.context_terms.remove(slot, terms(old.context or ""))
+            self._labels.remove(slot, _labels(old))
+            self._entries[slot] = entry
+            self._describe(slot, [entry])
+        self._vectors[slot] = np.frombuffer(row.vector, "<f4")
+        self._columns["strength"][slot] = row.strength
+
+    def _append(self, entries: list[Entry], vectors: Vectors, strengths: Any) -> None:
+        start, end = self.size, self.size + len(entries)
+        if end > len(self._vectors):
+            self._grow(end + start // 4, vectors.shape[1])
+        self._entries += entries
+        self.slot_of.update((entry.id, slot) for slot, entry in enumerate(entries, start))
+        self._vectors[start:end] = vectors
+        self._columns["strength"][start:end] = strengths
+        self._describe(start, entries)
+        turns, places, last = self.column("turn"), self.column("place"), max(start - 1, 0)
+        places[last + 1 :] = places[last] + np.minimum(np.diff(turns[last:]), 2).cumsum()
+
+    def _describe(self, start: int, entries: list[Entry]) -> None:
+        lengths = []
+        for slot, entry in enumerate(entries, start):
+            found = terms(entry.text)
+            lengths.append(len(found))
+            self.text_terms.add(slot, found)
+            self._labels.add(slot, _labels(entry))
+            if entry.context:
+                self.context_terms.add(slot, terms(entry.context))
+        self.speakers.update(entry.speaker for entry in entries if entry.speaker)
+        self._text_bytes += sum(len(entry.text) for entry in entries)
+        said = [entry.said_at[:10] for entry in entries]
+        periods = [entry.period or (day, day) for entry, day in zip(entries, said, strict=True)]
+        days = np.array(periods, "datetime64[D]").astype(np.int32)
+        values = {
+            "alive": True,
+            "pinned": [entry.pinned for entry in entries],
+            "turn": [entry.turn for entry in entries],
+            "length": lengths,
+            "score": [entry.worth for entry in entries],
+            "said_day": np.array(said, "datetime64[D]").astype(np.int32),
+            "first_day": days[:, 0],
+            "last_day": days[:, 1],
+        }
+        for name, column in values.items():
+            self._columns[name][start : start + len(entries)] = column
+
+    def _grow(self, capacity: int, dimensions: int) -> None:
+        def grown(old: NDArray[Any], *shape: int) -> NDArray[Any]:
+            new = np.zeros((capacity, *shape), old.dtype)
+            if self.size:
+                new[: self.size] = old[: self.size]
+            return new
+
+        self._vectors = grown(self._vectors, dimensions)
+        self._columns = {name: grown(column) for name, column in self._columns.items()}
+
+    def _compact(self) -> None:
+        slots = self.live_slots()
+        entries, vectors, strengths = (
+            [self.entry(s) for s in slots],
+            self.vectors[slots],
+            self.column("strength")[slots],
+        )
+        self._clear()
+        if entries:
+            self._append(entries, vectors, strengths)

@@ -1,0 +1,34 @@
+"""An inverted index from terms to slots."""
+
+from array import array
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Postings:
+    """A slot is listed once under a term for each time that the term occurs in it."""
+
+    def __init__(self) -> None:
+        self._slots: dict[str, array[int]] = {}
+
+    def add(self, slot: int, terms: Iterable[str]) -> None:
+        slots = self._slots
+        for term in terms:
+            if term in slots:
+                slots[term].append(slot)
+            else:
+                slots[term] = array("i", (slot,))
+
+    def remove(self, slot: int, terms: Iterable[str]) -> None:
+        for term in terms:
+            self._slots[term].remove(slot)
+            if not self._slots[term]:
+                del self._slots[term]
+
+    def __getitem__(self, term: str) -> NDArray[np.intp]:
+        return np.array(self._slots.get(term, ()), np.intp)
+
+    def __len__(self) -> int:
+        return len(self._slots)

@@ -1,0 +1,80 @@
+"""Read a query: whom and when it asks about, and how personal it is."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from dateutil.relativedelta import relativedelta
+
+from camer_integrations.language.dates import Period, find_period
+from camer_integrations.language.words import fold, terms, words
+from camer_integrations.models.classifier import Reading
+from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.stack import Models
+from camer_integrations.settings import Settings
+
+_EDGE = 500  # a long message has its request at the start or the end
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    original: str
+    text: str
+    """Without the name of `speaker`."""
+    vector: Vectors
+    keywords: frozenset[str]
+    terms: list[str]
+    reading: Reading
+    speaker: str | None
+    periods: list[Period]
+
+
+def read_query(text: str, speakers: Iterable[str], at: datetime, models: Models, settings: Settings) -> Query:
+    if len(text) > 2 * _EDGE:
+        text = f"{text[:_EDGE]} … {text[-_EDGE:]}"
+    named = _named(text, speakers) if settings.ranking == "hybrid" else []
+    speaker = named[0] if len(named) == 1 else None
+    plain = _without(text, named)
+    vector = models.embedder.embed_query(plain)
+    return Query(
+        original=text,
+        text=plain,
+        vector=vector,
+        keywords=models.keywords(plain),
+        terms=list(dict.fromkeys(terms(plain))),
+        reading=models.classifier.read(text, vector),
+        speaker=speaker,
+        periods=_periods(text, at.date()),
+    )
+
+
+def _pattern(name: str) -> str:
+    """A name that is capitalised must be so in the query too, unless the whole query is in lower case."""
+    return rf"(?<!\w){re.escape(name)}(?:['’]s)?(?!\w)"
+
+
+def _named(text: str, speakers: Iterable[str]) -> list[str]:
+    present = set(words(text.replace("'", " ").replace("’", " ")))
+    likely = [name for name in speakers if present.issuperset(words(name)) and fold(name) not in ("user", "assistant")]
+    flags = re.IGNORECASE if text.islower() else re.NOFLAG
+    return [name for name in likely if re.search(_pattern(name), text, re.IGNORECASE if name.islower() else flags)]
+
+
+def _without(text: str, names: list[str]) -> str:
+    plain = text
+    for name in names:
+        plain = " ".join(re.sub(_pattern(name), "", plain, flags=re.IGNORECASE).split())
+    return plain if words(plain) else text
+
+
+def _periods(text: str, today: date) -> list[Period]:
+    """A month or day with no year may be the coming one or the past one."""
+    mention = find_period(text, today)
+    if mention is None:
+        return []
+    if mention.relative or re.search(r"\d{4}", mention.phrase):
+        return [mention.period]
+    year = relativedelta(years=-1 if mention.period.first > today else 0)
+    past = Period(mention.period.first + year, mention.period.last + year)
+    return [past, Period(*(day + relativedelta(years=1) for day in past))]

@@ -1,0 +1,125 @@
+"""A memory as it is stored, and a user's counters. Their fields are the stored format."""
+
+import copy
+import json
+import secrets
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from camer_integrations.records import Factors, Memory
+from camer_integrations.stores.contract import Row, Strength
+
+FACTOR_NAMES = ("utility", "confidence", "novelty", "recency", "type_prior")
+
+
+class Entry(NamedTuple):
+    """Holds only JSON values, so that thousands load quickly."""
+
+    id: str
+    text: str
+    said_at: str
+    turn: int
+    """Numbers the user's messages; those that followed each other in a conversation are consecutive."""
+    part: int = 0
+    """The memory's place in its message."""
+    kind: str = "fact"
+    context: str | None = None
+    needs_context: bool = False
+    """True for a short answer, which means nothing without its question."""
+    speaker: str | None = None
+    session_id: str | None = None
+    source_ids: Sequence[str] = ()
+    pinned: bool = False
+    metadata: dict[str, Any] | None = None
+    score: float | None = None
+    factors: Sequence[float] | None = None
+    keywords: Sequence[str] = ()
+    attribute: str | None = None
+    period: Sequence[str] | None = None
+    """The first and last day that the text refers to."""
+    time_note: str | None = None
+    history: Sequence[dict[str, Any]] = ()
+    """The fields of earlier versions, oldest first."""
+
+    @property
+    def said(self) -> datetime:
+        return datetime.fromisoformat(self.said_at)
+
+    @property
+    def wording(self) -> str:
+        """What the vector stands for."""
+        return f"{self.context} {self.text}" if self.needs_context else self.text
+
+    @property
+    def worth(self) -> float:
+        """The admission score. A text that was stored on purpose counts as the best."""
+        return 1.0 if self.score is None else self.score
+
+    def fields(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        return {name: value for name, value in self._asdict().items() if value not in _EMPTY.get(name, ())}
+
+    def to_row(self, vector: NDArray[np.float32], strength: Strength) -> Row:
+        details = self.fields()
+        del details["id"], details["text"]
+        encoded = json.dumps(details, separators=(",", ":"))
+        return Row(self.id, self.text, encoded, vector.astype("<f4").tobytes(), strength)
+
+    def replacing(self, old: "Entry") -> Self:
+        """This entry as the next version of `old`."""
+        version = old._replace(history=()).fields()
+        return self._replace(id=old.id, turn=old.turn, part=old.part, history=[*old.history, version])
+
+    def to_memory(self, weight: float, activations: int, long_term: bool) -> Memory:
+        return Memory(
+            id=self.id,
+            text=self.text,
+            context=self.context,
+            speaker=self.speaker,
+            kind=self.kind,
+            source_ids=tuple(self.source_ids),
+            session_id=self.session_id,
+            said_at=self.said,
+            time_note=self.time_note,
+            weight=weight,
+            activations=activations,
+            long_term=long_term,
+            pinned=self.pinned,
+            metadata=copy.deepcopy(self.metadata) if self.metadata else {},
+            score=self.score,
+            factors=Factors(**dict(zip(FACTOR_NAMES, self.factors, strict=True))) if self.factors else None,
+        )
+
+
+_EMPTY: dict[str, tuple[Any, ...]] = {name: (default, [], {}) for name, default in Entry._field_defaults.items()}
+
+
+def entries_of(rows: Sequence[Row]) -> list[Entry]:
+    details = json.loads(f"[{','.join(row.details for row in rows)}]")
+    return [Entry(row.id, row.text, **fields) for row, fields in zip(rows, details, strict=True)]
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class State(NamedTuple):
+    round: int = 0
+    turn: int = 0
+    """The highest `Entry.turn` given out."""
+    salts: Sequence[str] = ()
+    """The ledger's salt, then those of any ledgers that `load` brought in."""
+
+    def to_json(self) -> str:
+        return json.dumps(self._asdict(), separators=(",", ":"))
+
+    def salted(self, more: Iterable[str] = ()) -> Self:
+        return self._replace(salts=list(dict.fromkeys([*self.salts, *more])) or [secrets.token_hex(16)])
+
+    @classmethod
+    def from_json(cls, encoded: str) -> Self:
+        return cls(**json.loads(encoded)) if encoded else cls()

@@ -1,0 +1,247 @@
+"""The SQLite store: one file, shared by any number of processes on one machine."""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from camer_integrations.errors import StoreError
+from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, Row, Strength, check_version
+
+_APPLICATION_ID = int.from_bytes(b"CAMR")
+_WAIT_SECONDS = 60
+_PAGE_SIZE = 1024
+
+# Step n takes a store from format version n to n + 1. Append; never edit a released step.
+_MIGRATIONS = [
+    [
+        "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        """CREATE TABLE users (
+            user_id TEXT PRIMARY KEY, epoch TEXT NOT NULL, revision INTEGER NOT NULL,
+            last_deletion INTEGER NOT NULL, state TEXT NOT NULL) WITHOUT ROWID""",
+        """CREATE TABLE memories (
+            key INTEGER PRIMARY KEY, user_id TEXT NOT NULL, id TEXT NOT NULL, revision INTEGER NOT NULL,
+            weight REAL NOT NULL, gamma REAL NOT NULL, round INTEGER NOT NULL, activations INTEGER NOT NULL,
+            last_active INTEGER NOT NULL, UNIQUE (user_id, id))""",
+        "CREATE INDEX memories_by_revision ON memories (user_id, revision)",
+        # Rebalancing a b-tree leaves stale copies of cells that secure_delete never wipes. A page of padding
+        # pushes the text onto overflow pages, which are never copied and are wiped when freed.
+        """CREATE TABLE contents (
+            key INTEGER PRIMARY KEY REFERENCES memories ON DELETE CASCADE, padding BLOB NOT NULL,
+            text TEXT NOT NULL, details TEXT NOT NULL, vector BLOB NOT NULL)""",
+        """CREATE TABLE ledger (
+            user_id TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (user_id, digest)) WITHOUT ROWID""",
+    ],
+]
+
+_REMEDIES = {
+    sqlite3.SQLITE_NOTADB: "It is not a Camer store; give another path.",
+    sqlite3.SQLITE_CORRUPT: "The file is damaged; restore it from a backup.",
+    sqlite3.SQLITE_CANTOPEN: "Check that its folder exists and can be written to.",
+    sqlite3.SQLITE_READONLY: "Make the file and its folder writable.",
+    sqlite3.SQLITE_FULL: "Free some disk space and try again.",
+    sqlite3.SQLITE_IOERR: "Check the disk and its free space, and try again.",
+    sqlite3.SQLITE_BUSY: f"Another program has held it locked for {_WAIT_SECONDS} seconds.",
+}
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+class SQLiteStore:
+    def __init__(self, path: str) -> None:
+        self._path = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown user
+        self._lock = threading.Lock()
+        with self._guard():
+            self._create_private_file()
+            self._db = sqlite3.connect(self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            self._prepare()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def read(self, user_id: str, since: Revision | None) -> Changes:
+        with self._transaction("DEFERRED"):
+            return self._changes(user_id, since)
+
+    def write(self, user_id: str, since: Revision | None, plan: Plan) -> Revision | None:
+        with self._transaction("IMMEDIATE"):
+            changes = self._changes(user_id, since)
+            batch = plan(changes, partial(self._seen, user_id))
+            if batch is None:
+                return None
+            epoch, counter = changes.revision or (uuid.uuid4().hex, 0)
+            revision = Revision(epoch, counter + 1)
+            self._apply(user_id, revision, batch)
+        if batch.deleted:
+            self._empty_log()
+        return revision
+
+    def seen(self, user_id: str, digests: Collection[str]) -> set[str]:
+        with self._guard():
+            return self._seen(user_id, digests)
+
+    def ledger(self, user_id: str) -> list[str]:
+        with self._guard():
+            return self._column("SELECT digest FROM ledger WHERE user_id = ? ORDER BY digest", user_id)
+
+    def users(self) -> list[str]:
+        with self._guard():
+            return self._column(
+                """SELECT user_id FROM users WHERE EXISTS (SELECT 1 FROM memories WHERE user_id = users.user_id)
+                OR EXISTS (SELECT 1 FROM ledger WHERE user_id = users.user_id) ORDER BY user_id"""
+            )
+
+    def erase(self, user_id: str) -> None:
+        with self._transaction("IMMEDIATE"):
+            for table in ("memories", "ledger", "users"):
+                self._db.execute(f"DELETE FROM {table} WHERE user_id = ?", (user_id,))
+        self._empty_log()
+
+    def embedder(self, claim: str | None = None) -> str | None:
+        with self._guard():
+            if claim is not None:
+                self._db.execute("INSERT OR IGNORE INTO meta VALUES ('embedder', ?)", (claim,))
+            return next(iter(self._column("SELECT value FROM meta WHERE key = 'embedder'")), None)
+
+    def close(self) -> None:
+        with self._guard():
+            self._db.close()
+
+    def _create_private_file(self) -> None:
+        """Memories are personal data, so only the owner may read a new file. SQLite's log inherits the mode."""
+        if self._path != ":memory:" and not Path(self._path).exists():
+            try:
+                Path(self._path).touch(mode=0o600)
+            except OSError as error:
+                remedy = _REMEDIES[sqlite3.SQLITE_CANTOPEN]
+                raise StoreError(f"Cannot create the store {self._path}: {error.strerror}. {remedy}") from error
+
+    def _prepare(self) -> None:
+        with self._guard():
+            for pragma in (
+                f"page_size = {_PAGE_SIZE}",
+                "secure_delete = ON",
+                "synchronous = FULL",
+                "foreign_keys = ON",
+            ):
+                self._db.execute(f"PRAGMA {pragma}")
+        with self._transaction("DEFERRED"):
+            version = self._version()
+        if version < len(_MIGRATIONS):
+            with self._transaction("IMMEDIATE"):
+                for step in _MIGRATIONS[self._version() :]:  # another process may have got here first
+                    for statement in step:
+                        self._db.execute(statement)
+                self._db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                self._db.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
+        with self._guard():
+            self._insist("PRAGMA journal_mode = WAL")
+
+    def _version(self) -> int:
+        application, version, tables = self._db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if application != _APPLICATION_ID and (application or version or tables):
+            raise StoreError(f"{self._path} is another program's database, not a Camer store; give another path.")
+        check_version(version, self._path)
+        return int(version)
+
+    def _insist(self, pragma: str) -> bool:
+        """Repeat a pragma that reports contention at once instead of waiting. False if it stayed busy."""
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                if self._db.execute(pragma).fetchone()[0] != 1:
+                    return True
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY:
+                    raise
+            time.sleep(0.005)
+        return False
+
+    def _empty_log(self) -> None:
+        """The write-ahead log still holds the pages as they were before a deletion."""
+        with self._guard():
+            if not self._insist("PRAGMA wal_checkpoint(TRUNCATE)"):
+                raise StoreError(
+                    f"The change is stored, but deleted text remains in {self._path}-wal while another program "
+                    "reads the store. It goes at the next deletion, or when the store is last closed."
+                )
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.Error as error:
+            remedy = _REMEDIES.get(_code(error), "")
+            raise StoreError(f"Cannot use the store {self._path}: {error}. {remedy}".strip()) from error
+
+    @contextmanager
+    def _transaction(self, mode: str) -> Iterator[None]:
+        with self._guard(), self._db:
+            self._db.execute(f"BEGIN {mode}")
+            yield
+
+    def _column(self, query: str, *values: str) -> list[str]:
+        return [value for (value,) in self._db.execute(query, values)]
+
+    def _seen(self, user_id: str, digests: Collection[str]) -> set[str]:
+        query = "SELECT digest FROM ledger WHERE user_id = ? AND digest IN (SELECT value FROM json_each(?))"
+        return set(self._column(query, user_id, json.dumps(list(digests))))
+
+    def _changes(self, user_id: str, since: Revision | None) -> Changes:
+        head = self._db.execute(
+            "SELECT epoch, revision, last_deletion, state FROM users WHERE user_id = ?", (user_id,)
+        ).fetchone()
+        if head is None:
+            return Changes(None)
+        epoch, counter, last_deletion, state = head
+        revision = Revision(epoch, counter)
+        if revision == since:
+            return Changes(revision, state)
+        known = since.counter if since and since.epoch == epoch else 0
+        found = self._db.execute(
+            """SELECT id, text, details, vector, weight, gamma, round, activations, last_active
+            FROM memories JOIN contents USING (key) WHERE user_id = ? AND revision > ?""",
+            (user_id, known),
+        )
+        rows = [Row(row[0], row[1], row[2], row[3], Strength(*row[4:])) for row in found]
+        if 0 < known < last_deletion:
+            return Changes(revision, state, rows, self._column("SELECT id FROM memories WHERE user_id = ?", user_id))
+        return Changes(revision, state, rows)
+
+    def _apply(self, user_id: str, revision: Revision, batch: Batch) -> None:
+        self._db.execute(
+            """INSERT INTO users VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET revision = excluded.revision,
+            last_deletion = max(last_deletion, excluded.last_deletion), state = excluded.state""",
+            (user_id, *revision, revision.counter if batch.deleted else 0, batch.state),
+        )
+        self._db.executemany(
+            "DELETE FROM memories WHERE user_id = ? AND id = ?",
+            [(user_id, memory_id) for memory_id in [*batch.deleted, *(row.id for row in batch.rows)]],
+        )
+        for row in batch.rows:
+            key = self._db.execute(
+                "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (user_id, row.id, revision.counter, *row.strength),
+            ).lastrowid
+            self._db.execute(
+                "INSERT INTO contents VALUES (?, zeroblob(?), ?, ?, ?)",
+                (key, _PAGE_SIZE, row.text, row.details, row.vector),
+            )
+        self._db.executemany(
+            """UPDATE memories SET revision = ?, weight = ?, gamma = ?, round = ?, activations = ?, last_active = ?
+            WHERE user_id = ? AND id = ?""",
+            [(revision.counter, *strength, user_id, memory_id) for memory_id, strength in batch.strengths.items()],
+        )
+        self._db.executemany("INSERT OR IGNORE INTO ledger VALUES (?, ?)", [(user_id, d) for d in batch.digests])
