@@ -1,0 +1,3 @@
+from camer_integrations.cli import main
+
+main(prog_name="camer")

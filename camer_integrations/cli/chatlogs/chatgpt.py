@@ -1,0 +1,27 @@
+"""ChatGPT's export: a conversation is a tree of nodes, and `current_node` ends the branch that was on screen."""
+
+from camer_integrations.cli.chatlogs.branches import current_branch
+from camer_integrations.cli.chatlogs.conversations import Conversation, Message
+from camer_integrations.cli.chatlogs.fields import Fields
+
+_SPOKEN = ("text", "multimodal_text")  # the others are code, reasoning, browsing and custom instructions
+
+
+def conversation(record: Fields) -> Conversation:
+    if not isinstance(mapping := record.get("mapping") or {}, dict):
+        raise record.fault("'mapping' must be a JSON object.")
+    nodes = {id: record.inner(node, f"message {id!r:.60}") for id, node in mapping.items()}
+    parents = {id: node.name("parent") for id, node in nodes.items()}
+    bodies = {id: node.inner(body) for id, node in nodes.items() if (body := node.get("message"))}
+    messages = map(_message, current_branch(record, parents, bodies, record.name("current_node")))
+    return Conversation(record.name("conversation_id", "id"), record.time(), list(filter(None, messages)))
+
+
+def _message(body: Fields) -> Message | None:
+    author, content, metadata = (body.inner(body.get(key) or {}) for key in ("author", "content", "metadata"))
+    is_hidden = metadata.get("is_visually_hidden_from_conversation") or metadata.get("is_user_system_message")
+    is_for_a_tool = body.get("recipient") not in (None, "all")
+    if is_hidden or is_for_a_tool or (content.name("content_type") or "text").lower() not in _SPOKEN:
+        return None
+    role = author.role("role")
+    return Message(role, content.text("parts"), body.name("id"), body.time()) if role else None

@@ -1,0 +1,105 @@
+"""One JSON object of a log, read so that each fault is named by its place."""
+
+import re
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from camer_integrations import InputError
+from camer_integrations.cli.chatlogs.times import read_time
+
+# What `Camer.remember` accepts. Meeting its refusal halfway through a file would be too late.
+MAX_TEXT = 2_000_000
+MAX_NAME = 512
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+_TIME_KEYS = ("at", "timestamp", "created_at", "create_time", "created", "sent_at", "datetime", "ts", "date", "time")
+_ROLES = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "bot", "model"), "assistant"),
+    **dict.fromkeys(("system", "developer", "tool", "function"), None),
+}
+_TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription", "voice_note")
+
+
+@lru_cache(maxsize=1024)
+def _folded(key: str) -> str:
+    return re.sub(r"[\s_-]", "", key).lower()
+
+
+class Fields:
+    """Keys match in any spelling: created_at, createdAt, "Created At"."""
+
+    def __init__(self, value: object, place: str, date_order: str | None) -> None:
+        self.place, self._date_order = place, date_order
+        if not isinstance(value, dict):
+            raise self.fault(f"expected a JSON object, not {value!r:.40}.")
+        self._values = {_folded(key): item for key, item in value.items()}
+
+    def __contains__(self, key: str) -> bool:
+        return _folded(key) in self._values
+
+    def fault(self, complaint: str) -> InputError:
+        return InputError(f"{self.place}: {complaint}")
+
+    def get(self, *keys: str) -> Any:
+        """The first of these that has a value."""
+        return next((value for key in keys if (value := self._values.get(_folded(key))) not in (None, "")), None)
+
+    def inner(self, value: object, label: str | None = None) -> "Fields":
+        return Fields(value, f"{self.place}, {label}" if label else self.place, self._date_order)
+
+    def items(self, key: str) -> list[Any]:
+        if not isinstance(value := self.get(key) or [], list):
+            raise self.fault(f"'{key}' must be a list, not {value!r:.40}.")
+        return value
+
+    def messages(self, key: str) -> list["Fields"]:
+        return [self.inner(value, f"message {number}") for number, value in enumerate(self.items(key), 1)]
+
+    def name(self, *keys: str) -> str | None:
+        if (value := self.get(*keys)) is None:
+            return None
+        name = str(value).strip()
+        if isinstance(value, dict | list) or len(name) > MAX_NAME or _UNSTORABLE.search(name):
+            raise self.fault(f"'{keys[0]}' must be plain text of at most {MAX_NAME} characters, not {value!r:.40}.")
+        return name or None
+
+    def role(self, key: str) -> str | None:
+        """None for a role that is neither a person's nor the assistant's."""
+        if (role := self.name(key)) is None:
+            raise self.fault(f"it has no '{key}'. See 'camer import --help' for the formats.")
+        if role.lower() not in _ROLES:
+            raise self.fault(f"its {key} is {role!r:.40}; use user, assistant, system, developer, tool or function.")
+        return _ROLES[role.lower()]
+
+    def text(self, key: str) -> str:
+        """Of a string or of content parts. Images, files, thinking and tool traffic have none."""
+        value = self.get(key)
+        if isinstance(value, dict) and "parts" in value:
+            value = value["parts"]
+        parts = [self._text_of(part) for part in (value if isinstance(value, list) else [value])]
+        text = "\n".join(filter(None, parts)).replace("\r\n", "\n").strip()
+        if len(text) > MAX_TEXT:
+            raise self.fault(f"it has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten or remove it.")
+        return text
+
+    def _text_of(self, part: object) -> str:
+        if isinstance(part, dict):
+            fields = self.inner(part)
+            kind = fields.name("type", "content_type")
+            if kind is None and "text" not in fields:
+                raise self.fault(f"a content part needs a 'type' or a 'text', and {part!r:.40} has neither.")
+            part = fields.get("text") if kind is None or kind.lower() in _TEXT_PARTS else None
+        if isinstance(part, dict | list | bool):
+            raise self.fault(f"its content must be text or a list of parts, not {part!r:.40}.")
+        return "" if part is None else str(part)
+
+    def time(self) -> datetime | None:
+        value, clock = self.get(*_TIME_KEYS), self.get("time")
+        if value == self.get("date") and isinstance(clock, str) and re.match(r"\d\d?:", clock):
+            value = f"{value} {clock}"
+        try:
+            return read_time(value, self._date_order)
+        except ValueError as error:
+            raise self.fault(f"the time {value!r:.60} {error}") from error

@@ -1,0 +1,67 @@
+"""Read JSON or JSON Lines, and write files that hold memories."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+
+from camer_integrations import InputError
+
+INPUT = click.File(encoding="utf-8-sig")
+OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+STDOUT = Path("-")
+
+_GAP = re.compile(r"[\s\ufeff]*")  # files that were joined end to end have byte-order marks inside
+
+
+def read_values(file: TextIO) -> list[tuple[int, Any]]:
+    """Each JSON value of the file, with the line that it starts on."""
+    try:
+        text = file.read()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file.name} is not UTF-8 text. Save it as UTF-8, or unpack it if it is a ZIP.") from error
+    values, decoder, line, start, end = [], json.JSONDecoder(), 1, 0, 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{file.name}, line {line}: the JSON that starts here is not valid ({error}).") from error
+        values.append((line, value))
+    if not values:
+        raise InputError(f"{file.name} is empty.")
+    return values
+
+
+def write_private(path: Path, parts: Iterable[str], store: Path | None) -> None:
+    """The file appears whole or not at all, and only its owner can read it."""
+    if store and path.resolve() in [Path(f"{store.resolve()}{suffix}") for suffix in ("", "-wal", "-shm")]:
+        raise InputError(f"{path} is the store itself. Give another path.")
+    try:
+        if path == STDOUT or (path.exists() and not path.is_file()):  # a pipe or a device must not be replaced
+            with click.open_file(path, "w", encoding="utf-8") as stream:
+                stream.writelines(parts)
+                stream.flush()
+        else:
+            _replace(path.resolve(), parts)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _replace(path: Path, parts: Iterable[str]) -> None:
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".camer-")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
+            file.writelines(parts)
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,89 @@
+"""`import`: replay a chat log through admission."""
+
+from collections import Counter
+from typing import TextIO
+
+import click
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from camer_integrations import Camer, Decision, Settings
+from camer_integrations.cli import files
+from camer_integrations.cli.chatlogs import DATE_ORDERS, Conversation, Message, read_log
+from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option
+from camer_integrations.cli.terminal import counted, print_outcome
+
+_CONTEXT = 5
+_GIVEN_BEFORE = "this message was given before"
+_OUTCOMES = ("kept", "merged", "rejected", "skipped", "forgotten")
+_OUTCOME_OF = {"admitted": "kept", "superseded": "kept", "forgot": "forgotten"}
+
+
+@click.command("import", short_help="Remember from a chat log, or a ChatGPT or Claude export.")
+@click.argument("file", type=files.INPUT)
+@click.option(
+    "--date-order",
+    type=click.Choice(list(DATE_ORDERS), case_sensitive=False),
+    help="How to read dates such as 01/02/2024: the order of day, month and year.",
+)
+@llm_option
+@embedder_option
+@for_a_user
+def import_log(options: Options, file: TextIO, date_order: str | None) -> None:
+    """Keep what is worth keeping of a chat log, each message at its own time.
+
+    FILE holds OpenAI-style messages as JSON or JSON Lines, or is the conversations.json of a ChatGPT or Claude
+    export. All of it is checked before anything is stored. It is safe to interrupt and to repeat.
+    """
+    user = options.user
+    conversations = read_log(files.read_values(file), file.name, date_order)
+    turns = [(c, place) for c in conversations for place, message in enumerate(c.messages) if message.role == "user"]
+    counts: Counter[str] = Counter()
+    try:
+        settings = Settings(forget_requests="session")
+        with options.open(create=True, embeds=True, settings=settings) as camer, _progress_bar() as bar:
+            for conversation, place in bar.track(turns, description="Importing"):
+                counts.update(_replay(camer, user, conversation, place))
+    except KeyboardInterrupt as error:
+        raise click.Abort(f"Interrupted after {_summary(counts)}. Run the same command to go on.") from error
+    if counts["fallback"]:
+        failed = counted(counts["fallback"], "message", "messages")
+        click.echo(f"Warning: the LLM failed for {failed}, so the local scorer stood in.", err=True)
+    totals = {"conversations": len(conversations), "messages": len(turns)} | {name: counts[name] for name in _OUTCOMES}
+    read = counted(len(turns), "user message", "user messages")
+    sentence = f"Read {read} in {counted(len(conversations), 'conversation', 'conversations')}: {_summary(counts)}."
+    print_outcome(options.json, totals, sentence)
+
+
+def _progress_bar() -> Progress:
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def _replay(camer: Camer, user: str, conversation: Conversation, place: int) -> list[str]:
+    """One call for each message, because recency is measured from the call's time. Returns what to count."""
+    message = conversation.messages[place]
+    if not message.content:
+        return ["skipped"]
+    decisions = camer.remember(
+        [_as_dict(message)],
+        user_id=user,
+        context=[_as_dict(earlier) for earlier in conversation.messages[max(place - _CONTEXT, 0) : place]],
+        session_id=conversation.id,
+        at=message.at,
+    ).decisions
+    outcomes = [_outcome(decision) for decision in decisions] or ["rejected"]
+    return [*outcomes, "fallback"] if any(decision.scorer == "fallback" for decision in decisions) else outcomes
+
+
+def _as_dict(message: Message) -> dict[str, object]:
+    return {"role": message.role, "content": message.content, "name": message.name, "id": message.id}
+
+
+def _outcome(decision: Decision) -> str:
+    return "skipped" if _GIVEN_BEFORE in decision.reason else _OUTCOME_OF.get(decision.action, decision.action)
+
+
+def _summary(counts: Counter[str]) -> str:
+    return ", ".join(f"{counts[name]:,} {name}" for name in _OUTCOMES if counts[name] or name != "forgotten")

@@ -1,0 +1,77 @@
+"""The options that commands share, and the `Camer` that they name."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from camer_integrations import Camer, Settings, StoreError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+@dataclass(slots=True)
+class Options:
+    """An option after the command wins over one before it, and that over the environment."""
+
+    given: dict[str, str] = field(default_factory=dict)
+    json: bool = False
+
+    def optional(self, name: str) -> str | None:
+        return self.given.get(name, os.environ.get(f"CAMER_{name.upper()}") or None)
+
+    def _required(self, name: str) -> str:
+        if (value := self.optional(name)) is None:
+            raise click.UsageError(f"Give --{name} or set CAMER_{name.upper()}.")
+        return value
+
+    @property
+    def user(self) -> str:
+        return self._required("user")
+
+    @property
+    def store_file(self) -> Path | None:
+        """None unless the store is a SQLite file."""
+        store = self._required("store")
+        return None if store == ":memory:" or "://" in store else Path(store).expanduser()
+
+    def open(self, *, create: bool = False, embeds: bool = False, settings: Settings | None = None) -> Camer:
+        if not create and (path := self.store_file) and not (path.exists() and path.stat().st_size):
+            raise StoreError(f"There is no store at {path}. Check the path; remember, import and load create one.")
+        embedder = self.optional("embedder") if embeds else None
+        return Camer(self._required("store"), embedder=embedder, llm=self.given.get("llm"), settings=settings)
+
+
+pass_options = click.make_pass_decorator(Options, ensure=True)
+
+
+def _keep(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
+    options = context.ensure_object(Options)
+    if value is None:
+        return
+    if not value.strip():  # an unset shell variable must not fall back on another store or user
+        raise click.BadParameter("it is empty.")
+    options.given[str(parameter.name)] = value
+
+
+def _keep_json(context: click.Context, _: click.Parameter, value: bool) -> None:
+    context.ensure_object(Options).json |= value
+
+
+def _option(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    return click.option(name, metavar=metavar, help=help, callback=_keep, expose_value=False)
+
+
+store_option = _option("--store", "PATH|URL", "A SQLite file, or a postgresql:// or chroma:// URL. [env: CAMER_STORE]")
+user_option = _option("--user", "ID", "Whose memories. [env: CAMER_USER]")
+embedder_option = _option("--embedder", "MODEL", "The store's embedder, if not the default. [env: CAMER_EMBEDDER]")
+llm_option = _option("--llm", "openai:MODEL", "Let this LLM rate what is worth keeping. It is sent the text.")
+json_option = click.option("--json", is_flag=True, help="Print JSON.", callback=_keep_json, expose_value=False)
+
+
+def for_a_user(command: Callable[..., None]) -> Callable[..., None]:
+    """Accept --store, --user and --json, and pass the command its `Options`."""
+    return store_option(user_option(json_option(pass_options(command))))
