@@ -1,18 +1,35 @@
 """Where memories are kept."""
 
 import os
+import re
 
-from camer_integrations.errors import InputError
+from camer_integrations.errors import InputError, needs_extra
 from camer_integrations.stores.contract import Store
 from camer_integrations.stores.sqlite import SQLiteStore
 
+_CHOICES = "a file's path, ':memory:', 'postgresql://…', 'chroma:///folder', 'chroma://host:port' or a chromadb client"
+_MISTYPED_URL = re.compile(r"^(postgres(ql)?|chroma):|\b(dbname|password)=")
+
 
 def open_store(target: object) -> Store:
+    """No error shows the target unless it is a path: anything else may hold a password."""
     if isinstance(target, os.PathLike):
         target = os.fspath(target)
-    if not isinstance(target, str) or not target.strip() or "\x00" in target:
-        raise InputError(f"store must be a file's path, ':memory:' or a URL, not {target!r:.60}.")
+    if hasattr(target, "get_or_create_collection") or (isinstance(target, str) and target.startswith("chroma://")):
+        with needs_extra("chroma"):
+            from camer_integrations.stores.chroma import ChromaStore
+        return ChromaStore(target)
+    if not isinstance(target, str):
+        raise InputError(f"store must be {_CHOICES}, not {type(target).__name__}.")
+    if not target.strip() or "\x00" in target:
+        raise InputError(f"store is empty or holds a NUL character. Give {_CHOICES}.")
     scheme, is_url, _ = target.partition("://")
+    if is_url and scheme in ("postgresql", "postgres"):
+        with needs_extra("postgres"):
+            from camer_integrations.stores.postgres import PostgresStore
+        return PostgresStore(target)
     if is_url:
-        raise InputError(f"Unknown kind of store '{scheme}://'. Give a file's path or ':memory:'.")
+        raise InputError(f"Unknown kind of store '{scheme}://'. Give {_CHOICES}.")
+    if _MISTYPED_URL.search(target):
+        raise InputError(f"store looks like a server's address, but is not a URL. Give {_CHOICES}.")
     return SQLiteStore(target)

@@ -1,12 +1,14 @@
 """What a store must do. It keeps rows and revisions, and knows nothing of what they mean."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from camer_integrations.errors import StoreError
 
 FORMAT_VERSION = 1
+
+Item = TypeVar("Item")
 
 
 class Revision(NamedTuple):
@@ -105,3 +107,7 @@ def check_version(version: int, where: str) -> None:
         raise StoreError(
             f"{where} has format version {version}, and this Camer reads up to {FORMAT_VERSION}. Upgrade Camer."
         )
+
+
+def chunks(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
+    return (list(items[start : start + size]) for start in range(0, len(items), size))

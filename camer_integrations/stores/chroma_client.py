@@ -1,0 +1,56 @@
+"""Open a Chroma client, and keep other processes out of a local folder."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import chromadb
+import filelock
+
+from camer_integrations.errors import InputError, StoreError
+
+_FORMS = "Write chroma:///folder or chroma://host:port. For TLS, a token or a tenant, pass a chromadb client."
+
+
+def open_client(target: Any, resources: ExitStack) -> Any:
+    """`target` is a URL or the application's own client, which stays open when `resources` closes."""
+    if not isinstance(target, str):
+        settings = target.get_settings()
+        if settings.is_persistent and not settings.chroma_server_host:
+            _claim(Path(settings.persist_directory).resolve(), resources)
+        return target
+    settings, address = chromadb.Settings(anonymized_telemetry=False), target.removeprefix("chroma://")
+    if address.startswith(("/", "./", "../", "~")):
+        folder = Path(address).expanduser().resolve()
+        folder.mkdir(mode=0o700, exist_ok=True)  # memories are personal data
+        _claim(folder, resources)
+        client: Any = chromadb.PersistentClient(folder, settings)
+    else:
+        host, port = _host_and_port(target)
+        client = chromadb.HttpClient(host, port, settings=settings)
+    resources.callback(client.close)
+    return client
+
+
+def _host_and_port(url: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port or "@" in url or parts.path.strip("/") or parts.query:
+        raise InputError(f"The Chroma URL is malformed. {_FORMS}")
+    return f"[{host}]" if ":" in host else host, port
+
+
+def _claim(folder: Path, resources: ExitStack) -> None:
+    """Chroma lets a second process open a folder, and each then writes its own vector index over the other's."""
+    lock = filelock.FileLock(folder / "camer.lock", timeout=0, thread_local=False, is_singleton=True)
+    try:
+        resources.enter_context(lock)
+    except filelock.Timeout as error:
+        raise StoreError(
+            f"Another process has the Chroma folder {folder} open, and only one may. "
+            "Close that one, or use SQLite or PostgreSQL for several workers."
+        ) from error
