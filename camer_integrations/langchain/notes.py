@@ -1,0 +1,41 @@
+"""What the middleware keeps in an agent's state. Checkpoints store it, so it is plain JSON and has no memory text."""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+KEY = "camer"
+
+
+class Turn(TypedDict):
+    """What the user said, waiting for admission. Summarization may remove the messages themselves before then."""
+
+    user_id: str
+    session_id: str | None
+    at: str
+    messages: list[dict[str, Any]]
+    context: list[dict[str, Any]]
+    answered: bool
+
+
+class Notes(TypedDict):
+    served: list[str]
+    """Fingerprints of the newest user messages, once they need no recall."""
+    user_id: str | None
+    """Whose turn is under way: a resumed run may come without its context."""
+    memory_ids: list[str]
+    pending: list[Turn]
+
+
+def notes_in(state: Mapping[str, Any], owner: str) -> Notes:
+    notes: Notes = state.get(KEY, {}).get(owner) or Notes(served=[], user_id=None, memory_ids=[], pending=[])
+    return notes
+
+
+def update(state: Mapping[str, Any], owner: str, notes: Notes) -> dict[str, Any]:
+    return {KEY: {**state.get(KEY, {}), owner: notes}}
+
+
+def user_under_way(state: object) -> str | None:
+    """None if no turn is under way, or if several middlewares disagree."""
+    users = {notes["user_id"] for notes in state.get(KEY, {}).values()} if isinstance(state, Mapping) else set()
+    return users.pop() if len(users) == 1 else None
