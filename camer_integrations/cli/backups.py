@@ -1,7 +1,6 @@
 """`export` and `load`."""
 
 from pathlib import Path
-from typing import TextIO
 
 import click
 
@@ -21,7 +20,7 @@ def export(options: Options, output: Path) -> None:
         records = camer.export(user_id=user)
     if not records:  # a mistyped user must not replace a good backup with an empty one
         raise NotFoundError(f"The store has nothing of the user {user!r}. 'camer users' shows the ids.")
-    files.write_private(output, (f"{to_json(record)}\n" for record in records), options.store_file)
+    files.write_private(output, (f"{to_json(record)}\n" for record in records), options.store_path)
     if output != files.STDOUT:
         count = records[0]["memories"]
         outcome = {"user_id": user, "memories": count, "path": str(output)}
@@ -32,7 +31,7 @@ def export(options: Options, output: Path) -> None:
 @click.argument("file", type=files.INPUT)
 @embedder_option
 @for_a_user
-def load(options: Options, file: TextIO) -> None:
+def load(options: Options, file: Path) -> None:
     """Add the memories of FILE, which export wrote. Repeating it adds nothing.
 
     They go to the user that they came from, unless --user names another.
@@ -41,10 +40,10 @@ def load(options: Options, file: TextIO) -> None:
     records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
     exported = records[0].get("user_id") if records and isinstance(records[0], dict) else None
     if exported is None:
-        raise InputError(f"{file.name} does not start as an export does. For a chat log, use 'camer import'.")
+        raise InputError(f"{file} does not start as an export does. For a chat log, use 'camer import'.")
     user = options.optional("user") or exported
     if user != exported and "user" not in options.given:  # a leftover variable must not mix two people's memories
-        raise InputError(f"{file.name} is of the user {exported!r}, but CAMER_USER is {user!r}. Choose with --user.")
+        raise InputError(f"{file} is of the user {exported!r}, but CAMER_USER is {user!r}. Choose with --user.")
     with options.open(create=True, embeds=True) as camer:
         count = camer.load(records, user_id=user)
     sentence = f"Loaded {counted(count, 'new memory', 'new memories')} for the user {user!r}."

@@ -6,35 +6,36 @@ import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
 from camer_integrations import InputError
 
-INPUT = click.File(encoding="utf-8-sig")
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 STDOUT = Path("-")
 
 _GAP = re.compile(r"[\s\ufeff]*")  # files that were joined end to end have byte-order marks inside
 
 
-def read_values(file: TextIO) -> list[tuple[int, Any]]:
+def read_values(path: Path) -> list[tuple[int, Any]]:
     """Each JSON value of the file, with the line that it starts on."""
     try:
-        text = file.read()
+        with click.open_file(path, encoding="utf-8-sig") as file:
+            text = file.read()
     except UnicodeDecodeError as error:
-        raise InputError(f"{file.name} is not UTF-8 text. Save it as UTF-8, or unpack it if it is a ZIP.") from error
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, or unpack it if it is a ZIP.") from error
     values, decoder, line, start, end = [], json.JSONDecoder(), 1, 0, 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{file.name}, line {line}: the JSON that starts here is not valid ({error}).") from error
+            raise InputError(f"{path}, line {line}: the JSON that starts here is not valid ({error}).") from error
         values.append((line, value))
     if not values:
-        raise InputError(f"{file.name} is empty.")
+        raise InputError(f"{path} is empty.")
     return values
 
 

@@ -1,7 +1,7 @@
 """`import`: replay a chat log through admission."""
 
 from collections import Counter
-from typing import TextIO
+from pathlib import Path
 
 import click
 from rich.console import Console
@@ -29,14 +29,14 @@ _OUTCOME_OF = {"admitted": "kept", "superseded": "kept", "forgot": "forgotten"}
 @llm_option
 @embedder_option
 @for_a_user
-def import_log(options: Options, file: TextIO, date_order: str | None) -> None:
+def import_log(options: Options, file: Path, date_order: str | None) -> None:
     """Keep what is worth keeping of a chat log, each message at its own time.
 
     FILE holds OpenAI-style messages as JSON or JSON Lines, or is the conversations.json of a ChatGPT or Claude
     export. All of it is checked before anything is stored. It is safe to interrupt and to repeat.
     """
     user = options.user
-    conversations = read_log(files.read_values(file), file.name, date_order)
+    conversations = read_log(files.read_values(file), str(file), date_order)
     turns = [(c, place) for c in conversations for place, message in enumerate(c.messages) if message.role == "user"]
     counts: Counter[str] = Counter()
     try:

@@ -1,6 +1,7 @@
 """The options that commands share, and the `Camer` that they name."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,14 +34,17 @@ class Options:
         return self._required("user")
 
     @property
-    def store_file(self) -> Path | None:
-        """None unless the store is a SQLite file."""
+    def store_path(self) -> Path | None:
+        """The SQLite file or Chroma folder; None for a store that is not on this disk."""
         store = self._required("store")
+        if store.startswith("chroma:///"):
+            return Path(store.removeprefix("chroma://"))
         return None if store == ":memory:" or "://" in store else Path(store).expanduser()
 
     def open(self, *, create: bool = False, embeds: bool = False, settings: Settings | None = None) -> Camer:
-        if not create and (path := self.store_file) and not (path.exists() and path.stat().st_size):
-            raise StoreError(f"There is no store at {path}. Check the path; remember, import and load create one.")
+        if not create and (path := self.store_path) and not (path.is_dir() or (path.exists() and path.stat().st_size)):
+            shown = "that path" if re.search("[=@]", str(path)) else path  # a mistyped URL may hold a password
+            raise StoreError(f"There is no store at {shown}. Check --store; remember, import and load create one.")
         embedder = self.optional("embedder") if embeds else None
         return Camer(self._required("store"), embedder=embedder, llm=self.given.get("llm"), settings=settings)
 

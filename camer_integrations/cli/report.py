@@ -27,7 +27,7 @@ def report(options: Options, output: Path) -> None:
     user = options.user
     with options.open() as camer:
         memories = _with_history(camer, user)
-    files.write_private(output, [_page(user, memories)], options.store_file)
+    files.write_private(output, [_page(user, memories)], options.store_path)
     if output != files.STDOUT:
         outcome = {"user_id": user, "memories": len(memories), "path": str(output)}
         print_outcome(options.json, outcome, f"Wrote {counted(len(memories))} to {output}.")

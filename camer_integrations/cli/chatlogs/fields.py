@@ -1,6 +1,7 @@
 """One JSON object of a log, read so that each fault is named by its place."""
 
 import re
+import unicodedata
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -79,7 +80,8 @@ class Fields:
         if isinstance(value, dict) and "parts" in value:
             value = value["parts"]
         parts = [self._text_of(part) for part in (value if isinstance(value, list) else [value])]
-        text = "\n".join(filter(None, parts)).replace("\r\n", "\n").strip()
+        # One spelling of accents and line ends, so that a re-saved message is recognised.
+        text = unicodedata.normalize("NFC", "\n".join(filter(None, parts))).replace("\r\n", "\n").strip()
         if len(text) > MAX_TEXT:
             raise self.fault(f"it has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten or remove it.")
         return text

@@ -46,6 +46,8 @@ def _from_iso(text: str) -> datetime | None:
 
 def _from_words(text: str, order: str | None) -> datetime:
     plain = _AROUND_OFFSET.sub("", text[:_MAX_LENGTH])
+    if order == "ymd" and re.match(r"\d+\D\d+\D\d{4}", plain):  # its year is last, so that order settles nothing
+        order = None
     orders = ["ymd"] if re.match(r"\d{4}\D|\d{8}", plain) else [order] if order else DATE_ORDERS
     readings = {reading for name in orders if (reading := _parsed(plain, name))}
     if not readings or len(text) > _MAX_LENGTH:
