@@ -4,7 +4,9 @@ from camer_integrations.engine import Camer
 from camer_integrations.errors import CamerError, InputError, MissingExtraError, ModelError, NotFoundError, StoreError
 from camer_integrations.models.openai import OpenAIChat, OpenAIEmbeddings
 from camer_integrations.policy import Policy
+from camer_integrations.policy_fitting import fit_policy
 from camer_integrations.records import Added, Decision, Factors, Hit, Memory, Recalled, Remembered, Usage
+from camer_integrations.retention.learned import LearnedDecay
 from camer_integrations.settings import Settings
 
 __all__ = [
@@ -15,6 +17,7 @@ __all__ = [
     "Factors",
     "Hit",
     "InputError",
+    "LearnedDecay",
     "Memory",
     "MissingExtraError",
     "ModelError",
@@ -27,4 +30,5 @@ __all__ = [
     "Settings",
     "StoreError",
     "Usage",
+    "fit_policy",
 ]

@@ -1,7 +1,7 @@
 """What every benchmark shares: progress on stderr, tables on stdout, and JSON and plots in the `--out` folder."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -49,6 +49,15 @@ def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) 
         shown.add_row(*map(_cell, row))
     note(title)
     _console().print(shown)
+
+
+def records(title: str, rows: Mapping[Any, Mapping[str, object]]) -> None:
+    """A table of named rows that have the same keys."""
+    table(title, ["", *next(iter(rows.values()))], [[name, *row.values()] for name, row in rows.items()])
+
+
+def counts(counted: Mapping[str, int]) -> None:
+    note(", ".join(f"{name}: {count:,}" for name, count in counted.items()).capitalize() + "\n")
 
 
 def _cell(value: object) -> str:

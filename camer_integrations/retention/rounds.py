@@ -16,7 +16,7 @@ def round_batch(index: Index, activated_ids: Iterable[str], settings: Settings) 
         return None
     activated = np.zeros(index.size, np.bool_)
     activated[[index.slot_of[memory_id] for memory_id in activated_ids if memory_id in index.slot_of]] = True
-    slots = index.live_slots() if settings.learned_decay else np.flatnonzero(activated)
+    slots = np.flatnonzero(activated) if settings.learned_decay is None else index.live_slots()
     strengths, pinned = index.column("strength")[slots], index.column("pinned")[slots]
     after = after_round(strengths, index.state.round, activated[slots], pinned, settings).tolist()
     return Batch(

@@ -1,0 +1,1 @@
+"""`camer bench admission`: A-MAC's experiments, on the real engine."""

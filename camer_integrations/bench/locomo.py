@@ -1,0 +1,170 @@
+"""Read dialogues in the format of LoCoMo (Maharana et al. 2024)."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+from camer_integrations import inputs
+from camer_integrations.bench.memoised import USER
+from camer_integrations.engine import Camer
+from camer_integrations.errors import InputError
+from camer_integrations.policy_fitting import CONTEXT_TURNS
+from camer_integrations.records import Decision
+
+Kind = TypeVar("Kind")
+
+_TURN_LENGTH = timedelta(seconds=30)  # the format dates only sessions
+_ADVERSARIAL = 5
+_JSON_NAMES = {dict: "an object", list: "a list", str: "a string", int: "a whole number"}
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    id: str
+    speaker: str
+    text: str
+    session: str
+    at: datetime
+
+    @property
+    def message(self) -> dict[str, str]:
+        return {"role": "user", "name": self.speaker, "id": self.id, "content": self.text}
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    evidence: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Dialogue:
+    name: str
+    turns: list[Turn]
+    questions: list[Question]
+    """Those that have an answer and evidence."""
+    cited: frozenset[str]
+    """The turns that any question cites, an adversarial one included."""
+    stray_citations: int
+    """How many name no turn of the dialogue."""
+
+    @property
+    def labels(self) -> list[bool]:
+        return [turn.id in self.cited for turn in self.turns]
+
+    @property
+    def asked_at(self) -> datetime:
+        return self.turns[-1].at + timedelta(days=1)
+
+    def earlier(self, place: int) -> list[Turn]:
+        """The last few turns of the same session."""
+        recent = self.turns[max(place - CONTEXT_TURNS, 0) : place]
+        return [turn for turn in recent if turn.session == self.turns[place].session]
+
+    def remember(self, place: int, camer: Camer) -> list[Decision]:
+        turn, context = self.turns[place], [earlier.message for earlier in self.earlier(place)]
+        said = camer.remember([turn.message], context=context, user_id=USER, session_id=turn.session, at=turn.at)
+        return said.decisions
+
+
+def read_dialogues(path: Path, max_turns: int | None = None) -> list[Dialogue]:
+    """With `max_turns`, each is cut there, and loses the questions that need later turns."""
+    try:
+        samples = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error}. Pass a file such as LoCoMo's locomo10.json.") from error
+    try:
+        listed = _typed(samples, list, "its content")
+        dialogues = [_dialogue(sample, f"dialogue {number}", max_turns) for number, sample in enumerate(listed, 1)]
+    except InputError as error:
+        raise InputError(f"{path} is not in LoCoMo's format: {error}") from error
+    if not any(dialogue.cited for dialogue in dialogues):
+        advice = "Raise --turns." if max_turns else "A question's 'evidence' must list the 'dia_id' of turns."
+        raise InputError(f"No question in {path} cites a turn that was read, so there is nothing to measure. {advice}")
+    return dialogues
+
+
+def summary(dialogues: list[Dialogue]) -> dict[str, int]:
+    return {
+        "dialogues": len(dialogues),
+        "turns": sum(len(dialogue.turns) for dialogue in dialogues),
+        "evidence turns": sum(len(dialogue.cited) for dialogue in dialogues),
+        "questions": sum(len(dialogue.questions) for dialogue in dialogues),
+        "citations of no turn": sum(dialogue.stray_citations for dialogue in dialogues),
+    }
+
+
+def _typed(value: object, kind: type[Kind], what: str) -> Kind:
+    if not isinstance(value, kind):
+        raise InputError(f"{what} must be {_JSON_NAMES[kind]}, not {json.dumps(value):.40}.")
+    return value
+
+
+def _field(record: object, key: str, kind: type[Kind], where: str, default: Kind | None = None) -> Kind:
+    value = _typed(record, dict, where).get(key)
+    if value is None and default is None:
+        raise InputError(f"{where} has no {key!r}.")
+    return _typed(default if value is None else value, kind, f"{key!r} of {where}")
+
+
+def _dialogue(sample: object, where: str, max_turns: int | None) -> Dialogue:
+    turns: dict[str, Turn] = {}
+    for turn in _turns(_field(sample, "conversation", dict, where), where):
+        if turns.setdefault(turn.id, turn) is not turn:
+            raise InputError(f"{where} has two turns with the 'dia_id' {turn.id!r}.")
+    if not turns:
+        raise InputError(f"{where} has no turns: its 'conversation' needs a list under 'session_1'.")
+    kept = set(list(turns)[:max_turns])
+    cited: set[str] = set()
+    questions, stray = [], 0
+    for number, record in enumerate(_field(sample, "qa", list, where), 1):
+        place = f"question {number} of {where}"
+        citations = _citations(_field(record, "evidence", list, place), turns, place)
+        question = Question(_field(record, "question", str, place), frozenset(citations & turns.keys()))
+        stray += len(citations - question.evidence)
+        cited |= question.evidence & kept
+        is_answerable = _field(record, "category", int, place, default=0) != _ADVERSARIAL
+        if is_answerable and question.evidence and question.evidence <= kept:
+            questions.append(question)
+    name = inputs.text(_field(sample, "sample_id", str, where, default=where), f"'sample_id' of {where}")
+    return Dialogue(name, list(turns.values())[:max_turns], questions, frozenset(cited), stray)
+
+
+def _turns(conversation: dict[str, Any], where: str) -> Iterator[Turn]:
+    sessions = [key for key in conversation if re.fullmatch(r"session_\d{1,9}", key)]
+    for session in sorted(sessions, key=lambda key: int(key.removeprefix("session_"))):
+        start = _start(_field(conversation, f"{session}_date_time", str, where), f"{session} of {where}")
+        for i, record in enumerate(_field(conversation, session, list, where)):
+            place = f"turn {i + 1} of {session} of {where}"
+            turn_id, speaker = (
+                inputs.name(_field(record, key, str, place), f"{key!r} of {place}") for key in ("dia_id", "speaker")
+            )
+            caption = _field(record, "blip_caption", str, place, default="")
+            text = _field(record, "text", str, place) + (f" [photo: {caption}]" if caption else "")
+            yield Turn(turn_id, speaker, inputs.text(text, f"'text' of {place}"), session, start + i * _TURN_LENGTH)
+
+
+def _start(stamp: str, where: str) -> datetime:
+    try:
+        start = datetime.strptime(stamp.strip(), "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
+    except ValueError as error:
+        raise InputError(f"{where} is dated {stamp!r:.60}; write it like '1:56 pm on 8 May, 2023'.") from error
+    return inputs.moment(start, f"the date of {where}")
+
+
+def _citations(evidence: list[Any], turn_ids: Collection[str], where: str) -> set[str]:
+    """LoCoMo has some that are joined or misspelt: "D8:6; D9:17", "D:11:26"."""
+    found = set()
+    for citation in evidence:
+        if _typed(citation, str, f"the evidence of {where}") in turn_ids:
+            found.add(citation)
+        else:
+            pairs = re.findall(r"D:?0*(\d+):0*(\d+)", citation)
+            found.update([f"D{session}:{turn}" for session, turn in pairs] or [citation])
+    return found

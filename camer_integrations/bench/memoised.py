@@ -1,0 +1,34 @@
+"""A preset's real models, with their answers kept: the experiments meet the same texts in many runs."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from camer_integrations.engine import Camer
+from camer_integrations.language.sentences import sentences
+from camer_integrations.models.embedders import PAPER_MODEL, Vectors, load_embedder
+from camer_integrations.models.keywords import Keywords
+from camer_integrations.settings import Settings
+
+USER = "bench"
+
+
+class MemoisedStack:
+    def __init__(self, settings: Settings) -> None:
+        is_paper = settings.stack == "paper"
+        self._embedder = load_embedder(PAPER_MODEL if is_paper else None)
+        self._vectors: dict[str, Vectors] = {}
+        self.model_name = self._embedder.name  # under which the engine finds its cached classifier
+        self.keywords = cache(Keywords("keybert" if is_paper else "yake", load_embedder(self)))
+
+    def __call__(self, texts: list[str]) -> list[Vectors]:
+        new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
+        self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
+        return [self._vectors[text] for text in texts]
+
+    def expect(self, texts: Iterable[str]) -> None:
+        """Embed the texts, their sentences, and the words that KeyBERT will ask for. Large batches are quicker."""
+        self([part for text in texts for part in (text, *sentences(text), *re.findall(r"\w\w+", text.lower()))])
+
+    def open(self, settings: Settings) -> Camer:
+        return Camer(":memory:", settings=settings, embedder=self, keywords=self.keywords)

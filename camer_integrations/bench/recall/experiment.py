@@ -1,0 +1,125 @@
+"""Replay each dialogue as a live chat, then ask its questions."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from camer_integrations.bench import locomo, output
+from camer_integrations.bench.estimates import average, estimate
+from camer_integrations.bench.locomo import Dialogue, Question
+from camer_integrations.bench.memoised import USER, MemoisedStack
+from camer_integrations.bench.recall import baselines
+from camer_integrations.bench.recall.eviction import Export, compare_evictions
+from camer_integrations.bench.recall.evidence import DEPTH, ask, evidence_recall, first_turns
+from camer_integrations.errors import InputError
+from camer_integrations.records import Memory
+from camer_integrations.retrieval import block
+from camer_integrations.settings import Settings
+
+Figures = dict[str, float | None]
+
+DEFAULT, PAPER, COSINE, BM25 = "Camer's default", "Paper preset", "Cosine alone", "BM25 alone"
+KS = (1, 3, 5, 10)
+# Each preset's memories and weights are also searched in other ways, to tell which difference matters.
+_SEARCHES = {
+    DEFAULT: {
+        DEFAULT: Settings(),
+        "Default, weights ignored": Settings(weight_share=0),
+        "Default, the paper's ranking": Settings.paper(),
+    },
+    PAPER: {
+        PAPER: Settings.paper(),
+        "Paper preset, the default ranking": Settings(),
+    },
+}
+
+
+def run(dialogues: list[Dialogue], seeds: range) -> dict[str, Any]:
+    dialogues = [dialogue for dialogue in dialogues if dialogue.questions]
+    if not dialogues:
+        raise InputError("No question has both an answer and evidence among the turns that were read.")
+    stacks = {DEFAULT: MemoisedStack(Settings()), PAPER: MemoisedStack(Settings.paper())}
+    answers: dict[str, list[Figures]] = defaultdict(list)
+    stores: dict[str, list[Figures]] = defaultdict(list)
+    evictions: dict[str, list[Figures]] = defaultdict(list)
+    history_tokens = []
+    for number, dialogue in enumerate(output.track(dialogues, "Replaying and questioning each dialogue")):
+        stacks[PAPER].expect([turn.text for turn in dialogue.turns] + [q.text for q in dialogue.questions])
+        exports = {}
+        for preset, searches in _SEARCHES.items():
+            exports[preset], figures = _replay(dialogue, searches[preset], stacks[preset])
+            stores[preset].append(figures)
+            for name, settings in searches.items():
+                with stacks[preset].open(settings) as camer:
+                    camer.load(exports[preset])
+                    answers[name] += [_scored(q, ask(camer, dialogue, q)) for q in dialogue.questions]
+        for name, scored in _plain_searches(dialogue, stacks[DEFAULT]).items():
+            answers[name] += scored
+        history_tokens.append(_tokens(baselines.whole_turns(dialogue)))
+        trials = [
+            compare_evictions(dialogue, exports[DEFAULT], stacks[DEFAULT], np.random.default_rng([seed, number]))
+            for seed in seeds
+        ]
+        for rule in trials[0]:
+            evictions[rule].append(_means([trial[rule] for trial in trials]))
+    return {
+        "data": locomo.summary(dialogues),
+        "seeds": list(seeds),
+        "search": {name: _means(scored) for name, scored in answers.items()},
+        "tokens of a whole dialogue": average(history_tokens),
+        "stores": {name: _means(figures) for name, figures in stores.items()},
+        "eviction": {
+            rule: {name: estimate(row[name] for row in rows) for name in rows[0]} for rule, rows in evictions.items()
+        },
+        "eviction by dialogue": evictions,
+    }
+
+
+def _replay(dialogue: Dialogue, settings: Settings, stack: MemoisedStack) -> tuple[Export, Figures]:
+    """Every turn is one round: recall, then remember."""
+    with stack.open(settings) as camer:
+        for place, turn in enumerate(dialogue.turns):
+            camer.recall(turn.text, user_id=USER, at=turn.at)
+            dialogue.remember(place, camer)
+        memories = camer.memories(user_id=USER)
+        kept = {source for memory in memories for source in memory.source_ids}
+        return camer.export(user_id=USER), {
+            "memories": len(memories),
+            "turns kept": len(kept) / len(dialogue.turns),
+            "evidence kept": average(turn in kept for turn in dialogue.cited),
+            "reinforced a round": sum(memory.activations for memory in memories) / len(dialogue.turns),
+            "mean weight": average(memory.weight for memory in memories),
+            "weights above 0.9": average(memory.weight > 0.9 for memory in memories),
+        }
+
+
+def _plain_searches(dialogue: Dialogue, stack: MemoisedStack) -> dict[str, list[Figures]]:
+    memories = baselines.whole_turns(dialogue)
+    texts, queries = [f"{turn.speaker}: {turn.text}" for turn in dialogue.turns], [q.text for q in dialogue.questions]
+    scores = {COSINE: baselines.cosine_scores(texts, queries, stack), BM25: baselines.bm25_scores(texts, queries)}
+    return {
+        name: [
+            _scored(question, [memories[place] for place in np.argsort(-row, kind="stable")[:DEPTH]])
+            for question, row in zip(dialogue.questions, rows, strict=True)
+        ]
+        for name, rows in scores.items()
+    }
+
+
+def _scored(question: Question, ranked: list[Memory]) -> Figures:
+    figures: Figures = {}
+    for k in KS:
+        figures[f"recall@{k}"] = evidence_recall(question, ranked, k)
+        figures[f"tokens@{k}"] = _tokens(first_turns(ranked, k)[1])
+    return figures
+
+
+def _tokens(memories: Iterable[Memory]) -> int:
+    settings = Settings()
+    return settings.count_tokens(block.from_memories(list(memories), None, settings))
+
+
+def _means(rows: list[Figures]) -> Figures:
+    return {name: average(row[name] for row in rows) for name in rows[0]}

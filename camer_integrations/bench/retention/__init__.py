@@ -1,0 +1,1 @@
+"""`camer bench retention`: CAMeR's experiments, on the real engine."""

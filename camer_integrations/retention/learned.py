@@ -1,0 +1,115 @@
+"""CAMeR's learned decay (equation 3): a 3-16-1 network gives a memory's rate from its weight and its use."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from camer_integrations import inputs
+from camer_integrations.errors import InputError, needs_extra
+from camer_integrations.retention.weights import Floats
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_LOWEST, _SPAN = 0.80, 0.19
+_REGRESSION_EPOCHS, _RANKING_EPOCHS = 200, 100
+# The paper gives none of these.
+_REGRESSION_STEP, _RANKING_STEP = 0.01, 0.001
+_RANKING_MARGIN = 0.005
+_IDLE_ROUNDS = 10
+
+
+class LearnedDecay:
+    """A value for `Settings.learned_decay`, trained when it is made. Needs the `paper` extra.
+
+    Each row of `states` is a memory in one round: its weight, activations per round, and rounds since it was last
+    active. `targets` has the wanted rate for each, from 0.80 to 0.99; by default, a heuristic's. With
+    `per_memory=False`, all of a user's memories get the rate of their mean state.
+    """
+
+    def __init__(
+        self, states: ArrayLike, targets: ArrayLike | None = None, *, per_memory: bool = True, seed: int = 0
+    ) -> None:
+        rows = _checked_states(states)
+        wanted = pseudo_labels(rows) if targets is None else _checked_targets(targets, len(rows))
+        self._per_memory = inputs.flag(per_memory, "per_memory")
+        with needs_extra("paper"):
+            import torch
+        from torch import nn
+
+        # The application's own random numbers and gradient mode are left as they were.
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            torch.default_generator.manual_seed(inputs.count(seed, "seed", 2**63 - 1))
+            self._network = nn.Sequential(nn.Linear(3, 16), nn.ReLU(), nn.Dropout(0.1), nn.Linear(16, 1)).double()
+            _regress(self._network, torch.tensor(rows), torch.tensor(wanted))
+            _rank(self._network, torch.tensor(rows), torch.tensor(wanted))
+        self._network.eval().requires_grad_(False)
+
+    def rates(self, weights: Floats, frequencies: Floats, gaps: Floats) -> Floats:
+        """Each memory's decay rate for this round."""
+        import torch
+
+        states = torch.tensor(np.column_stack([weights, frequencies, gaps]), dtype=torch.float64)
+        if not self._per_memory:
+            states = states.mean(dim=0).expand_as(states)
+        return _rates(self._network, states).numpy()
+
+
+def pseudo_labels(states: Floats) -> Floats:
+    """Heavy, often used and lately used memories decay slowly. The paper's own heuristic is not published."""
+    weights, frequencies, gaps = states.T
+    labels: Floats = _LOWEST + _SPAN * (weights + frequencies + np.exp(-gaps / _IDLE_ROUNDS)) / 3
+    return labels
+
+
+def _rates(network: "nn.Module", states: "Tensor") -> "Tensor":
+    rates: Tensor = _LOWEST + _SPAN * network(states).squeeze(1).sigmoid()
+    return rates
+
+
+def _regress(network: "nn.Module", states: "Tensor", targets: "Tensor") -> None:
+    import torch
+
+    optimiser = torch.optim.Adam(network.parameters(), lr=_REGRESSION_STEP)
+    for _ in range(_REGRESSION_EPOCHS):
+        optimiser.zero_grad()
+        torch.autograd.backward(torch.nn.functional.mse_loss(_rates(network, states), targets))
+        optimiser.step()
+
+
+def _rank(network: "nn.Module", states: "Tensor", targets: "Tensor") -> None:
+    """In each epoch every state meets a random other, and should keep its order against it."""
+    import torch
+
+    optimiser = torch.optim.Adam(network.parameters(), lr=_RANKING_STEP)
+    for _ in range(_RANKING_EPOCHS):
+        optimiser.zero_grad()
+        rates, others = _rates(network, states), torch.randperm(len(states))
+        order = (targets - targets[others]).sign()
+        loss = torch.nn.functional.margin_ranking_loss(rates, rates[others], order, margin=_RANKING_MARGIN)
+        torch.autograd.backward(loss)
+        optimiser.step()
+
+
+def _numbers(values: ArrayLike, what: str) -> Floats:
+    try:
+        return np.array(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of numbers: {error}.") from error
+
+
+def _checked_states(states: ArrayLike) -> Floats:
+    rows = _numbers(states, "states")
+    if rows.ndim != 2 or rows.shape[1] != 3 or len(rows) < 2:
+        raise InputError(f"states must be two or more rows of (weight, frequency, gap), not of the shape {rows.shape}.")
+    if not (np.isfinite(rows).all() and (rows >= 0).all() and (rows[:, :2] <= 1).all()):
+        raise InputError("In states, each weight and frequency must be from 0 to 1, and each gap 0 or more.")
+    return rows
+
+
+def _checked_targets(targets: ArrayLike, count: int) -> Floats:
+    rates = _numbers(targets, "targets")
+    if rates.shape != (count,) or not ((rates >= _LOWEST) & (rates <= _LOWEST + _SPAN)).all():
+        raise InputError(f"targets must be one rate from 0.80 to 0.99 for each of the {count} states.")
+    return rates
