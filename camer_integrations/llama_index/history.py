@@ -1,0 +1,125 @@
+"""The short-term history of one conversation, and which of its messages Camer has yet to be given."""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from typing import Any
+from uuid import uuid4
+
+from llama_index.core.base.llms.types import ChatMessage
+
+from camer_integrations import InputError
+from camer_integrations.llama_index.messages import is_reply, is_system, is_user, spoken, tokens
+
+_CONTEXT = 6  # earlier messages that admission reads, to see a short answer's question or a role-play
+_CONTEXT_END = 5000  # characters from each end of one: a message past Camer's limit must not fail later turns
+
+
+@dataclass(eq=False, slots=True)
+class Line:
+    message: ChatMessage
+    id: str | None = field(default_factory=lambda: uuid4().hex)
+    """None for a message that came with a ready-made history: its id, if it ever had one, is unknown."""
+    pending: bool = True
+
+    def for_camer(self) -> dict[str, Any]:
+        role, name = "user" if is_user(self.message) else "assistant", self.message.additional_kwargs.get("name")
+        return {"role": role, "content": spoken(self.message), "id": self.id, "name": name or None}
+
+    def as_context(self) -> dict[str, Any]:
+        message = self.for_camer()
+        if len(text := message["content"]) > 2 * _CONTEXT_END:
+            message["content"] = f"{text[:_CONTEXT_END]}\n{text[-_CONTEXT_END:]}"
+        return message
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """Messages to admit, and those said just before them."""
+
+    lines: list[Line]
+    context: list[Line]
+
+    def failed(self, error: BaseException | None) -> None:
+        """Have them go with the next reply, unless Camer refused them and would do so again."""
+        if error and not isinstance(error, InputError):
+            for line in self.lines:
+                line.pending = True
+
+
+class History:
+    """Locked, because a streaming chat engine puts its reply from another thread."""
+
+    def __init__(self) -> None:
+        self._lines: list[Line] = []
+        self._asked: Line | None = None  # the unanswered message that `replace` ended with
+        self._lock = threading.Lock()
+
+    def lines(self) -> list[Line]:
+        with self._lock:
+            return list(self._lines)
+
+    def extend(self, messages: Iterable[ChatMessage]) -> Exchange | None:
+        """Returns what is due for admission, if the messages include a reply."""
+        added = [Line(message) for message in _copies(messages)]
+        with self._lock:
+            if self._asked and added and is_user(added[0].message):  # so it was history, not the new message
+                self._asked.id, self._asked.pending = None, False
+            self._asked = None
+            self._lines += added
+            replies = [line for line in added if is_reply(line.message)]
+            return _claim(self._lines[: self._lines.index(replies[-1]) + 1]) if replies else None
+
+    def replace(self, messages: Iterable[ChatMessage]) -> None:
+        """Only an unanswered user message is new. The others keep what is known of them."""
+        lines = [Line(message, None, pending=False) for message in _copies(messages)]
+        asked = unanswered(lines)
+        with self._lock:
+            known: dict[tuple[str, str | None], deque[Line]] = defaultdict(deque)
+            for line in self._lines:
+                known[line.message.role, line.message.content].append(line)
+            for line in lines:
+                if line is asked:
+                    line.id, line.pending = uuid4().hex, True
+                elif same := known[line.message.role, line.message.content]:
+                    old = same.popleft()
+                    line.id, line.pending = old.id, old.pending
+            self._lines, self._asked = lines, asked
+
+
+def unanswered(lines: list[Line]) -> Line | None:
+    """The newest user message, if no reply follows it."""
+    since_reply = takewhile(lambda line: not is_reply(line.message), reversed(lines))
+    return next((line for line in since_reply if is_user(line.message)), None)
+
+
+def window(lines: list[Line], limit: int, count: Callable[[str], int]) -> list[Line]:
+    """The opening system messages and the newest turn, then whole turns while they fit."""
+    opening = list(takewhile(lambda line: is_system(line.message), lines))
+    used, start = sum(tokens(line.message, count) for line in opening), len(lines)
+    for place in reversed(range(len(opening), len(lines))):
+        used += tokens(lines[place].message, count)
+        if used > limit and start < len(lines):
+            break
+        if is_user(lines[place].message) or place == len(opening):
+            start = place
+    return opening + lines[start:]
+
+
+def _claim(lines: list[Line]) -> Exchange:
+    due = [line for line in lines if line.pending]
+    earlier = (line for line in reversed(lines[: lines.index(due[0])]) if spoken(line.message))
+    for line in due:
+        line.pending = False
+    return Exchange([line for line in due if spoken(line.message)], list(islice(earlier, _CONTEXT))[::-1])
+
+
+def _copies(messages: Iterable[ChatMessage]) -> list[ChatMessage]:
+    copies = []
+    for message in messages:
+        if not isinstance(message, ChatMessage):
+            raise InputError(f"CamerMemory takes LlamaIndex's ChatMessage, not {type(message).__name__}.")
+        copies.append(message.model_copy(deep=True))
+    return copies

@@ -1,0 +1,90 @@
+"""`on_error` and `background`."""
+
+import threading
+
+import pytest
+from llama_index.core.chat_engine import SimpleChatEngine
+
+from camer_integrations import Camer, CamerError, InputError, ModelError
+from camer_integrations.inputs import MAX_TEXT
+from tests.llama_index.scripted import FACT, QUESTION, assistant, stored, text_of, user
+from tests.llama_index.test_chat_engines import achat, astream_chat, chat, stream_chat
+
+
+@pytest.fixture(params=[chat, achat])
+def say(request):
+    return request.param
+
+
+@pytest.fixture
+def new_engine(llm, new_memory):
+    return lambda camer, **options: SimpleChatEngine.from_defaults(llm=llm, memory=new_memory(camer=camer, **options))
+
+
+async def test_a_failed_recall_raises_before_the_model_is_called(watched, embedder, llm, new_engine, say):
+    watched.add(FACT, user_id="ana")
+    embedder.down = True
+    with pytest.raises(ModelError):
+        await say(new_engine(watched), QUESTION)
+    assert llm.prompts == []
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")  # LlamaIndex's writer re-raises
+@pytest.mark.parametrize("say", [chat, achat, stream_chat, astream_chat])
+async def test_a_failed_admission_raises_and_goes_with_the_next_reply(watched, embedder, new_engine, say):
+    engine = new_engine(watched)
+    watched.search(QUESTION, user_id="ana")  # loads the models
+    embedder.down = True
+    with pytest.raises(ModelError):
+        await say(engine, FACT)
+    embedder.down = False
+    await say(engine, "Thanks!")
+    assert stored(watched) == [FACT]
+
+
+async def test_ignore_answers_without_memory_and_logs_no_text(watched, embedder, llm, new_engine, say, caplog):
+    watched.add(FACT, user_id="ana")
+    engine, embedder.down = new_engine(watched, on_error="ignore"), True
+    assert await say(engine, QUESTION) == llm.usual
+    assert text_of(llm.prompts[0]) == QUESTION
+    assert [(record.levelname, record.getMessage()) for record in caplog.records if "camer" in record.name] == [
+        ("WARNING", "Camer failed with ModelError, so this answer has no long-term memory."),
+        ("WARNING", "Camer failed with ModelError, so this turn was not stored."),
+    ]
+    assert "shellfish" not in caplog.text
+
+
+def test_a_message_that_camer_refuses_does_not_block_later_ones(camer, new_memory):
+    memory = new_memory()
+    with pytest.raises(InputError, match="limit"):
+        memory.put_messages([user("a" * (MAX_TEXT + 1)), assistant("Noted.")])
+    memory.put_messages([user(FACT), assistant("Noted.")])
+    assert stored(camer) == [FACT]
+
+
+async def test_in_the_background_the_reply_does_not_wait_and_the_next_recall_does(llm, new_engine, say):
+    replied, waits = threading.Event(), []
+
+    def slow_judge(prompt):
+        waits.append(replied.wait(15))
+        return "1: 9"
+
+    with Camer(":memory:", llm=slow_judge) as camer:
+        await say(new_engine(camer, background=True), FACT)
+        replied.set()
+        await say(new_engine(camer, background=True), QUESTION)
+    assert waits[0] is True
+    assert FACT in text_of(llm.prompts[1])
+
+
+async def test_a_failure_in_the_background_is_raised_in_the_next_turn(watched, embedder, new_engine, say):
+    engine = new_engine(watched, background=True)
+    watched.search(QUESTION, user_id="ana")
+    embedder.down = True
+    await say(engine, FACT)
+    assert stored(watched) == []
+    embedder.down = False
+    with pytest.raises(CamerError, match="not stored"):
+        await say(engine, "Hello?")
+    await say(engine, "Thanks!")
+    assert stored(watched) == [FACT]
