@@ -62,7 +62,8 @@ def test_errors_are_one_line(cli, args, env, cause):
 
 
 def test_a_mistyped_chroma_folder_is_not_created(cli, tmp_path):
-    assert "no store at" in cli.error("list", "--store", f"chroma://{tmp_path}/memroy")
+    for folder in (tmp_path / "memroy", "./memroy"):
+        assert "no store at" in cli.error("list", "--store", f"chroma://{folder}")
     assert not list(tmp_path.iterdir())
 
 
