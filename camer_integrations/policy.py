@@ -15,12 +15,12 @@ from camer_integrations.records import Factors
 class Policy:
     """A candidate is admitted when the weighted sum of its factors reaches `threshold`."""
 
-    utility: float = 0.40
+    utility: float = 0.60
     confidence: float = 0.05
     novelty: float = 0.05
     recency: float = 0.05
-    type_prior: float = 0.45
-    threshold: float = 0.55
+    type_prior: float = 0.25
+    threshold: float = 0.50
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():

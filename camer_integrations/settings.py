@@ -58,11 +58,11 @@ class Settings:
     # Ranking
     ranking: Literal["hybrid", "paper"] = "hybrid"
     weight_share: float = _between(0.1)
-    bm25_weight: float = _between(0.04)
+    bm25_weight: float = _between(0.03)
     need_weight: float = _between(0.3)
-    neighbour_share: float = _between(0.15)
-    speaker_bonus: float = _between(0.2)
-    time_bonus: float = _between(0.25)
+    neighbour_share: float = _between(0.3)
+    speaker_bonus: float = _between(0.3)
+    time_bonus: float = _between(0.3)
     personal_floor: float = _between(0.15, -1)
     general_floor: float = _between(0.5, -1)
     rerank_depth: int = _between(30, 1, 1000)

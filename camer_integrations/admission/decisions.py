@@ -5,16 +5,17 @@ from datetime import timedelta
 
 import numpy as np
 
-from camer_integrations.admission import factors, forgetting, repeats
-from camer_integrations.admission.candidates import Candidate
+from camer_integrations.admission import forgetting, repeats
+from camer_integrations.admission.candidate import Candidate
 from camer_integrations.admission.kinds import DESCRIPTIONS
 from camer_integrations.admission.ledger import Turn
 from camer_integrations.admission.proposals import Occasion, Proposal
+from camer_integrations.admission.utility import local_utility
 from camer_integrations.language.claims import about
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.records import Action, Decision, Factors
 from camer_integrations.retention.draft import Draft
-from camer_integrations.retrieval.rivals import updates
+from camer_integrations.retrieval.rivals import Statement
 from camer_integrations.stores.entries import Entry
 
 Neighbours = list[tuple[Entry, float]]
@@ -42,6 +43,10 @@ def repeated(proposal: Proposal, near: Neighbours, draft: Draft) -> Entry | None
     return next((old for old, cosine in near if repeats.is_repeat(proposal.entry, old, cosine, draft.settings)), None)
 
 
+def _is_outdated(entry: Entry, near: Neighbours) -> bool:
+    return any(Statement(other).updates(Statement(entry), cosine) for other, cosine in near)
+
+
 class Decider:
     """Writes what it decides into the draft, so that each candidate is weighed against those before it too."""
 
@@ -54,8 +59,7 @@ class Decider:
 
     def weigh(self, proposal: Proposal, *, seen: bool) -> Decision:
         near = neighbours(self._draft, proposal, self._classifier)
-        signals = factors.utility_signals(proposal.candidate, self._draft.index, proposal.entry.period is not None)
-        utility = proposal.verdict.utility if proposal.verdict else factors.local_utility(signals)
+        utility = proposal.verdict.utility if proposal.verdict else local_utility(proposal, self._draft.index)
         found = proposal.factors(utility, novelty=min(max(1 - near[0][1], 0.0), 1.0) if near else 1.0)
         score = self._settings.policy.score(found)
         entry = proposal.entry._replace(score=score, factors=list(astuple(found)))
@@ -74,7 +78,7 @@ class Decider:
     def _act(self, proposal: Proposal, entry: Entry, near: Neighbours, seen: bool) -> tuple[Action, str | None, str]:
         repeat = repeated(proposal, near, self._draft) or self._named(proposal, "repeats", near)
         # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
-        if seen and not (repeat and entry.said > repeat.said and any(updates(e, repeat, c) for e, c in near)):
+        if seen and not (repeat and entry.said > repeat.said and _is_outdated(repeat, near)):
             return "rejected", None, f"Not kept: {SEEN}."
         if repeat and (stored := self._draft.get(repeat.id)):
             self._draft.put(repeats.merged(repeat, entry), stored.vector)
@@ -82,8 +86,8 @@ class Decider:
 
         threshold = self._settings.policy.threshold
         if entry.worth < threshold:
-            why = f"it reads as {DESCRIPTIONS[proposal.kind]}, and its score of {entry.worth:.2f} is below {threshold:.2f}"
-            return "rejected", None, f"Not kept: {why}."
+            short = f"its score of {entry.worth:.2f} is below {threshold:.2f}"
+            return "rejected", None, f"Not kept: it reads as {DESCRIPTIONS[proposal.kind]}, and {short}."
         if self._settings.admission == "paper" and near and near[0][1] > self._settings.merge_similarity:
             return self._resolve_conflict(proposal, entry, near[0][0])
         passed = f"Kept as {DESCRIPTIONS[entry.kind]}: its score of {entry.worth:.2f} reaches {threshold:.2f}."

@@ -1,46 +1,17 @@
-"""Confidence, recency and the local estimate of utility."""
+"""Confidence and recency."""
 
 import math
 from datetime import datetime
 
-from camer_integrations.admission.candidates import Candidate
+from camer_integrations.admission.candidate import Candidate
 from camer_integrations.language.claims import particulars
-from camer_integrations.language.words import FIRST_PERSON, SECOND_PERSON, content_stems, words
-from camer_integrations.retrieval.index import Index
+from camer_integrations.language.words import content_stems, words
 
 _MAX_TURN_WORDS = 500
-_RARE_SHARE = 0.005
-_UTILITY_WEIGHTS = {
-    "bias": -1.0,
-    "rare words": 0.6,
-    "particulars": 0.4,
-    "time": 0.8,
-    "answers": 0.6,
-    "own": 0.5,
-    "addressed": -0.8,
-}
 
 
 def recency(said_at: datetime, now: datetime, rate: float) -> float:
     return math.exp(-rate * max((now - said_at).total_seconds(), 0) / 3600)
-
-
-def utility_signals(candidate: Candidate, index: Index, has_period: bool) -> dict[str, float]:
-    said = words(candidate.text)
-    rare = sum(len(index.holders(term)) <= 1 + _RARE_SHARE * len(index) for term in set(content_stems(candidate.text)))
-    return {
-        "bias": 1,
-        "rare words": math.log1p(rare),
-        "particulars": min(len(particulars(candidate.text) - {"not"}), 2),
-        "time": has_period,
-        "answers": candidate.question is not None,
-        "own": bool(FIRST_PERSON.intersection(said)),
-        "addressed": bool(SECOND_PERSON.intersection(said)),
-    }
-
-
-def local_utility(signals: dict[str, float]) -> float:
-    return 1 / (1 + math.exp(-sum(_UTILITY_WEIGHTS[name] * value for name, value in signals.items())))
 
 
 def support(rewrite: str, candidate: Candidate) -> float:

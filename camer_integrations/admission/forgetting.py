@@ -14,18 +14,21 @@ _POLITE = (
     r"|(?:can|could|would|will) you|you can|i(?: want| need|'d like| would like) you to|bitte|por favor)[, ]+){0,4}"
 )
 _FORGET = re.compile(
-    rf"{_POLITE}(?:forget|stop remembering|(?:do not|don't) (?:remember|store|save)|unlearn"
-    r"|vergiss|vergessen sie|olvida|olvídate de|oublie[sz]?|esque[çc][ae]|dimentica|vergeet|забудь(?:те)?)\b(?P<topic>.*)"
-    r"|请?(?:忘记|忘掉|忘了)(?P<joined>.*)"
+    rf"{_POLITE}(?:forget|stop remembering|(?:do not|don't) (?:remember|store|save)|unlearn|vergiss|vergessen sie"
+    r"|olvida|olvídate de|oublie[sz]?|esque[çc][ae]|dimentica|vergeet|забудь(?:те)?)\b"
+    r"(?! (?:nicht|nie|pas|niet)\b)(?P<topic>.*)|请?(?:忘记|忘掉|忘了)(?P<joined>.*)"
 )
 _DELETE = re.compile(rf"{_POLITE}(?:delete|erase|remove|wipe|clear|scrub|drop|purge)\b(?P<topic>.*)")
 _OF_MEMORY = re.compile(
-    r"\b(?:(?:your|the|that|any) (?:memory|memories)|your (?:records|notes)|i (?:\w+ )?(?:told|said|mentioned|shared|gave)"
-    r"|you(?:'ve| have)? (?:know|remember|stored|saved)|the fact that)\b"
+    r"\b(?:(?:your|the|that|any|from) (?:memory|memories)|your (?:records|notes)|the fact that"
+    r"|i(?:'ve)? (?:\w+ )?(?:told|said|mentioned|shared|gave)|you(?:'ve| have)? (?:know|remember|stored|saved))\b"
 )
 _GOES_ON = re.compile(
-    r"[,;] (?!please|pls|thanks|thank you|was|dass|что)| [-–—] | (?:because|and (?:just |then )?(?:tell|give|write|show|help|let))\b"
+    r"[,;] (?!please|pls|thanks|thank you|was|dass|что)| [-–—] | because\b"
+    r"| and (?=(?:just |then )?(?:tell|give|write|show|help|let|suggest|recommend)\b)"
 )
+_GIVES_A_REASON = re.compile(r" ?(?:i|it|that|this)\b")
+_DENIES = re.compile(r"n't|\bnot\b|\bnever\b|^i\b")
 _FOR_NOW = re.compile(
     r"\b(?:for (?:now|a (?:moment|minute|second|sec|bit|while)|the moment|this|today)|this time|if)\b"
 )
@@ -38,7 +41,6 @@ _FRAMING = frozenset(
     )
 )
 _EVERYTHING = word_set("everything anything all")
-_DEICTIC = word_set("that it this")
 
 
 def topic_of(text: str, reading: Reading) -> str | None:
@@ -48,16 +50,14 @@ def topic_of(text: str, reading: Reading) -> str | None:
     match = forget or (delete if _OF_MEMORY.search(plain) else None)
     if match is None:
         # It may quote the very thing to forget, so it is not stored either.
-        return "" if reading.share("forget") > 0.8 and not re.search(r"n't|n’t|\bnot\b|\bnever\b|^i\b", plain) else None
+        return "" if reading.share("forget") > 0.8 and not _DENIES.search(plain) else None
     topic, *rest = _GOES_ON.split(match[match.lastgroup or 0], maxsplit=1)
+    if _FOR_NOW.search(plain):
+        return ""
     if _OF_MEMORY.search(topic):
         return topic
     # "Forget my budget, show me the best" sets something aside; "Forget Paris" names nothing of the speaker's.
-    sets_aside = _FOR_NOW.search(plain) or (
-        rest
-        and not FIRST_PERSON.intersection(words(rest[0])[:1]) - {"we"}
-        and not _DEICTIC.intersection(w.split("'")[0] for w in words(rest[0])[:1])
-    )
+    sets_aside = rest and not _GIVES_A_REASON.match(rest[0])
     return topic if FIRST_PERSON.intersection(words(topic)) and not sets_aside else ""
 
 

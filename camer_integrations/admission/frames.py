@@ -19,6 +19,7 @@ _ENDS_PLAY = re.compile(
     r"|(?:stop|end|enough|done)(?: \w+){0,2} (?:role[- ]?play\w*|game|pretending))\b",
     re.IGNORECASE,
 )
+_ABOUT_SELF = re.compile(r"I\b")
 _POINTS_AHEAD = re.compile(r"\b(?:this|these|following|below|here)\b", re.IGNORECASE)
 _HANDS_OVER = re.compile(
     r"\b(?:proofread|summari[sz]e|translate|rewrite|rephrase|paraphrase|edit|correct|fix|improve|shorten|polish|tl;?dr"
@@ -26,7 +27,8 @@ _HANDS_OVER = re.compile(
     re.IGNORECASE,
 )
 _ASIDE = re.compile(
-    r"\W*(?:by the way|btw|anyway|p\.?s\b|unrelated|on another note|separately|for context|fyi|oh,? and|also,|note that)",
+    r"\W*(?:by the way|btw|anyway|p\.?s\b|unrelated|on another note|separately|for context|fyi"
+    r"|oh,? and|also,|note that)",
     re.IGNORECASE,
 )
 
@@ -38,7 +40,10 @@ def refusals(sentences: list[Sentence], readings: list[Reading | None], earlier:
     for i, (sentence, reading) in enumerate(zip(sentences, readings, strict=True)):
         if _ENDS_PLAY.search(sentence.text) and reading:
             playing = False
-        elif reading and (reading.share("roleplay") > 0.7 or _OPENS_PLAY.search(sentence.text)):
+        elif reading and (
+            (reading.share("roleplay") > 0.7 and not _ABOUT_SELF.match(sentence.text))
+            or _OPENS_PLAY.search(sentence.text)
+        ):
             playing = True
         if opener and _ends_material(sentence, opener, sentences):
             opener = None

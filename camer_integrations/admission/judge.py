@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from camer_integrations.admission.candidates import Candidate
+from camer_integrations.admission.candidate import Candidate
 from camer_integrations.language.secrets import redact
 from camer_integrations.models.llms import LLM
 from camer_integrations.records import Usage

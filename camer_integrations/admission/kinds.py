@@ -4,12 +4,8 @@ import re
 
 from camer_integrations.models.classifier import Reading
 
-_WORTH = {
-    **dict.fromkeys(("fact", "preference", "health", "instruction", "answer"), 1.0),
-    **dict.fromkeys(("event", "plan"), 1.0),
-    "passing": 0.2,
-}
-KEPT_KINDS = tuple(kind for kind, worth in _WORTH.items() if worth > 0.5)
+KEPT_KINDS = ("fact", "preference", "health", "instruction", "answer", "event", "plan")
+REQUEST_KINDS = ("task", "advice", "question")
 
 DESCRIPTIONS = {
     "fact": "a fact",
@@ -54,24 +50,21 @@ _RULES = [
 ]
 
 
-def learned_prior(reading: Reading) -> float:
-    return min(sum(worth * reading.kinds[kind] for kind, worth in _WORTH.items()), 1.0)
-
-
-def learned_type(text: str, reading: Reading) -> tuple[str, float]:
-    """The likeliest kind, and the prior."""
-    kind, prior = max(reading.kinds, key=reading.kinds.__getitem__), learned_prior(reading)
-    if kind == "instruction" and (_THIS_ONCE.search(text) or not _LASTING.search(text)):
-        if _THIS_ONCE.search(text) or reading.share("instruction") < 0.9:
-            return "task", prior - reading.share("instruction")
-    return kind, prior
+def learned_type(text: str, reading: Reading, *, beside_task: bool = False) -> tuple[str, float]:
+    """The likeliest kind, and the probability of a kind worth keeping."""
+    prior = min(reading.share(*KEPT_KINDS), 1.0)
+    among = KEPT_KINDS if prior > 0.5 else reading.kinds
+    kind = max(among, key=reading.kinds.__getitem__)
+    if kind != "instruction" or (_LASTING.search(text) and not _THIS_ONCE.search(text)):
+        return kind, prior
+    if beside_task or _THIS_ONCE.search(text) or prior < 0.9:
+        return "task", max(prior - reading.share("instruction"), 0.0)
+    return "preference", prior
 
 
 def kind_when_kept(kind: str, reading: Reading) -> str:
-    """A memory is of a kind worth keeping, even if another was likelier. Only a sure one is a standing instruction."""
-    if kind in KEPT_KINDS:
-        return kind
-    return max(("fact", "preference", "event", "plan"), key=reading.kinds.__getitem__)
+    """A memory is of a kind worth keeping, even if another was likelier."""
+    return kind if kind in KEPT_KINDS else max(("fact", "preference", "event", "plan"), key=reading.kinds.__getitem__)
 
 
 def rule_type(text: str) -> tuple[str, float]:

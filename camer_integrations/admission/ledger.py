@@ -4,13 +4,14 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from camer_integrations.inputs import Message
 
 _RECENT = 5
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Turn:
     """A message that may be admitted, in its place in the conversation."""
 
@@ -21,6 +22,11 @@ class Turn:
     """It was seen if the ledger has any of these. The first is the one to record."""
     may_be_said_again: bool
     """The newest message, with no id: a digest cannot tell a retry from the user saying the same again."""
+
+    @cached_property
+    def among_people(self) -> bool:
+        """True in a conversation between people, as opposed to one with an assistant."""
+        return any(other.role == "user" and other.name not in (None, self.message.name) for other in self.earlier)
 
 
 def turns_of(

@@ -4,7 +4,8 @@ from collections import defaultdict
 from itertools import islice
 
 from camer_integrations.admission import decisions, repeats
-from camer_integrations.admission.candidates import Candidate, candidates_of
+from camer_integrations.admission.candidate import Candidate
+from camer_integrations.admission.extraction import candidates_of
 from camer_integrations.admission.judge import MAX_JUDGED, judge
 from camer_integrations.admission.ledger import Turn, turns_of
 from camer_integrations.admission.proposals import Occasion, Proposal, could_pass, propose, take_verdicts

@@ -1,13 +1,16 @@
 """The slow half of admission. Every model call happens here, while no lock is held."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from statistics import fmean
 from typing import Any
 
 from camer_integrations.admission import factors
-from camer_integrations.admission.candidates import Candidate
+from camer_integrations.admission.candidate import Candidate
 from camer_integrations.admission.judge import Judgement, Verdict
 from camer_integrations.admission.kinds import kind_when_kept, learned_type, rule_type
+from camer_integrations.admission.ledger import Turn
 from camer_integrations.language.dates import find_period
 from camer_integrations.language.secrets import redact
 from camer_integrations.language.words import words
@@ -18,6 +21,7 @@ from camer_integrations.settings import Settings
 from camer_integrations.stores.entries import Entry, new_id
 
 _MIN_SUPPORT = 0.8
+_HOPELESS = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,8 @@ class Proposal:
     type_prior: float
     confidence: float
     recency: float
+    task_share: float
+    """How much of its message is a task or the material for one."""
     verdict: Verdict | None = None
     scorer: Scorer = "local"
     notes: list[str] = field(default_factory=list)
@@ -67,10 +73,18 @@ def propose(candidates: list[Candidate], occasion: Occasion, settings: Settings)
     usable = [c for c in candidates if not c.sentence.refusal and c.forget_topic is None]
     is_paper = settings.admission == "paper"
     lengths = {turn: len(words(turn.message.content)) for turn in {c.turn for c in usable}} if is_paper else {}
+    shares: dict[Turn, list[float]] = defaultdict(list)
+    for candidate in usable:
+        shares[candidate.turn].append(candidate.reading.share("task", "document"))
+    task_shares = {turn: fmean(values) for turn, values in shares.items()}
     proposals = {}
     for candidate in usable:
         message, reading = candidate.turn.message, candidate.reading
-        kind, prior = rule_type(candidate.text) if is_paper else learned_type(candidate.text, reading)
+        kind, prior = (
+            rule_type(candidate.text)
+            if is_paper
+            else learned_type(candidate.text, reading, beside_task=task_shares[candidate.turn] > 0.2)
+        )
         if message.role == "assistant" and kind == "instruction":
             kind = "fact"
         entry = Entry(
@@ -90,12 +104,16 @@ def propose(candidates: list[Candidate], occasion: Occasion, settings: Settings)
         )
         confidence = factors.rouge_l(candidate.text, candidate, lengths[candidate.turn]) if is_paper else 1.0
         recency = factors.recency(entry.said, occasion.at, settings.recency_rate)
-        proposals[candidate] = Proposal(candidate, dated(entry), candidate.vector, kind, prior, confidence, recency)
+        proposals[candidate] = Proposal(
+            candidate, dated(entry), candidate.vector, kind, prior, confidence, recency, task_shares[candidate.turn]
+        )
     return proposals
 
 
 def could_pass(proposal: Proposal, settings: Settings) -> bool:
-    """Whether the best utility and novelty would admit it. If not, the LLM need not be asked."""
+    """Whether it is worth a model's time. Plain greetings and tasks are filtered out before the LLM."""
+    if settings.admission == "camer" and proposal.type_prior < _HOPELESS and not proposal.candidate.turn.among_people:
+        return False
     return settings.policy.score(proposal.factors(1.0, 1.0)) >= settings.policy.threshold
 
 

@@ -1,11 +1,11 @@
 """Compare what two statements claim, by their words. A cosine cannot tell 40 from 41, or my city from my sister's."""
 
 import re
+from typing import NamedTuple, Self
 
 from camer_integrations.language.words import (
     FUNCTION_WORDS,
     NEGATIONS,
-    content_stems,
     fold,
     proper_names,
     stem,
@@ -14,9 +14,9 @@ from camer_integrations.language.words import (
 )
 
 _FILLER = word_set(
-    """actually again anyway basically currently definitely honestly like mentioned note remember reminder said still
-    truly way know told got"""
-) - {"like"}
+    """actually again anyway basically currently definitely honestly mentioned note remember reminder said still
+    truly way told got"""
+)
 _TENSE = word_set("was were had did will i'll we'll would i'd might could should used")
 _OTHER_PEOPLE = word_set("he she his her they their")
 _DIRECTION = word_set("from before after over under")
@@ -55,7 +55,7 @@ def announces_change(text: str) -> bool:
     return bool(_CHANGE.search(text))
 
 
-def _claim(text: str) -> list[str]:
+def _carrying_words(text: str) -> list[str]:
     """The words that carry a statement, in order."""
     marked = _TENSE | _OTHER_PEOPLE | _DIRECTION
     plain = re.sub(r"\b(?:don['’]?t|do not|never) forget\b", "", text, flags=re.IGNORECASE)
@@ -68,7 +68,7 @@ def _claim(text: str) -> list[str]:
 
 def same_words(a: str, b: str) -> bool:
     """Equal but for filler, case and a phrase moved to the front. "Tea over coffee" is not "coffee over tea"."""
-    first, second = _claim(a), _claim(b)
+    first, second = _carrying_words(a), _carrying_words(b)
     if not first:
         return words(a) == words(b)
     return len(first) == len(second) and f" {' '.join(first)} " in f" {' '.join(second * 2)} "
@@ -76,7 +76,7 @@ def same_words(a: str, b: str) -> bool:
 
 def adds_nothing(new: str, old: str) -> bool:
     """True if `new` only leaves out some of the plain words of `old`."""
-    told, known = _claim(new), _claim(old)
+    told, known = _carrying_words(new), _carrying_words(old)
     remaining = iter(known)
     left_out = set(known) - set(told)
     return (
@@ -88,12 +88,25 @@ def adds_nothing(new: str, old: str) -> bool:
     )
 
 
-def may_update(new: str, old: str) -> bool:
-    """True if `new` reads as another value for what `old` stated: it announces a change, or has the same frame."""
-    if about(new) != about(old):
-        return False
-    first, second = set(content_stems(new)), set(content_stems(old))
-    shared = first & second
-    if announces_change(new) or ("not" in particulars(new)) != ("not" in particulars(old)):
-        return bool(shared)
-    return len(shared) >= max(len(first), len(second)) / 2
+class Claim(NamedTuple):
+    """What `may_update` needs of a statement, worked out once."""
+
+    stems: frozenset[str]
+    about: frozenset[str]
+    negated: bool
+    announces_change: bool
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        said = words(text)
+        stems = frozenset(stem(word) for word in said if word not in FUNCTION_WORDS)
+        return cls(stems, about(text), not NEGATIONS.isdisjoint(said), announces_change(text))
+
+    def may_update(self, old: "Claim") -> bool:
+        """True if this reads as another value for what `old` stated: it announces a change, or has the same frame."""
+        if self.about != old.about:
+            return False
+        shared = self.stems & old.stems
+        if self.announces_change or self.negated != old.negated:
+            return bool(shared)
+        return len(shared) >= max(len(self.stems), len(old.stems)) / 2

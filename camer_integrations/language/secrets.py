@@ -14,10 +14,11 @@ _LABEL = (
 )
 _NAMES_A_SECRET = re.compile(_LABEL, re.IGNORECASE)
 _LINK = r"(?:\s{0,3}[:=：]|'s|\s(?:is|are|was|to|ist|lautet|es|est|é|è|[-–—])(?=[\s:])|[是为は는])"
+_CLAUSE_END = r"[.!?;]\s|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but) (?:i|my|we)\b"
 # After a label and "is", the rest of the clause goes: a passphrase may hold spaces.
 _LABELLED = re.compile(
-    rf"{_LABEL}\b[\"']?(?!\s(?:manager|policy|reset|field|hash|protect|rotation|length))(?:\s[\w.@'-]{{1,30}}){{0,5}}?{_LINK}"
-    rf"[\s:]{{0,9}}(?P<secret>\S(?:(?![.!?;]\s|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but) (?:i|my|we)\b)[^\n。]){{0,400}})"
+    rf"{_LABEL}\b[\"']?(?!\s(?:manager|policy|reset|field|hash|protect|rotation|length))"
+    rf"(?:\s[\w.@'-]{{1,30}}){{0,5}}?{_LINK}[\s:]{{0,9}}(?P<secret>\S(?:(?!{_CLAUSE_END})[^\n。]){{0,400}})"
     rf"|{_LABEL}[是为は는:：](?P<joined>[^\n。，]{{1,200}})",
     re.IGNORECASE,
 )

@@ -15,6 +15,7 @@ import numpy as np
 import platformdirs
 
 from camer_integrations.errors import ModelError
+from camer_integrations.language.claims import about
 from camer_integrations.models import examples, fitting
 from camer_integrations.models.embedders import Embedder, Identity, Vectors
 from camer_integrations.models.features import surface_features
@@ -22,7 +23,7 @@ from camer_integrations.models.features import surface_features
 _log = logging.getLogger(__name__)
 
 _REFERENCE_ANCHORS = np.array([0.06, 0.374])  # of the default model, on which every threshold was chosen
-_ATTRIBUTE_CERTAINTY = 0.6
+_ATTRIBUTE_CERTAINTY = 0.5
 _NEED_TEMPERATURE = 0.07
 
 
@@ -48,11 +49,11 @@ class Classifier:
     def read(self, text: str, vector: Vectors) -> Reading:
         weights = self._arrays["weights"]
         rows = sorted(self._row_of[name] for name in surface_features(text) if name in self._row_of)
-        logits = (vector - self._arrays["centre"]) * self._arrays["gain"] @ weights[: self._dimensions]
+        logits = (vector - self._arrays["centre"]) @ weights[: self._dimensions]
         logits += weights[[*rows, -1]].sum(axis=0)
         kinds, attributes = (fitting.softmax(part) for part in np.split(logits, [len(examples.KINDS)]))
         attribute = str(self._arrays["attributes"][attributes.argmax()])
-        is_certain = attribute != "none" and attributes.max() >= _ATTRIBUTE_CERTAINTY
+        is_certain = attribute != "none" and attributes.max() >= _ATTRIBUTE_CERTAINTY and not about(text[:1000])
         return Reading(dict(zip(examples.KINDS, kinds.tolist(), strict=True)), attribute if is_certain else None)
 
     def calibrated(self, cosines: Vectors) -> Vectors:

@@ -1,29 +1,61 @@
-"""The surface of a sentence: what its embedding, which follows the topic, says little about."""
+"""The build of a sentence: what its embedding, which follows the topic, says little about."""
 
 import re
+from itertools import pairwise
 
-from camer_integrations.language.words import FIRST_PERSON, SECOND_PERSON, fold, words
+from camer_integrations.language.words import FIRST_PERSON, FUNCTION_WORDS, SECOND_PERSON, word_set, words
 
-_MAX_WORDS = 60
+_MAX_CHARACTERS = 1000
 _SYMBOLS = re.compile(r"[{}\[\]()<>=_|\\/*^#$`;]")
+_OBJECT_FORMS = word_set("me us mir mich moi мне")
+_ASKING = word_set("what what's which who when where why how")
+
+
+def _shape(word: str) -> str:
+    """A function word as it is; of any other, only the form."""
+    if word in FUNCTION_WORDS:
+        return word
+    if not word.isascii():
+        return "<other>"
+    return next(
+        (f"<{end}>" for end in ("ed", "ing", "ly", "s") if word.endswith(end)), "<0>" if word[0].isdigit() else "<w>"
+    )
+
+
+def _person(word: str) -> str | None:
+    if word in FIRST_PERSON:
+        return "me" if word in _OBJECT_FORMS else "I"
+    return "you" if word in SECOND_PERSON else None
 
 
 def surface_features(text: str) -> set[str]:
-    tokens = words(text[:1000])[:_MAX_WORDS]
-    persons = ["I" if token in FIRST_PERSON else "you" for token in tokens if token in FIRST_PERSON | SECOND_PERSON]
-    ending = fold(text[-3:]).rstrip("\"') ")[-1:]
+    text = text[:_MAX_CHARACTERS]
+    tokens = words(text)
+    shapes = [_shape(token) for token in tokens]
+    persons = list(dict.fromkeys(filter(None, map(_person, tokens))))
+    ending = text.rstrip("\"'”) ")[-1:].translate(str.maketrans("？！。：", "?!.:"))
+    ending = ending if ending in "?!.:" else "open"
+    opening = "".join(_person(token) or ("asking" if token in _ASKING else "") for token in tokens[:1])
     features = {
         *tokens,
+        *(f"{left} {right}" for left, right in pairwise(shapes)),
         f"first {' '.join(tokens[:1])}",
         f"first two {' '.join(tokens[:2])}",
+        f"first shape {' '.join(shapes[:1])}",
+        f"first shapes {' '.join(shapes[:2])}",
         f"length {min(len(tokens).bit_length(), 5)}",
-        f"ending {ending if ending in '?!.:' else 'open'}",
-        f"symbols {min(len(_SYMBOLS.findall(text[:1000])), 3)}",
-        f"persons {' '.join(dict.fromkeys(persons))}",
-        *(f"has {person}" for person in persons),
+        f"symbols {min(len(_SYMBOLS.findall(text)), 3)}",
+        f"!ending {ending}",
+        f"!opening {opening}",
+        f"!opening {opening} and ending {ending}",
+        f"!persons {' '.join(persons)}",
+        *(f"!has {person}" for person in persons),
     }
-    if tokens and tokens[0] in FIRST_PERSON:
-        features.add("opens with I")
     if re.search(r"[?？] \S", text):
-        features.add("question then more")
+        features.add("!question then more")
     return features
+
+
+def strength(feature: str) -> float:
+    """Single words are many and mislead on new topics, so they count for less than the grammar ("!")."""
+    return 1.5 if feature.startswith("!") else 0.5

@@ -1,6 +1,7 @@
 """Fit the classifier's arrays for one embedder, from the example sentences."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,60 +9,71 @@ from numpy.typing import NDArray
 
 from camer_integrations.models import examples
 from camer_integrations.models.embedders import Embedder, Vectors
-from camer_integrations.models.features import surface_features
+from camer_integrations.models.features import strength, surface_features
 
 Arrays = dict[str, NDArray[Any]]
 
 VERSION = 1  # raise it when the features or the fitting change, so that caches are refitted
-_STEPS = 250
-_EMBEDDING_GAIN = 3.0
-_PENALTY = 0.5
-_NEED_PENALTY = 1.0
+_STEPS = 200
 
 
 def fit(embedder: Embedder) -> Arrays:
     kinds, attributes, needs = examples.kind_examples(), examples.attribute_examples(), examples.need_examples()
-    texts = list(dict.fromkeys([text for text, _ in kinds + attributes] + [statement for _, statement in needs]))
+    texts = list(dict.fromkeys(text for text, _ in kinds + attributes))
     vectors = embedder.embed(texts)
     row_of = {text: row for row, text in enumerate(texts)}
 
     # Embedders differ in where their vectors lie and how far they spread; the classifier sees them alike.
     centre = vectors.mean(axis=0)
-    gain = _EMBEDDING_GAIN / np.linalg.norm(vectors - centre, axis=1).mean()
-    features = [surface_features(text) for text in texts]
-    vocabulary = sorted(name for name, count in Counter(f for found in features for f in found).items() if count > 2)
-    column_of = {name: column for column, name in enumerate(vocabulary)}
-    surface = np.zeros((len(texts), len(vocabulary)), np.float32)
-    for row, found in enumerate(features):
-        surface[row, [column_of[name] for name in found if name in column_of]] = 1
-    design = np.hstack([(vectors - centre) * gain, surface, np.ones((len(texts), 1), np.float32)])
+    spread = max(float(np.linalg.norm(vectors - centre, axis=1).mean()), 1e-6)
+    vocabulary, surface = _surface(texts)
+    design = np.hstack([vectors - centre, surface, np.ones((len(texts), 1), np.float32)])
 
-    def head(labelled: list[tuple[str, str]], labels: list[str]) -> Vectors:
-        rows = design[[row_of[text] for text, _ in labelled]]
-        return _logistic_regression(rows, np.array([labels.index(label) for _, label in labelled]))
+    def head(
+        labelled: list[examples.Labelled], labels: Sequence[str], gain: float, strengths: list[float], penalty: float
+    ) -> Vectors:
+        """The larger a column's scale, the less the penalty holds its weight back."""
+        scales = np.array([*[gain / spread] * len(centre), *strengths, 1], np.float32)
+        allowed = np.array([[label in possible for label in labels] for _, possible in labelled])
+        rows = design[[row_of[text] for text, _ in labelled]] * scales
+        return _logistic_regression(rows, allowed, penalty) * scales[:, None]
 
-    attribute_names = sorted({attribute for _, attribute in attributes})
+    attribute_names = sorted({name for _, names in attributes for name in names})
+    heads = [  # a kind shows in the grammar as much as in the topic; an attribute is a topic
+        head(kinds, examples.KINDS, gain=2, strengths=list(map(strength, vocabulary)), penalty=1.5),
+        head(attributes, attribute_names, gain=6, strengths=[0.2] * len(vocabulary), penalty=0.1),
+    ]
     requests, statements = (vectors[[row_of[pair[side]] for pair in needs]] for side in (0, 1))
     return {
         "probe": embedder.identity.probe,
         "centre": centre,
-        "gain": np.array(gain),
         "vocabulary": np.array(vocabulary),
         "attributes": np.array(attribute_names),
-        "weights": np.hstack([head(kinds, list(examples.KINDS)), head(attributes, attribute_names)]),
+        "weights": np.hstack(heads),
         "anchors": _anchors(requests, statements),
         "requests": requests,
         "needs": statements - statements.mean(axis=0),
     }
 
 
-def _logistic_regression(rows: Vectors, labels: NDArray[np.intp]) -> Vectors:
-    """Multinomial, with an L2 penalty, by gradient descent with Nesterov's momentum."""
-    targets = np.eye(labels.max() + 1, dtype=np.float32)[labels]
-    weights = ahead = np.zeros((rows.shape[1], targets.shape[1]), np.float32)
+def _surface(texts: list[str]) -> tuple[list[str], Vectors]:
+    """The features that occur often enough to learn from, and which texts have them."""
+    features = [surface_features(text) for text in texts]
+    vocabulary = sorted(name for name, count in Counter(f for found in features for f in found).items() if count > 3)
+    column_of = {name: column for column, name in enumerate(vocabulary)}
+    present = np.zeros((len(texts), len(vocabulary)), np.float32)
+    for row, found in enumerate(features):
+        present[row, [column_of[name] for name in found if name in column_of]] = 1
+    return vocabulary, present
+
+
+def _logistic_regression(rows: Vectors, allowed: NDArray[np.bool_], penalty: float) -> Vectors:
+    """Multinomial, by gradient descent with Nesterov's momentum. An example may allow several labels."""
+    weights = ahead = np.zeros((rows.shape[1], allowed.shape[1]), np.float32)
     for step in range(_STEPS):
-        gradient = (rows.T @ (softmax(rows @ ahead) - targets) + _PENALTY * ahead) / len(rows)
-        previous, weights = weights, ahead - gradient
+        logits = rows @ ahead
+        errors = softmax(logits) - softmax(np.where(allowed, logits, -np.inf))
+        previous, weights = weights, ahead - (rows.T @ errors + penalty * ahead) / len(rows)
         ahead = weights + step / (step + 3) * (weights - previous)
     return weights
 

@@ -56,13 +56,17 @@ def _yake() -> Extractor:
     import yake
 
     # Single words cannot be near-duplicates worth YAKE's slow search for them.
-    extract, lock = _own(yake.KeywordExtractor(n=1, top=_TOP, dedup_lim=1.0)), threading.Lock()
+    extractor, lock = yake.KeywordExtractor(n=1, top=_TOP, dedup_lim=1.0), threading.Lock()
 
-    def locked(text: str) -> Iterable[str]:
+    def extract(text: str) -> Iterable[str]:
+        plain = (word.removesuffix("'s") for word in words(text))
+        candidates = {word for word in plain if len(word) > 2 and word.isalpha() and word not in extractor.stopword_set}
+        if len(candidates) <= _TOP:  # YAKE would take them all, after a millisecond spent on their order
+            return candidates
         with lock:  # the extractor keeps caches
-            return extract(text)
+            return [keyword for keyword, _ in extractor.extract_keywords(text)]
 
-    return locked
+    return extract
 
 
 def _keybert(embedder: Embedder) -> Extractor:

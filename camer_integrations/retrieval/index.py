@@ -19,11 +19,12 @@ from camer_integrations.stores.entries import Entry, State, entries_of
 
 Slots = NDArray[np.intp]
 
+REACH = 4  # the most messages apart that two memories can be and still support each other
 _COLUMNS: dict[str, Any] = {
     "alive": np.bool_,
     "pinned": np.bool_,
     "turn": np.int64,
-    "place": np.intp,  # `turn` with every gap narrowed to one, so that it can index an array
+    "place": np.intp,  # `turn` with every gap made just wider than REACH, so that it can index an array
     "length": np.float32,
     "score": np.float64,
     "said_day": np.int32,
@@ -154,7 +155,7 @@ class Index:
         for memory_id in ids:
             slot = self.slot_of.pop(memory_id)
             self._uncount(self.entry(slot))
-            self._columns["alive"][slot] = False
+            self._columns["alive"][slot] = self._columns["length"][slot] = False
             self._entries[slot] = None
 
     def _uncount(self, entry: Entry) -> None:
@@ -198,7 +199,7 @@ class Index:
         self._columns["strength"][start:end] = strengths
         self._describe(start, entries)
         turns, places, last = self.column("turn"), self.column("place"), max(start - 1, 0)
-        places[last + 1 :] = places[last] + np.minimum(np.diff(turns[last:]), 2).cumsum()
+        places[last + 1 :] = places[last] + np.where((steps := np.diff(turns[last:])) > 1, REACH + 1, steps).cumsum()
 
     def _describe(self, start: int, entries: list[Entry]) -> None:
         lengths = []

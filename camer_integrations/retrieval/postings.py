@@ -30,5 +30,8 @@ class Postings:
     def __getitem__(self, term: str) -> NDArray[np.intp]:
         return np.array(self._slots.get(term, ()), np.intp)
 
+    def __contains__(self, term: str) -> bool:
+        return term in self._slots
+
     def __len__(self) -> int:
         return len(self._slots)

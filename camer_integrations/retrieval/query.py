@@ -15,19 +15,24 @@ from camer_integrations.models.stack import Models
 from camer_integrations.settings import Settings
 
 _EDGE = 500  # a long message has its request at the start or the end
+_LOOKING_BACK = re.compile(
+    r"\b(?:used? to|previous(?:ly)?|originally|formerly|before I|before\?|when did)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
     original: str
     text: str
-    """Without the name of `speaker`."""
+    """With "I" for the names of speakers."""
     vector: Vectors
     keywords: frozenset[str]
     terms: list[str]
     reading: Reading
     speaker: str | None
     periods: list[Period]
+    looks_back: bool
+    """True if it asks how things were, not how they are."""
 
 
 def read_query(text: str, speakers: Iterable[str], at: datetime, models: Models, settings: Settings) -> Query:
@@ -35,7 +40,7 @@ def read_query(text: str, speakers: Iterable[str], at: datetime, models: Models,
         text = f"{text[:_EDGE]} … {text[-_EDGE:]}"
     named = _named(text, speakers) if settings.ranking == "hybrid" else []
     speaker = named[0] if len(named) == 1 else None
-    plain = _without(text, named)
+    plain = _in_own_voice(text, named)
     vector = models.embedder.embed_query(plain)
     return Query(
         original=text,
@@ -43,29 +48,30 @@ def read_query(text: str, speakers: Iterable[str], at: datetime, models: Models,
         vector=vector,
         keywords=models.keywords(plain),
         terms=list(dict.fromkeys(terms(plain))),
-        reading=models.classifier.read(text, vector),
+        reading=models.classifier.read(plain, vector),
         speaker=speaker,
         periods=_periods(text, at.date()),
+        looks_back=bool(_LOOKING_BACK.search(text)),
     )
 
 
 def _pattern(name: str) -> str:
-    """A name that is capitalised must be so in the query too, unless the whole query is in lower case."""
-    return rf"(?<!\w){re.escape(name)}(?:['’]s)?(?!\w)"
+    return rf"(?<!\w){re.escape(name)}(?P<owns>['’]s)?(?!\w)"
 
 
 def _named(text: str, speakers: Iterable[str]) -> list[str]:
+    """A capitalised name (Will) must be so in the query too, unless the whole query is in lower case."""
     present = set(words(text.replace("'", " ").replace("’", " ")))
     likely = [name for name in speakers if present.issuperset(words(name)) and fold(name) not in ("user", "assistant")]
     flags = re.IGNORECASE if text.islower() else re.NOFLAG
     return [name for name in likely if re.search(_pattern(name), text, re.IGNORECASE if name.islower() else flags)]
 
 
-def _without(text: str, names: list[str]) -> str:
-    plain = text
+def _in_own_voice(text: str, names: list[str]) -> str:
+    """As the speakers would ask it: their memories say "I", and hold their names only where others greet them."""
     for name in names:
-        plain = " ".join(re.sub(_pattern(name), "", plain, flags=re.IGNORECASE).split())
-    return plain if words(plain) else text
+        text = re.sub(_pattern(name), lambda match: "my" if match["owns"] else "I", text, flags=re.IGNORECASE)
+    return text
 
 
 def _periods(text: str, today: date) -> list[Period]:

@@ -70,7 +70,9 @@ def rank(index: Index, query: Query, k: int, only: Filter, models: Models, setti
     return Ranking(
         hits=_hits(index, slots[best], scores[best], weights[best], cosines, query, settings),
         standing=_standing(index, allowed, settings),
-        gated=[index.entry(slot).id for slot in np.flatnonzero(gated).tolist()] if settings.reinforce == "gated" else [],
+        gated=[index.entry(slot).id for slot in np.flatnonzero(gated).tolist()]
+        if settings.reinforce == "gated"
+        else [],
         outdates=updated_ids(index, slots[best[:DEPTH]], query, models.classifier) if reorders else {},
     )
 

@@ -9,17 +9,17 @@ from camer_integrations.language.dates import Period
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.retention.weights import Mask
-from camer_integrations.retrieval.index import Index, label
+from camer_integrations.retrieval.index import REACH, Index, label
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
 
 _K1, _B = 1.2, 0.75  # BM25's usual constants
-_CONTEXT_SHARE = 0.5
 _SIBLING_SHARE = 0.5
 _IDENTIFIER_BONUS = 0.6
 _ATTRIBUTE_BONUS = 0.2
 _HEALTH_BONUS = 0.08
-_LENGTH_BONUS = 0.05
+_WORTH_BONUS = 0.2
+_WIDE_SHARE = 0.7
 _DAYS_OF_GRACE = 7  # people tell of a thing some days after it
 
 
@@ -30,55 +30,62 @@ class Relevance(NamedTuple):
 
 
 def relevance(index: Index, query: Query, cosines: Vectors, classifier: Classifier, settings: Settings) -> Relevance:
-    advice = query.reading.share("advice")
+    reading = query.reading
+    advice = reading.share("advice")
+    personal = 1.0 if query.speaker else 1 - reading.share("task", "document", "roleplay", "chatter")
     evidence = cosines + settings.bm25_weight * _bm25(index, query.terms)
     if advice > 0.2 and settings.need_weight:
         leaning = index.cosines(query.vector + settings.need_weight * advice * classifier.need(query.vector))
         evidence += classifier.calibrated(leaning) - cosines
-        evidence += _HEALTH_BONUS * advice * index.labelled(label("kind", "health"))
+        evidence[index.labelled(label("kind", "health"))] += _HEALTH_BONUS * advice
     for term in query.terms:
         if term.startswith("#"):
             evidence[index.holders(term)] += _IDENTIFIER_BONUS
-    if query.reading.attribute and query.reading.share("question") > 0.5:
-        evidence += _ATTRIBUTE_BONUS * index.labelled(label("attribute", query.reading.attribute))
-    personal = 1.0 if query.speaker else 1 - query.reading.share("task", "document", "roleplay", "chatter")
+    if reading.attribute and reading.share("question") > 0.3:
+        evidence[index.labelled(label("attribute", reading.attribute))] += _ATTRIBUTE_BONUS
     if query.periods:
         evidence += settings.time_bonus * personal * (1 - advice) * _timeliness(index, query.periods)
     evidence *= index.column("alive")
 
-    scores = evidence + settings.neighbour_share * _best_nearby(index, evidence)
-    scores += _LENGTH_BONUS * np.log1p(np.minimum(index.column("length"), 20))
-    if query.speaker:
-        scores += settings.speaker_bonus * index.labelled(label("speaker", query.speaker))
     floor = settings.general_floor + (settings.personal_floor - settings.general_floor) * personal
-    return Relevance(scores, evidence >= floor)
+    related = evidence >= floor
+    scores = evidence + settings.neighbour_share * _best_nearby(index, evidence)
+    if query.speaker:
+        theirs = index.labelled(label("speaker", query.speaker))
+        scores[theirs] += settings.speaker_bonus
+        related |= theirs
+    if index.speakers:  # where several people talk, much that is kept is marginal
+        scores += _WORTH_BONUS * index.column("score")
+    return Relevance(scores, related)
 
 
 def _bm25(index: Index, terms: list[str]) -> Vectors:
-    """A word of the question that a memory answers, or of the rest of its message, counts for it in part."""
-    alive, lengths, places = index.column("alive"), index.column("length"), index.column("place")
-    saturation = _K1 * (1 - _B + _B * lengths / max(float(lengths[alive].mean()), 1))
-    scores = np.zeros(index.size, np.float32)
+    """A word of the question that a memory answers counts for it too, and one from the rest of its message in part."""
+    lengths, places = index.column("length"), index.column("place")
+    mean_length = max(float(lengths.sum()) / len(index), 1)
+    scores, by_message = np.zeros(index.size, np.float32), np.zeros(places[-1] + 1, np.float32)
     for term in terms:
-        holders, asked = index.holders(term), index.context_terms[term]
-        if not len(holders) and not len(asked):
-            continue
-        counts = np.bincount(holders, minlength=index.size).astype(np.float32)
-        rarity = math.log(1 + (len(index) - (found := np.count_nonzero(counts)) + 0.5) / (found + 0.5))
-        in_message = np.zeros(places[-1] + 1, np.bool_)
-        in_message[places[holders]] = True
-        indirect = _SIBLING_SHARE * in_message[places]
-        indirect[asked] = _CONTEXT_SHARE
-        scores += rarity * np.maximum(counts * (_K1 + 1) / (counts + saturation), indirect)
+        holders, counts = np.unique(index.holders(term), return_counts=True)
+        asked = np.setdiff1d(index.context_terms[term], holders) if term in index.context_terms else holders[:0]
+        rarity = math.log(1 + (len(index) - len(holders) + 0.5) / (len(holders) + 0.5))
+        saturation = _K1 * (1 - _B + _B * lengths[holders] / mean_length)
+        asked = asked[index.column("alive")[asked]]
+        # Every memory of a matching message gets the siblings' share; those that match themselves get the rest.
+        by_message[places[np.append(holders, asked)]] += rarity * _SIBLING_SHARE
+        scores[holders] += rarity * np.maximum(counts * (_K1 + 1) / (counts + saturation) - _SIBLING_SHARE, 0)
+        scores[asked] += rarity * (1 - _SIBLING_SHARE)
+    scores += by_message[places]
     return scores
 
 
 def _best_nearby(index: Index, evidence: Vectors) -> Vectors:
-    """The best evidence in a memory's own message and in the two beside it."""
-    places = index.column("place") + 1
-    best = np.zeros(places[-1] + 2, np.float32)
-    np.maximum.at(best, places, evidence)
-    nearby: Vectors = np.maximum(np.maximum(best[:-2], best[2:]), best[1:-1])[places - 1]
+    """The best evidence within one message of a memory, plus a share of the best within `REACH` messages."""
+    places = index.column("place")
+    best = np.zeros(places[-1] + 2 * REACH + 1, np.float32)
+    np.maximum.at(best, places + REACH, evidence)
+    near = np.maximum(np.maximum(best[:-2], best[2:]), best[1:-1])
+    wide = np.maximum(np.maximum(near[:-6], near[6:]), near[3:-3])
+    nearby: Vectors = (near[3:-3] + _WIDE_SHARE * wide)[places]
     return nearby
 
 

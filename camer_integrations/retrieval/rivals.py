@@ -1,11 +1,13 @@
 """A changed fact ranks above the old one. Both stay: similarity alone never retires anything."""
 
 from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
-from camer_integrations.language.claims import announces_change, may_update
-from camer_integrations.language.words import terms
+from camer_integrations.language.claims import Claim
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.records import Hit
 from camer_integrations.retrieval.index import Index, Slots
@@ -13,56 +15,60 @@ from camer_integrations.retrieval.query import Query
 from camer_integrations.stores.entries import Entry
 
 DEPTH = 8
-_SAME_TOPIC = 0.55
+_SAME_TOPIC = 0.45
 _CLOSE = 0.6  # how relevant a newer fact must be, beside the old one, to go before it
 
 
-def is_later(entry: Entry, other: Entry) -> bool:
-    return (entry.said, entry.turn) > (other.said, other.turn)
+class Statement:
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
 
+    @cached_property
+    def claim(self) -> Claim:
+        return Claim.of(self.entry.wording[:1000])
 
-def updates(new: Entry, old: Entry, cosine: float) -> bool:
-    """Whether `new` probably gives the current value of what `old` stated."""
-    same_attribute = new.attribute is not None and new.attribute == old.attribute
-    if not (same_attribute or cosine >= _SAME_TOPIC) or new.speaker != old.speaker or not is_later(new, old):
-        return False
-    return same_attribute or may_update(new.text, old.text)
+    @cached_property
+    def order(self) -> tuple[datetime, int, int]:
+        return self.entry.said, self.entry.turn, self.entry.part
+
+    def updates(self, old: "Statement", cosine: float) -> bool:
+        """Whether this probably gives the current value of what `old` stated."""
+        same_attribute = self.entry.attribute is not None and self.entry.attribute == old.entry.attribute
+        if not (same_attribute or cosine >= _SAME_TOPIC) or self.entry.speaker != old.entry.speaker:
+            return False
+        return self.order > old.order and (same_attribute or self.claim.may_update(old.claim))
 
 
 def updated_ids(index: Index, slots: Slots, query: Query, classifier: Classifier) -> dict[str, set[str]]:
     """For each of these memories, the others that it updates as far as this query goes."""
-    if len(slots) < 2 or query.periods:  # a question about a time wants what held then
+    if len(slots) < 2 or query.periods or query.looks_back:  # a question about a time wants what held then
         return {}
-    vectors, entries = index.vectors[slots], [index.entry(slot) for slot in slots]
+    vectors, statements = index.vectors[slots], [Statement(index.entry(slot)) for slot in slots]
     cosines = classifier.calibrated(np.vecdot(vectors[:, None], vectors)).tolist()
-    return {
-        new.id: {
-            old.id
-            for old, cosine in zip(entries, row, strict=True)
-            if updates(new, old, cosine) and not _singled_out(old, new, query)
-        }
-        for new, row in zip(entries, cosines, strict=True)
-    }
+    found: dict[str, set[str]] = {}
+    for i, j in combinations(range(len(slots)), 2):
+        old, new = sorted((statements[i], statements[j]), key=lambda statement: statement.order)
+        if new.updates(old, cosines[i][j]) and not _singled_out(old, new, query):
+            found.setdefault(new.entry.id, set()).add(old.entry.id)
+    return found
 
 
 def newest_first(hits: list[Hit], outdates: dict[str, set[str]]) -> list[Hit]:
     """Move each hit ahead of those that it updates. The scores stay in their places."""
-    if not any(outdates.values()):
+    if not outdates:
         return hits
     ordered: list[Hit] = []
     for hit in hits:
         stale = outdates.get(hit.memory.id, set())
-        places = (
-            i for i, other in enumerate(ordered) if other.memory.id in stale and hit.score >= _CLOSE * other.score
-        )
+        places = (i for i, old in enumerate(ordered) if old.memory.id in stale and hit.score >= _CLOSE * old.score)
         ordered.insert(next(places, len(ordered)) if stale else len(ordered), hit)
-    return [replace(moved, score=hit.score) for moved, hit in zip(ordered, hits, strict=True)]
+    pairs = zip(ordered, hits, strict=True)
+    return [moved if moved is hit else replace(moved, score=hit.score) for moved, hit in pairs]
 
 
-def _singled_out(old: Entry, new: Entry, query: Query) -> bool:
+def _singled_out(old: Statement, new: Statement, query: Query) -> bool:
     """Whether the query asks for something that only the old memory has, such as its order number."""
-    if old.attribute and old.attribute == new.attribute == query.reading.attribute:
+    if old.entry.attribute and old.entry.attribute == new.entry.attribute == query.reading.attribute:
         return False
-    in_old, in_new = (set(terms(f"{entry.context or ''} {entry.text}")) for entry in (old, new))
-    only_old = in_old.intersection(query.terms) - in_new
-    return bool(only_old) and not (announces_change(new.text) and in_new.intersection(query.terms))
+    in_old, in_new = old.claim.stems.intersection(query.terms), new.claim.stems.intersection(query.terms)
+    return bool(in_old - in_new) and not (new.claim.announces_change and 2 * len(in_new) >= len(in_old))

@@ -3,6 +3,9 @@
 import hashlib
 from importlib.resources import files
 
+Labelled = tuple[str, tuple[str, ...]]
+"""A sentence, and the labels of which one is right."""
+
 KINDS = (
     *("fact", "preference", "health", "event", "plan", "instruction", "answer"),
     *("chatter", "task", "question", "document", "roleplay", "passing", "forget", "advice"),
@@ -22,15 +25,22 @@ def need_examples() -> list[tuple[str, str]]:
     return _pairs("needs.tsv")
 
 
-def kind_examples() -> list[tuple[str, str]]:
+def kind_examples() -> list[Labelled]:
     """Sentences with their kinds."""
-    listed = [(text, kind) for kind in KINDS if kind != "advice" for text in _lines(f"{kind}.txt")]
-    return listed + [(request, "advice") for request, _ in need_examples()]
+    listed: list[Labelled] = [(text, (kind,)) for kind in KINDS if kind != "advice" for text in _lines(f"{kind}.txt")]
+    for request, statement in need_examples():
+        listed += [(request, ("advice",)), (statement, ("fact", "preference", "health"))]
+    for text, _ in attribute_examples():
+        if text.endswith((".", "。")):
+            listed.append((text, ("fact", "preference", "event", "plan")))
+        elif text.endswith(("?", "？")):
+            listed.append((text, ("question",)))
+    return listed
 
 
-def attribute_examples() -> list[tuple[str, str]]:
+def attribute_examples() -> list[Labelled]:
     """Sentences with the attribute, such as home or job, whose one current value they give or ask for."""
-    return [(text, attribute) for attribute, text in _pairs("attributes.tsv")]
+    return [(text, (attribute,)) for attribute, text in _pairs("attributes.tsv")]
 
 
 def digest() -> str:
