@@ -77,7 +77,9 @@ async def test_a_tool_that_edits_the_state_does_not_split_the_memory(camer, new_
         return "Counted."
 
     memory = new_memory()
-    await FunctionAgent(llm=ScriptedLLM(replies=[call("count")]), tools=[count]).run(FACT, memory=memory)
+    handler = FunctionAgent(llm=ScriptedLLM(replies=[call("count")]), tools=[count]).run(FACT, memory=memory)
+    await handler
+    assert await handler.ctx.store.get("memory") is memory
     assert [message.role for message in memory.get_all()] == ["user", "assistant", "tool", "assistant"]
     assert stored(camer) == [FACT]
 
