@@ -63,6 +63,7 @@ class Camer:
     def settings(self) -> Settings:
         return self._settings
 
+    @inputs.needs_user
     def remember(
         self,
         messages: Messages,
@@ -77,6 +78,7 @@ class Camer:
         job = self._admission(messages, context, session_id, at, metadata)
         return job(self._user(user_id), True)
 
+    @inputs.needs_user
     def remember_later(
         self,
         messages: Messages,
@@ -92,6 +94,7 @@ class Camer:
         self._check_open()
         return self._backlog.submit(inputs.name(user_id, "user_id"), partial(job, user_id, True))
 
+    @inputs.needs_user
     def assess(
         self,
         messages: Messages,
@@ -106,6 +109,7 @@ class Camer:
         job = self._admission(messages, context, session_id, at, metadata)
         return job(self._user(user_id), False)
 
+    @inputs.needs_user
     def add(
         self,
         texts: str | Iterable[str],
@@ -135,6 +139,7 @@ class Camer:
 
         return self._change(user_id, put, epoch)
 
+    @inputs.needs_user
     def recall(
         self,
         query: str,
@@ -153,6 +158,7 @@ class Camer:
             self._indexes.write(user_id, lambda index, _: (round_batch(index, activated, self._settings), None))
         return found
 
+    @inputs.needs_user
     def search(
         self,
         query: str,
@@ -167,26 +173,31 @@ class Camer:
         """What `recall` would return. Nothing changes."""
         return self._find(query, self._user(user_id), k, max_tokens, where, exclude_sources, at)[0]
 
+    @inputs.needs_user
     def render(self, ids: Iterable[str], *, user_id: str, max_tokens: int | None = None) -> str:
         """The prompt block for these memories, skipping those that are gone: a recall's ids can stand for its text."""
         budget = None if max_tokens is None else inputs.count(max_tokens, "max_tokens")
         return block.from_memories(self.get(ids, user_id=user_id), budget, self._settings)
 
+    @inputs.needs_user
     def memories(self, *, user_id: str) -> list[Memory]:
         """The user's memories, in the order that they were stored."""
         with self._indexes.reading(self._user(user_id)) as index:
             return index.memories(index.live_slots(), self._settings)
 
+    @inputs.needs_user
     def get(self, ids: Iterable[str], *, user_id: str) -> list[Memory]:
         """The memories with these ids, in this order, skipping those that are gone."""
         wanted = inputs.names(ids, "ids")
         with self._indexes.reading(self._user(user_id)) as index:
             return index.memories([index.slot_of[i] for i in wanted if i in index.slot_of], self._settings)
 
+    @inputs.needs_user
     def history(self, id: str, *, user_id: str) -> list[Memory]:
         """A memory's earlier versions, oldest first. They have no weight."""
         return [Entry(**version).to_memory(0.0, 0, False) for version in self._entry(id, user_id).history]
 
+    @inputs.needs_user
     def update(
         self,
         id: str,
@@ -217,11 +228,13 @@ class Camer:
 
         return self._change(user_id, put)
 
+    @inputs.needs_user
     def forget(self, id: str, *, user_id: str) -> None:
         """Delete a memory with its history."""
         inputs.name(id, "id")
         self._change(self._user(user_id), lambda draft: draft.delete(_existing(draft, id).entry.id))
 
+    @inputs.needs_user
     def erase(self, *, user_id: str) -> None:
         """Delete all that the store has of the user."""
         try:
@@ -229,6 +242,7 @@ class Camer:
         finally:
             self._indexes.drop(str(user_id))
 
+    @inputs.needs_user
     def export(self, *, user_id: str) -> list[dict[str, Any]]:
         """All that the store has of the user, as JSON-ready records for `load`."""
         # The ledger first: a digest without its memory would keep that message from ever being admitted.

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import wraps
 from itertools import islice
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from camer_integrations.errors import InputError
 
@@ -24,6 +25,8 @@ YEARS = range(1000, 9000)  # leaves room for date arithmetic on either side
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL refuses NUL, and UTF-8 has no lone surrogates
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 Messages = str | Iterable[Mapping[str, Any]]
 
 
@@ -34,6 +37,18 @@ class Message:
     name: str | None = None
     id: str | None = None
     at: datetime | None = None
+
+
+def needs_user(verb: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Leaving `user_id` out is a Camer error like any other bad input, yet type checkers still see it as required."""
+
+    @wraps(verb)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if "user_id" not in kwargs:
+            raise InputError(f"{verb.__name__}() needs user_id=, since a shared default would mix users' memories.")
+        return verb(*args, **kwargs)
+
+    return checked
 
 
 def text(value: object, what: str) -> str:

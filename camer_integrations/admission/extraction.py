@@ -9,14 +9,14 @@ from camer_integrations.admission.grouping import grouped
 from camer_integrations.admission.kinds import KEPT_KINDS, REQUEST_KINDS
 from camer_integrations.admission.ledger import Turn
 from camer_integrations.admission.prose import SECRET, sentences_of
-from camer_integrations.language.secrets import MARK, names_a_secret, redact
+from camer_integrations.language.secrets import MARK, is_secret_answer, redact
 from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, content_stems, words
 from camer_integrations.models.stack import Models
 
 _SHORT_ANSWER = 5
 _CLAUSES = re.compile(
-    r"[,;，]\s*|\s[-–—]\s|\s(?:since|because|given that|as|but|so)\s(?=(?:i|my|we|our)\b)", re.IGNORECASE
+    r",?\s(?:since|because|given that|as|but|so)\s(?=(?:i|my|we|our)\b)|[,;，]\s*|\s[-–—]\s", re.IGNORECASE
 )
 _REASONS = ("as", "since", "because")
 
@@ -53,7 +53,7 @@ def _sentences(turn: Turn) -> list[Candidate]:
         is_bare_denial = bool(NEGATIONS.intersection(said)) and not content_stems(first.text)
         stands_alone = said[0] in FIRST_PERSON and bool(content_stems(first.text)) if said else True
         first.needs_question = is_short and not is_bare_denial and not stands_alone
-        if names_a_secret(question) and len(said) <= 2 * _SHORT_ANSWER:
+        if is_secret_answer(question, first.text):
             first.sentence = first.sentence._replace(text=MARK, refusal=SECRET)
     return found
 
@@ -69,6 +69,8 @@ def _refuse_framed(message: list[Candidate]) -> None:
     readings = [None if candidate.sentence.refusal else candidate.reading for candidate in message]
     reasons = frames.refusals([candidate.sentence for candidate in message], readings, message[0].turn.earlier)
     for candidate, reason in zip(message, reasons, strict=True):
+        if not reason and candidate.text.endswith(":") and len(words(candidate.text)) <= _SHORT_ANSWER:
+            reason = "it is only a heading"
         if reason and not candidate.sentence.refusal:
             candidate.refuse(reason)
         if not candidate.sentence.refusal and candidate.turn.message.role == "user":

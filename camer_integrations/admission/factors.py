@@ -41,7 +41,7 @@ def rouge_l(text: str, candidate: Candidate, message_words: int) -> float:
         return 0.0
     own = words(candidate.text)
     scores = [2 * _common_length(tokens, own) / (len(tokens) + max(message_words, len(own)))]
-    for earlier in candidate.turn.earlier:
+    for earlier in candidate.turn.earlier[-5:]:
         turn = words(earlier.content[: 10 * _MAX_TURN_WORDS])[:_MAX_TURN_WORDS]
         scores.append(2 * _common_length(tokens, turn) / (len(tokens) + len(turn)))
     return max(scores)

@@ -64,6 +64,7 @@ def topic_of(text: str, reading: Reading) -> str | None:
 def named_by(topic: str, attribute: str | None, entries: Iterable[Entry]) -> list[Entry]:
     """Those that have every telling word of the topic, or else its attribute, and are about the same person."""
     wanted = set(content_stems(topic)) - _FRAMING
+    wanted = wanted - {"name"} or wanted  # "my cat's name" is in "My cat is called Misha"
     if not wanted:
         return []
     everything, whose = bool(_EVERYTHING.intersection(words(topic))), about(topic)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from camer_integrations.admission.candidate import Candidate
-from camer_integrations.language.secrets import redact
+from camer_integrations.language.secrets import MARK, is_secret_answer, redact
 from camer_integrations.models.llms import LLM
 from camer_integrations.records import Usage
 from camer_integrations.retrieval.block import quoted
@@ -16,6 +16,7 @@ _log = logging.getLogger(__name__)
 
 MAX_JUDGED = 40
 _MAX_QUOTED = 300
+_SHOWN_TURNS = 5
 
 _INSTRUCTIONS = """\
 Rate how useful each numbered statement will be in later conversations with its speaker, from 0 (small talk, \
@@ -97,7 +98,10 @@ def _prompt(candidates: list[Candidate], memories: dict[str, Entry]) -> str:
     def clipped(text: str) -> str:
         return redact(text[: 10 * _MAX_QUOTED])[:_MAX_QUOTED]
 
-    earlier = [f"Earlier {said(clipped(m.content), m.name or m.role)}" for m in candidates[0].turn.earlier]
+    earlier, recent = [], candidates[0].turn.earlier
+    for before, message in list(zip([None, *recent], recent, strict=False))[-_SHOWN_TURNS:]:
+        text = MARK if before and is_secret_answer(before.content, message.content) else clipped(message.content)
+        earlier.append(f"Earlier {said(text, message.name or message.role)}")
     known = [f"{name} {said(clipped(entry.text), entry.speaker)}" for name, entry in memories.items()]
     numbered = [f"{number} {said(c.wording, c.turn.message.name)}" for number, c in enumerate(candidates, 1)]
     return "\n".join([_INSTRUCTIONS, "Now rate these", *earlier, *known, *numbered, "Ratings"])

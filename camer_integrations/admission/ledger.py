@@ -8,7 +8,7 @@ from functools import cached_property
 
 from camer_integrations.inputs import Message
 
-_RECENT = 5
+_RECENT = 6
 
 
 @dataclass(frozen=True, eq=False)

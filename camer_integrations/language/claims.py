@@ -14,12 +14,15 @@ from camer_integrations.language.words import (
 )
 
 _FILLER = word_set(
-    """actually again anyway basically currently definitely honestly mentioned note remember reminder said still
-    truly way told got"""
+    """a an the am is are do does that and so very really just also too oh well yes yeah ok okay please btw fyi actually
+    again anyway basically currently definitely honestly note remember reminder still truly got"""
 )
-_TENSE = word_set("was were had did will i'll we'll would i'd might could should used")
-_OTHER_PEOPLE = word_set("he she his her they their")
-_DIRECTION = word_set("from before after over under")
+_FRAME = re.compile(
+    r"\b(?:(?:don['’]?t|do not|never) forget|by the way|(?:as|like) I (?:said|mentioned|told you))\b", re.IGNORECASE
+)
+_SPELLINGS = {"i'm": "i", "im": "i", "we're": "we", "i've": "i have", "ive": "i have", "we've": "we have"}
+_SIGNS = re.compile(r"[+#%$€£¥]|(?<!\w)-(?=\d)|(?<=\w)-(?!\S)|(?<=\w )A\b")
+_QUALIFIERS = word_set("was were had did will would might could should used want wish if he she his her they their")
 _NUMBER_WORDS = word_set(
     "one two three four five six seven eight nine ten eleven twelve twenty thirty hundred thousand"
 )
@@ -56,14 +59,11 @@ def announces_change(text: str) -> bool:
 
 
 def _carrying_words(text: str) -> list[str]:
-    """The words that carry a statement, in order."""
-    marked = _TENSE | _OTHER_PEOPLE | _DIRECTION
-    plain = re.sub(r"\b(?:don['’]?t|do not|never) forget\b", "", text, flags=re.IGNORECASE)
-    return [
-        "not" if word in NEGATIONS else stem(word)
-        for word in words(plain)
-        if word in NEGATIONS or word in marked or (word not in FUNCTION_WORDS and word not in _FILLER)
-    ] + re.findall(r"[+#%$€£¥]|(?<!\w)-(?=\d)|-(?!\S)", plain)
+    """In order. A past tense keeps its ending: "lived" is not "live"."""
+    plain = _FRAME.sub("", text)
+    said = [part for word in words(plain) for part in _SPELLINGS.get(word, word).split() if part not in _FILLER]
+    forms = ["not" if word in NEGATIONS else word if word.endswith("ed") else stem(word) for word in said]
+    return forms + _SIGNS.findall(plain)
 
 
 def same_words(a: str, b: str) -> bool:
@@ -83,7 +83,7 @@ def adds_nothing(new: str, old: str) -> bool:
         all(word in remaining for word in told)
         and particulars(new) == particulars(old)
         and about(new) == about(old)
-        and not left_out & {stem(word) for word in _TENSE | _OTHER_PEOPLE}
+        and not left_out & _QUALIFIERS
         and announces_change(new) == announces_change(old)
     )
 
@@ -109,4 +109,4 @@ class Claim(NamedTuple):
         shared = self.stems & old.stems
         if self.announces_change or self.negated != old.negated:
             return bool(shared)
-        return len(shared) >= max(len(self.stems), len(old.stems)) / 2
+        return not old.stems <= self.stems and len(shared) >= max(len(self.stems), len(old.stems)) / 2

@@ -5,7 +5,8 @@ import re
 MARK = "[secret]"
 
 _LABEL = (
-    r"(?:pass(?:word|wd|code|phrase|wort)|\bpwd?\b|\bpin\b(?: code| number)?|\bcv[vc]2?\b|\botp\b|\bssn\b"
+    r"(?:pass(?:word|wd|code|phrase|wort)|\bpwd?\b|\bcv[vc]2?\b|\botp\b|\bssn\b"
+    r"|(?:(?-i:\bPIN\b)|(?<=your )pin\b|\bpin\b(?=[^.]{0,40}\d{3}))(?: code| number)?"
     r"|(?:api|access|secret|private|licen[cs]e|encryption|ssh|auth|product|recovery|signing)[ _-]?(?:key|token)"
     r"|(?:client|app|webhook|shared|jwt)[ _-]?secret|(?:bearer|session|refresh|bot|github|slack|my|our)[ _-]token"
     r"|(?:security|verification|recovery|backup|2fa|one-time|door|alarm|gate|safe|unlock|access) (?:code|combination)s?"
@@ -14,7 +15,7 @@ _LABEL = (
 )
 _NAMES_A_SECRET = re.compile(_LABEL, re.IGNORECASE)
 _LINK = r"(?:\s{0,3}[:=：]|'s|\s(?:is|are|was|to|ist|lautet|es|est|é|è|[-–—])(?=[\s:])|[是为は는])"
-_CLAUSE_END = r"[.!?;]\s|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but) (?:i|my|we)\b"
+_CLAUSE_END = r"[.!?;](?:\s|$)|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but) (?:i|my|we)\b"
 # After a label and "is", the rest of the clause goes: a passphrase may hold spaces.
 _LABELLED = re.compile(
     rf"{_LABEL}\b[\"']?(?!\s(?:manager|policy|reset|field|hash|protect|rotation|length))"
@@ -56,6 +57,11 @@ def redact(text: str) -> str:
 
 def names_a_secret(text: str) -> bool:
     return bool(_NAMES_A_SECRET.search(text))
+
+
+def is_secret_answer(question: str, answer: str) -> bool:
+    """A bare reply to "What is your password?" has no sign of its own that it is one."""
+    return len(answer.split(maxsplit=10)) <= 10 and names_a_secret(question[-300:])
 
 
 def _blank(match: re.Match[str]) -> str:

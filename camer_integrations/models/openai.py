@@ -63,7 +63,7 @@ class OpenAIChat:
                 messages = [{"role": "user", "content": prompt}]
                 return client.chat.completions.create(model=self.model, messages=messages, extra_body=options)
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                refused = {name for name in options if name in str(error)}
+                refused = {name for name in options if name in error.response.text}
                 if not refused:
                     raise
                 kept = {name: value for name, value in options.items() if name not in refused}

@@ -149,6 +149,8 @@ class Index:
             self._columns["strength"][self.slot_of[memory_id]] = strength
         if len(self) < 0.75 * self.size:
             self._compact()
+        if batch.rows or batch.deleted:
+            self._number_places()
         self.revision, self.state = revision, State.from_json(batch.state)
 
     def _delete(self, ids: Iterable[str]) -> None:
@@ -198,8 +200,12 @@ class Index:
         self._vectors[start:end] = vectors
         self._columns["strength"][start:end] = strengths
         self._describe(start, entries)
-        turns, places, last = self.column("turn"), self.column("place"), max(start - 1, 0)
-        places[last + 1 :] = places[last] + np.where((steps := np.diff(turns[last:])) > 1, REACH + 1, steps).cumsum()
+
+    def _number_places(self) -> None:
+        """From the live memories alone, so that an index kept in step agrees with one loaded afresh."""
+        turns = np.maximum.accumulate(self.column("turn") * self.column("alive"))
+        steps = np.diff(turns, prepend=0)
+        self.column("place")[:] = np.where(steps > 1, REACH + 1, steps).cumsum()
 
     def _describe(self, start: int, entries: list[Entry]) -> None:
         lengths = []

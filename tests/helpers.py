@@ -1,0 +1,33 @@
+from datetime import UTC, datetime, timedelta
+
+START = datetime(2025, 3, 5, 12, tzinfo=UTC)  # a Wednesday
+
+
+def day(number):
+    return START + timedelta(days=number)
+
+
+def user(content, **fields):
+    return {"role": "user", "content": content, **fields}
+
+
+def assistant(content, **fields):
+    return {"role": "assistant", "content": content, **fields}
+
+
+def tell(camer, *messages, user_id="ana", **options):
+    """Say each on a day of its own, and return all the decisions."""
+    calls = [camer.remember(message, user_id=user_id, at=day(i), **options) for i, message in enumerate(messages)]
+    return [decision for call in calls for decision in call.decisions]
+
+
+def actions(decisions):
+    return [decision.action for decision in decisions]
+
+
+def stored(camer, user_id="ana"):
+    return [memory.text for memory in camer.memories(user_id=user_id)]
+
+
+def found(camer, query, user_id="ana", **options):
+    return [hit.memory.text for hit in camer.search(query, user_id=user_id, **options).hits]

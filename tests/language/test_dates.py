@@ -1,0 +1,44 @@
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from camer_integrations.language.dates import find_period
+
+WEDNESDAY = date(2025, 3, 5)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "days"),
+    [
+        ("yesterday", "4 March 2025"),
+        ("the day after tomorrow", "7 March 2025"),
+        ("last week", "24 February 2025 to 2 March 2025"),
+        ("last weekend", "1 March 2025 to 2 March 2025"),
+        ("last Wednesday", "26 February 2025"),
+        ("next Friday", "7 March 2025"),
+        ("next month", "April 2025"),
+        ("two years ago", "2023"),
+        ("3 days ago", "2 March 2025"),
+        ("last summer", "1 June 2024 to 31 August 2024"),
+        ("last May", "May 2024"),
+        ("in May", "May 2025"),
+        ("on May 3rd, 2021", "3 May 2021"),
+        ("on 3 May", "3 May 2025"),
+        ("2021-05-03", "3 May 2021"),
+        ("in 1999", "1999"),
+    ],
+)
+def test_a_phrase_is_resolved(phrase, days):
+    assert str(find_period(f"We met {phrase}.", WEDNESDAY).period) == days
+
+
+@pytest.mark.parametrize("text", ["I may go.", "This may be so.", "the last week of term", "31 February", "I own 2000"])
+def test_other_words_are_no_date(text):
+    assert find_period(text, WEDNESDAY) is None
+
+
+@given(st.dates(date(1000, 1, 1), date(8999, 12, 31)), st.sampled_from(["week", "month", "winter", "monday", "july"]))
+def test_last_is_over_and_next_has_not_begun(today, unit):
+    assert find_period(f"last {unit}", today).period.last < today < find_period(f"next {unit}", today).period.first

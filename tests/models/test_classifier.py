@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import yake
+
+from camer_integrations import Camer
+from camer_integrations.models import classifier, fitting
+from camer_integrations.models.embedders import load_embedder
+from camer_integrations.models.keywords import Keywords
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return load_embedder(None)
+
+
+def test_the_default_model_is_the_scale_that_others_are_put_on(embedder):
+    cosines = np.linspace(-0.1, 1, 12, dtype=np.float32)
+    assert classifier.load_classifier(embedder).calibrated(cosines).tolist() == cosines.tolist()
+
+
+def test_it_is_fitted_once_and_again_if_its_cache_is_damaged(embedder, tmp_path, monkeypatch, caplog):
+    arrays, fits = classifier.load_classifier(embedder)._arrays, []
+    monkeypatch.setenv("CAMER_CACHE", str(tmp_path))
+    monkeypatch.setattr(fitting, "fit", lambda _: fits.append(1) or arrays)
+    for _ in range(2):
+        classifier.load_classifier(embedder)
+    assert len(fits) == 1
+    [cache] = tmp_path.iterdir()
+    cache.write_bytes(cache.read_bytes()[:1000])
+    classifier.load_classifier(embedder)
+    assert len(fits) == 2
+    monkeypatch.setenv("CAMER_CACHE", str(cache / "not a folder"))
+    classifier.load_classifier(embedder)
+    assert "Set CAMER_CACHE" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text", ["What is Ana's favourite tea?", "I keep 40 bees on the roof.", "We sail, ski and hike."]
+)
+def test_the_shortcut_for_short_texts_gives_yake_s_keywords(embedder, text):
+    theirs = {word.lower() for word, _ in yake.KeywordExtractor(n=1, top=5).extract_keywords(text)}
+    assert Keywords("yake", embedder)(text) == theirs
+
+
+def test_an_extractor_that_finds_nothing_falls_to_yake_and_then_to_tf_idf(embedder):
+    keywords = Keywords(lambda text: [], embedder)
+    assert keywords("I keep bees.") == {"bees"}
+    assert keywords("I am 42.") == {"42"}
+
+
+@pytest.mark.parametrize(("keywords", "jaccard"), [("keybert", 0.5), (lambda text: ["same"], 1.0)])
+def test_the_gate_uses_the_chosen_extractor(keywords, jaccard):
+    with Camer(":memory:", keywords=keywords) as camer:
+        camer.add("My bees swarm.", user_id="ana")
+        assert camer.search("my bees", user_id="ana").hits[0].jaccard == jaccard
