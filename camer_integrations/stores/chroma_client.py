@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import chromadb
 import filelock
+from chromadb.config import Settings
 
 from camer_integrations.errors import InputError, StoreError
 
@@ -20,7 +21,7 @@ def open_client(target: Any, resources: ExitStack) -> Any:
         if settings.is_persistent and not settings.chroma_server_host:
             _claim(Path(settings.persist_directory).resolve(), resources)
         return target
-    settings, address = chromadb.Settings(anonymized_telemetry=False), target.removeprefix("chroma://")
+    settings, address = Settings(anonymized_telemetry=False), target.removeprefix("chroma://")
     if address.startswith(("/", "./", "../", "~")):
         folder = Path(address).expanduser().resolve()
         folder.mkdir(mode=0o700, exist_ok=True)  # memories are personal data

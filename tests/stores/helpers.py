@@ -19,8 +19,8 @@ def row(memory_id, text=None, strength=FRESH):
     return Row(memory_id, text, '{"turn":1}', vector.tobytes(), strength)
 
 
-def commit(store, user_id="ana", state="{}", **changes):
-    return store.write(user_id, None, lambda *_: Batch(state, **changes))
+def commit(store, user_id="ana", state="{}", since=None, **changes):
+    return store.write(user_id, since, lambda *_: Batch(state, **changes))
 
 
 def rows_of(store, user_id="ana", since=None):

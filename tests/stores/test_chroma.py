@@ -1,0 +1,174 @@
+from collections import Counter
+from contextlib import closing, contextmanager
+from itertools import count
+
+import chromadb
+import pytest
+from chromadb.api.models.Collection import Collection
+
+from camer_integrations import StoreError
+from camer_integrations.stores import open_store
+from camer_integrations.stores.contract import Strength
+from tests.services import HOST, free_port
+from tests.stores.helpers import child, commit, row, rows_of
+
+WRITES = ("add", "upsert", "update", "delete")
+USED = Strength(0.5, 0.99, 4, 1, 4)
+
+
+@pytest.fixture
+def target(new_target):
+    return new_target("chroma-folder")
+
+
+@contextmanager
+def watching(before):
+    """Call `before` with the name of each Chroma call that is about to be made."""
+
+    def watched(name, call):
+        return lambda *args, **kwargs: before(name) or call(*args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("get", *WRITES):
+            patch.setattr(Collection, name, watched(name, getattr(Collection, name)))
+        yield
+
+
+def failing_after(writes):
+    made = count()
+
+    def before(name):
+        if name in WRITES and next(made) >= writes:
+            raise ConnectionError("gone")
+
+    return watching(before)
+
+
+def contents(store, user_id):
+    return store.read(user_id, None).state, rows_of(store, user_id), store.ledger(user_id), user_id in store.users()
+
+
+def records(store, user_id):
+    return [len(c.get(where={"user_id": user_id})["ids"]) for c in (store._memories, store._books)]
+
+
+MANY = [f"m{i:02}" for i in range(70)]
+CHANGES = {
+    "batch": lambda store, user_id: commit(
+        store,
+        user_id,
+        state="after",
+        rows=[row("a", "Reworded."), row("c")],
+        strengths=dict.fromkeys(MANY, USED),
+        deleted=["b"],
+        digests=["d1", "d2"],
+    ),
+    "erase": lambda store, user_id: store.erase(user_id),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_change_interrupted_at_any_call_is_whole_or_absent(store, change):
+    def prepared(user_id):
+        commit(store, user_id, state="before", rows=[row(i) for i in ["a", "b", *MANY]], digests=["d1"])
+        return contents(store, user_id)
+
+    before = prepared("whole")
+    change(store, "whole")
+    after, outcomes = contents(store, "whole"), []
+    for writes in count():
+        user_id = f"user {writes}"
+        prepared(user_id)
+        try:
+            with failing_after(writes):
+                change(store, user_id)
+            break
+        except StoreError:
+            _, rows, ledger, _ = found = contents(store, user_id)
+        outcomes.append([before, after].index(found))
+        commit(store, user_id)  # takes the revision that the interrupted records were given
+        assert contents(store, user_id)[1:3] == (rows, ledger)
+        assert records(store, user_id) == [len(rows), len(ledger)]
+    assert outcomes == sorted(outcomes)
+    assert set(outcomes) == {0, 1}
+
+
+def test_an_interrupted_first_write_leaves_no_user(store):
+    with failing_after(3), pytest.raises(StoreError, match="whole or not at all"):
+        commit(store, rows=[row("a")], digests=["d1"])
+    assert (contents(store, "ana"), store.seen("ana", ["d1"])) == (("", [], [], False), set())
+    commit(store, rows=[row("b")])
+    assert contents(store, "ana") == ("{}", [row("b")], [], True)
+
+
+def test_a_quiet_read_is_one_call_and_a_round_two(store):
+    revision, calls = commit(store, rows=[row("a")]), Counter()
+    with watching(lambda name: calls.update([name])):
+        store.read("ana", revision)
+        assert calls == {"get": 1}
+        commit(store, since=revision, strengths={"a": USED})
+    assert calls == {"get": 2, "update": 1}
+
+
+OPENER = """
+import sys
+from camer_integrations import Camer, StoreError
+try:
+    print(Camer(sys.argv[1]).users())
+except StoreError as error:
+    print(error)
+"""
+
+
+def opened_elsewhere(target):
+    with child(OPENER, target) as process:
+        return process.communicate(timeout=60)[0]
+
+
+def test_a_second_process_is_refused_until_the_last_store_closes(store, target):
+    commit(store, rows=[row("a")])
+    open_store(target + "/").close()
+    assert "only one may" in opened_elsewhere(target)
+    store.close()
+    assert opened_elsewhere(target) == "['ana']\n"
+
+
+def test_the_applications_client_holds_texts_and_vectors_natively_and_stays_open(tmp_path, open_camer):
+    with chromadb.PersistentClient(tmp_path, chromadb.Settings(anonymized_telemetry=False, allow_reset=True)) as client:
+        camer = open_camer(client)
+        camer.add(["I keep bees.", "I play the oboe."], user_id="ana")
+        assert "only one may" in opened_elsewhere(f"chroma://{tmp_path}")
+        with pytest.raises(StoreError, match="pass that chromadb client"):
+            open_store(f"chroma://{tmp_path}")
+        camer.close()
+        memories = client.get_collection("camer_memories")
+        oboe = memories.get(where_document={"$contains": "oboe"}, include=["embeddings"])["embeddings"]
+        assert memories.query(oboe, where={"user_id": "ana"})["documents"] == [["I play the oboe.", "I keep bees."]]
+
+
+@pytest.mark.parametrize(
+    ("metadata", "complaint"), [({"camer_format": 99}, "format version 99"), (None, "another program")]
+)
+def test_a_collection_of_another_format_is_refused(chroma, metadata, complaint):
+    target = chroma.new_store()
+    chroma.client().create_collection("camer_memories", metadata=metadata)
+    with pytest.raises(StoreError, match=complaint):
+        open_store(target)
+
+
+def test_a_killed_server_is_a_clear_error_and_loses_nothing(chroma):
+    with closing(open_store(chroma.new_store())) as store:
+        commit(store, rows=[row("a")])
+        chroma.stop()
+        try:
+            with pytest.raises(StoreError, match="Chroma is running"):
+                commit(store, rows=[row("b")])
+        finally:
+            chroma.start()
+        assert rows_of(store) == [row("a")]
+
+
+def test_no_server_or_no_folder_is_a_clear_error(tmp_path):
+    for target in (f"chroma://{HOST}:{free_port()}", f"chroma://{tmp_path}/missing/folder"):
+        with pytest.raises(StoreError, match="Check its address or folder"):
+            open_store(target)
