@@ -41,6 +41,7 @@ class Settings:
     admit_assistant: bool = False
     forget_requests: Literal["obey", "session", "ignore"] = "obey"
     pin_health: bool = True
+    llm_share: float = _between(0.75)
     llm_timeout: float = _between(20.0, 0.001, 3600)
 
     # The gate and the weights
@@ -89,6 +90,7 @@ class Settings:
             "merge_similarity": 0.85,
             "forget_requests": "ignore",
             "pin_health": False,
+            "llm_share": 1.0,
             "reinforce": "gated",
             "ranking": "paper",
             "standing_limit": 0,

@@ -59,7 +59,9 @@ class Decider:
 
     def weigh(self, proposal: Proposal, *, seen: bool) -> Decision:
         near = neighbours(self._draft, proposal, self._classifier)
-        utility = proposal.verdict.utility if proposal.verdict else local_utility(proposal, self._draft.index)
+        utility = local_utility(proposal, self._draft.index)
+        if proposal.verdict:
+            utility = self._settings.llm_share * proposal.verdict.utility + (1 - self._settings.llm_share) * utility
         found = proposal.factors(utility, novelty=min(max(1 - near[0][1], 0.0), 1.0) if near else 1.0)
         score = self._settings.policy.score(found)
         entry = proposal.entry._replace(score=score, factors=list(astuple(found)))

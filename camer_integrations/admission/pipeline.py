@@ -72,7 +72,7 @@ class Admission:
 
     def consult(self, questions: dict[Candidate, list[Entry]]) -> None:
         if questions and self._models.llm:
-            judgement = judge(self._models.llm, questions, self._settings.count_tokens)
+            judgement = judge(self._models.llm, questions, self._settings)
             take_verdicts(self._proposals, judgement, self._models, self._settings)
             self._usage = judgement.usage
 
