@@ -1,5 +1,6 @@
 """`camer bench`. Each command imports its experiment when it runs, so that `camer --help` stays quick."""
 
+import math
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -8,6 +9,8 @@ from typing import Any
 import click
 
 from camer_integrations.errors import needs_extra
+
+_PAPER_PACKAGES = ("matplotlib", "scipy", "keybert")
 
 _file = click.argument("file", type=click.Path(path_type=Path))
 _out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write JSON and plots here.")
@@ -67,12 +70,32 @@ def recall(file: Path, turns: int | None, seeds: int, seed: int, out: Path | Non
     _deliver("recall", experiment.run(dialogues, range(seed, seed + seeds)), report, out)
 
 
-def _prepare(out: Path | None) -> None:
+@bench.command()
+@click.option(
+    "--postgres",
+    metavar="URL",
+    envvar="CAMER_BENCH_POSTGRES",
+    help="Measure PostgreSQL too, in a schema that is dropped afterwards. [env: CAMER_BENCH_POSTGRES]",
+)
+@click.option("--scale", type=click.FloatRange(0.001, 1), default=1.0, help="Multiply every size, for a quick trial.")
+@_seed
+@_out
+def speed(postgres: str | None, scale: float, seed: int, out: Path | None) -> None:
+    """Measure time and memory on each store, beside Chroma, LangGraph and LlamaIndex."""
+    if math.isnan(scale):  # which FloatRange lets through
+        raise click.BadParameter("nan is not a number.", param_hint="'--scale'")
+    _prepare(out, "bench,chroma,langchain,llama-index", ("matplotlib", "chromadb", "langgraph", "llama_index.core"))
+    from camer_integrations.bench.speed import experiment, report
+
+    _deliver("speed", experiment.run(postgres, scale, seed), report, out)
+
+
+def _prepare(out: Path | None, extras: str = "bench,paper", packages: tuple[str, ...] = _PAPER_PACKAGES) -> None:
     """Fail now for what would otherwise fail minutes into a run."""
     from camer_integrations.bench import output
 
-    with needs_extra("bench,paper"):
-        for package in ("matplotlib", "scipy", "keybert"):
+    with needs_extra(extras):
+        for package in packages:
             __import__(package)
     output.prepare(out)
 

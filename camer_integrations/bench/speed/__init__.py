@@ -1,0 +1,1 @@
+"""What memory costs in time and space, on each store and beside other libraries."""

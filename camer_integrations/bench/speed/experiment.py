@@ -1,0 +1,49 @@
+"""Run every measurement, on stores that are thrown away afterwards."""
+
+import os
+import platform
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from camer_integrations.bench import output
+from camer_integrations.bench.speed import latency, processes, rivals
+from camer_integrations.bench.speed.corpus import Corpus
+from camer_integrations.bench.speed.floor import Floor
+from camer_integrations.bench.speed.sizes import Sizes
+from camer_integrations.bench.speed.texts import Texts
+from camer_integrations.errors import needs_extra
+
+
+def run(postgres: str | None, scale: float, seed: int) -> dict[str, Any]:
+    sizes, texts = Sizes().scaled(scale), Texts(seed)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="camer-bench-")))
+        shared = {"SQLite": str(folder / "memory.db")}
+        if postgres is not None:
+            with needs_extra("postgres"):
+                from camer_integrations.bench.speed.schema import throwaway_schema
+            shared["PostgreSQL"] = stack.enter_context(throwaway_schema(postgres))
+        floor, corpus = Floor(), Corpus(texts, sizes.many)
+        questions = [texts.question() for _ in range(sizes.rival_calls)]
+        stores = shared | {"Chroma": f"chroma://{folder / 'chroma'}"}
+        steps: dict[str, Callable[[], object]] = {
+            "stores": lambda: {name: latency.of_store(url, corpus, floor, sizes, seed) for name, url in stores.items()},
+            "rivals": lambda: rivals.measure(corpus, floor, questions, folder),
+            "workers": lambda: {
+                name: processes.rounds_a_second(url, corpus, sizes, seed) for name, url in shared.items()
+            },
+            "huge user": lambda: processes.huge_user(str(folder / "huge.db"), corpus, sizes, seed),
+            "many users": lambda: processes.many_users(str(folder / "users.db"), corpus, sizes, seed),
+            "long messages": lambda: latency.of_long_messages(str(folder / "long.db"), sizes, seed),
+        }
+        machine = (
+            f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
+        )
+        results: dict[str, Any] = {"seed": seed, "sizes": sizes._asdict(), "machine": machine}
+        for number, (name, step) in enumerate(steps.items(), 1):
+            for _ in output.track([name], f"Measuring {name} ({number} of {len(steps)})"):
+                results[name] = step()
+    return results

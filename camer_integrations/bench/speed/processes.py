@@ -1,0 +1,93 @@
+"""What must be measured in processes of its own: memory, and workers side by side."""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from threading import Barrier
+from typing import Any
+
+from camer_integrations.bench.speed.corpus import USER, Corpus
+from camer_integrations.bench.speed.floor import Floor, milliseconds
+from camer_integrations.bench.speed.sizes import Sizes
+from camer_integrations.bench.speed.texts import Texts
+from camer_integrations.engine import Camer
+from camer_integrations.settings import Settings
+from camer_integrations.stores.contract import chunks
+
+WORKERS = (1, 2, 4)
+MEMORIES_A_USER = 10
+_SPAWN = get_context("spawn")  # a fork would bring this process's memory along
+
+
+def huge_user(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[str, float]:
+    with Camer(target) as camer:
+        corpus.fill(camer, USER, sizes.huge)
+    with ProcessPoolExecutor(1, _SPAWN) as process:
+        return process.submit(_serve_huge_user, target, sizes, seed).result()
+
+
+def many_users(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[int, float]:
+    """The peak megabytes of a process, by the number of users that it has served."""
+    with Camer(target, settings=Settings(cache_bytes=0)) as camer:
+        for number in range(sizes.users):
+            corpus.fill(camer, f"user {number}", MEMORIES_A_USER, start=number * MEMORIES_A_USER)
+    with ProcessPoolExecutor(1, _SPAWN) as process:
+        return process.submit(_serve_many_users, target, sizes, seed).result()
+
+
+def rounds_a_second(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[int, float]:
+    """By the number of workers, each of which serves a user of its own."""
+    users, rates = [f"worker {number}" for number in range(max(WORKERS))], {}
+    with Camer(target) as camer:
+        for user_id in users:
+            corpus.fill(camer, user_id, sizes.few)
+    # The manager closes first, which frees the workers that wait for one that has failed.
+    with ProcessPoolExecutor(len(users), _SPAWN) as processes, _SPAWN.Manager() as manager:
+        for count in WORKERS:
+            work = partial(_work, target, manager.Barrier(count), sizes.rounds, f"{seed} {count}")
+            jobs = [processes.submit(work, user_id) for user_id in users[:count]]
+            rates[count] = count * sizes.rounds / max(job.result() for job in as_completed(jobs))
+    return rates
+
+
+def _serve_huge_user(target: str, sizes: Sizes, seed: int) -> dict[str, Any]:
+    texts = Texts(f"{seed} huge")
+    questions = [texts.question() for _ in range(2 * sizes.calls)]
+    with Camer(target) as camer:
+        recall = partial(camer.recall, user_id=USER)
+        camer.recall(texts.question(), user_id="nobody")  # loads the models
+        first_ms, *_ = [milliseconds(recall, question) for question in questions[: sizes.calls]]
+        peak = _peak_megabytes()  # before the floor's own model is loaded
+        return Floor().beside(recall, questions[sizes.calls :]) | {"first recall s": first_ms / 1000, "peak MB": peak}
+
+
+def _serve_many_users(target: str, sizes: Sizes, seed: int) -> dict[int, float]:
+    texts, peaks = Texts(f"{seed} users"), {}
+    with Camer(target, settings=Settings(cache_bytes=sizes.cache_bytes)) as camer:
+        for numbers in chunks(range(sizes.users), max(sizes.users // 20, 1)):
+            for number in numbers:
+                camer.recall(texts.question(), user_id=f"user {number}")
+            peaks[numbers[-1] + 1] = _peak_megabytes()
+    return peaks
+
+
+def _work(target: str, start: Barrier, rounds: int, seed: str, user_id: str) -> float:
+    texts = Texts(f"{seed} {user_id}")
+    questions = [texts.question() for _ in range(rounds)]
+    with Camer(target) as camer:
+        camer.recall(texts.question(), user_id=user_id)
+        start.wait()
+        began = time.perf_counter()
+        for question in questions:
+            camer.recall(question, user_id=user_id)
+        return time.perf_counter() - began
+
+
+def _peak_megabytes() -> float:
+    if sys.platform == "linux":  # where getrusage() also counts the parent's peak
+        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

@@ -1,0 +1,89 @@
+"""The tables and the plot."""
+
+from pathlib import Path
+from typing import Any
+
+from camer_integrations.bench import output
+from camer_integrations.bench.speed.floor import Timing
+from camer_integrations.bench.speed.processes import MEMORIES_A_USER, WORKERS
+from camer_integrations.bench.speed.sizes import Sizes
+
+
+def show(results: dict[str, Any]) -> None:
+    sizes, stores, huge = Sizes(**results["sizes"]), results["stores"], results["huge user"]
+    output.note(
+        f"{results['machine']}. Times are medians; the floor is one bare float32 embedding of the same text.\n"
+        f"{sizes.many:,} memories were embedded once, and every store was filled with those vectors.\n"
+    )
+    labels = {
+        "recall": "recall",
+        "turn": "recall after a remember",
+        "remember": "remember",
+        "search": "search",
+        "first recall": f"first recall, {sizes.first:,} memories",
+    }
+    rows = [[label, *(_shown(of["calls"][call]) for of in stores.values())] for call, label in labels.items()]
+    rows.append([f"recall, over that at {sizes.few:,}", *(f"{of['growth']:.2f}×" for of in stores.values())])
+    rows.append(["new process to its first recall", *(f"{of['cold s']:.1f} s" for of in stores.values())])
+    output.table(f"Times the floor, at {sizes.many:,} memories", ["", *stores], rows)
+    if "PostgreSQL" not in stores:
+        output.note("Give --postgres URL to measure PostgreSQL too.\n")
+
+    rows = [[name, _shown(timed)] for name, timed in results["rivals"].items()]
+    output.table("Other libraries, with the same memories and embedder", ["", "search"], rows)
+    if "LangGraph InMemoryStore" in results["rivals"]:
+        output.note(
+            "LangGraph's InMemoryStore stood in for its SqliteStore, which needs langgraph-checkpoint-sqlite "
+            "and a Python that can load SQLite extensions.\n"
+        )
+
+    rows = [[name, *(f"{rate:.0f}" for rate in rates.values())] for name, rates in results["workers"].items()]
+    output.table(f"Rounds a second by workers, at {sizes.few:,} memories", ["", *map(str, WORKERS)], rows)
+
+    row = ["SQLite", _shown(huge), f"{huge['first recall s']:.1f} s", f"{huge['peak MB']:.0f} MB"]
+    output.table(f"One user with {sizes.huge:,} memories", ["", "recall", "first recall", "peak memory"], [row])
+
+    peaks = list(results["many users"].items())
+    peaks = [peaks[(len(peaks) - 1) * tenths // 10] for tenths in (1, 2, 5, 10)]
+    output.table(
+        f"Peak memory by users served, with {MEMORIES_A_USER} memories each and a cache of {_mebibytes(sizes)}",
+        ["", *(f"{users:,}" for users, _ in peaks)],
+        [["SQLite", *(f"{peak:.0f} MB" for _, peak in peaks)]],
+    )
+
+    columns = [(verb, length) for verb in ("remember", "recall") for length in (sizes.message, sizes.long_message)]
+    output.table(
+        "Seconds for one long message",
+        ["", *(f"{verb}, {length / 1000:,g} kB" for verb, length in columns)],
+        [[shape, *(of[length][verb] for verb, length in columns)] for shape, of in results["long messages"].items()],
+    )
+
+
+def draw(results: dict[str, Any], out: Path) -> None:
+    sizes = Sizes(**results["sizes"])
+    own = {f"Camer recall, {name}": of["calls"]["recall"] for name, of in results["stores"].items()}
+    ratios = {name: timed["x floor"] for name, timed in (own | results["rivals"]).items()}
+    with output.figure(out / "speed.png", width=13) as figure:
+        left, middle, right = figure.subplots(1, 3)
+        bars = left.barh(list(ratios), list(ratios.values()), color=["C0" if n in own else "C7" for n in ratios])
+        left.bar_label(bars, fmt="%.1f", padding=3)
+        left.axvline(1, color="black", linewidth=0.8)
+        left.invert_yaxis()
+        left.set(title=f"One query, {sizes.many:,} memories", xlabel="Times one bare embedding", xscale="log")
+        left.set_xlim(min(ratios.values()) / 2, max(ratios.values()) * 3)
+        for name, rates in results["workers"].items():
+            middle.plot(list(rates), list(rates.values()), marker="o", label=name)
+        middle.set(title="Throughput", xlabel="Workers", ylabel="Rounds a second", xticks=WORKERS, ylim=(0, None))
+        middle.legend()
+        peaks = results["many users"]
+        right.plot(list(peaks), list(peaks.values()), marker=".")
+        right.set(title=f"Memory with a cache of {_mebibytes(sizes)}", xlabel="Users served", ylabel="Peak MB")
+        right.set_ylim(0, 1.2 * max(peaks.values()))
+
+
+def _shown(timed: Timing) -> str:
+    return f"{timed['x floor']:.1f}× ({timed['ms']:.1f} ms)"
+
+
+def _mebibytes(sizes: Sizes) -> str:
+    return f"{sizes.cache_bytes / 2**20:.3g} MiB"

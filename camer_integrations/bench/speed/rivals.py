@@ -1,0 +1,76 @@
+"""Other libraries' searches over the same memories, with the embedder that Camer uses. They only read."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import chromadb
+from chromadb.config import Settings as ChromaSettings
+from langgraph.store.base import PutOp
+from langgraph.store.memory import InMemoryStore
+from llama_index.core import VectorStoreIndex
+from llama_index.core.embeddings import MockEmbedding
+from llama_index.core.schema import QueryBundle, TextNode
+
+from camer_integrations.bench.speed.corpus import USER, Corpus
+from camer_integrations.bench.speed.floor import Floor, Timing
+from camer_integrations.models.embedders import load_embedder
+from camer_integrations.stores.contract import chunks
+
+Embed = Callable[[str], list[float]]
+Search = Callable[[str], Sequence[object]]
+
+_K = 5
+_PER_CALL = 1000
+
+
+def measure(corpus: Corpus, floor: Floor, questions: list[str], folder: Path) -> dict[str, Timing]:
+    embedder, known = load_embedder(None), dict(zip(corpus.texts, corpus.vectors, strict=True))
+
+    def embed(text: str) -> list[float]:
+        return known.get(text) or embedder.embed_query(text).tolist()
+
+    found = {"Camer's embedder alone": floor.beside(embed, questions)}
+    for rival in (_chroma, _langgraph, _llama_index):
+        with rival(corpus, embed, folder) as (name, search):
+            hits = len(search("Where do I live?"))  # also warms it up
+            found[name] = floor.beside(search, questions) | {"hits a query": hits}
+    return found
+
+
+@contextmanager
+def _chroma(corpus: Corpus, embed: Embed, folder: Path) -> Iterator[tuple[str, Search]]:
+    """With no filter for the user, which is Chroma's quickest query."""
+    client: Any = chromadb.PersistentClient(folder / "plain-chroma", ChromaSettings(anonymized_telemetry=False))
+    with client:
+        collection = client.create_collection("plain", configuration={"hnsw": {"space": "ip"}}, embedding_function=None)
+        for texts in chunks(corpus.texts, _PER_CALL):
+            collection.add(ids=texts, embeddings=[embed(text) for text in texts], documents=texts)
+        yield "Chroma query", lambda text: collection.query([embed(text)], n_results=_K)["documents"][0]
+
+
+@contextmanager
+def _langgraph(corpus: Corpus, embed: Embed, folder: Path) -> Iterator[tuple[str, Search]]:
+    index: Any = {"dims": len(corpus.vectors[0]), "embed": lambda texts: list(map(embed, texts)), "fields": ["text"]}
+    with ExitStack() as stack:
+        if hasattr(sqlite3.Connection, "enable_load_extension") and find_spec("langgraph.store.sqlite"):
+            on_disk = import_module("langgraph.store.sqlite").SqliteStore
+            store = stack.enter_context(on_disk.from_conn_string(str(folder / "langgraph.db"), index=index))
+        else:
+            store = InMemoryStore(index=index)
+        for texts in chunks(list(enumerate(corpus.texts)), _PER_CALL):
+            store.batch([PutOp((USER,), str(number), {"text": text}) for number, text in texts])
+        yield f"LangGraph {type(store).__name__}", lambda text: store.search((USER,), query=text, limit=_K)
+
+
+@contextmanager
+def _llama_index(corpus: Corpus, embed: Embed, _: Path) -> Iterator[tuple[str, Search]]:
+    nodes = [TextNode(text=text, embedding=embed(text)) for text in corpus.texts]
+    # Nodes and queries bring their vectors, so this model is never called. Without one, OpenAI's would be loaded.
+    index = VectorStoreIndex(nodes, embed_model=MockEmbedding(len(corpus.vectors[0])), transformations=[])
+    retriever = index.as_retriever(similarity_top_k=_K)
+    yield "LlamaIndex VectorStoreIndex", lambda text: retriever.retrieve(QueryBundle(text, embedding=embed(text)))

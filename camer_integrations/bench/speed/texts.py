@@ -1,0 +1,45 @@
+"""Seeded texts, made from the shipped example sentences and invented names. Hardly any comes twice."""
+
+import random
+import re
+
+from camer_integrations.models.examples import kind_examples
+
+_KINDS = {("fact",), ("preference",), ("event",), ("plan",)}
+_SYLLABLES = ("an", "bel", "cor", "da", "el", "fin", "gus", "ha", "jo", "ka", "li", "mar", "no", "ra", "sa", "tom")
+_LONG_WORD = re.compile(r"[a-z]{5,}")
+
+
+class Texts:
+    def __init__(self, seed: int | str) -> None:
+        self._chance = random.Random(seed)
+        self._sentences = [
+            text.removesuffix(".")
+            for text, kinds in kind_examples()
+            if kinds in _KINDS and text.isascii() and text.endswith(".") and len(_LONG_WORD.findall(text)) >= 2
+        ]
+
+    def statement(self) -> str:
+        return f"{self._chance.choice(self._sentences)}, as I told {self._name()}."
+
+    def message(self) -> str:
+        """A longer turn of a chat."""
+        return f"{self.statement()} {self.statement()}"
+
+    def question(self) -> str:
+        first, second = self._chance.sample(_LONG_WORD.findall(self._chance.choice(self._sentences)), 2)
+        return f"What did I tell {self._name()} about my {first} and {second}?"
+
+    def long_messages(self, length: int) -> dict[str, str]:
+        """Prose, and the shapes that give a sentence splitter or a tokenizer nowhere to cut."""
+        prose = " ".join(self.statement() for _ in range(length // 20 + 1))
+        shapes = {
+            "prose": prose,
+            "no full stops": re.sub(r"[.!?]", "", prose),
+            "no spaces": prose.replace(" ", ""),
+            "neither": re.sub(r"[^A-Za-z]", "", prose),
+        }
+        return {shape: text[:length] for shape, text in shapes.items()}
+
+    def _name(self) -> str:
+        return "".join(self._chance.choices(_SYLLABLES, k=3)).capitalize()
