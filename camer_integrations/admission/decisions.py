@@ -151,7 +151,7 @@ class Decider:
             and entry.said <= (message.at or self._occasion.at)
             and (self._settings.forget_requests == "obey" or entry.session_id == self._occasion.session_id)
         )
-        named = forgetting.named_by(request.forget_topic or "", request.reading.attribute, in_reach)
+        named = forgetting.named_by(request.forget_topic or "", request.turn.earlier, in_reach)
         for entry in named:
             self._draft.delete(entry.id)
         reason = "Deleted, with its history: the speaker asked to have it forgotten."

@@ -9,6 +9,7 @@ from camer_integrations.admission.grouping import grouped
 from camer_integrations.admission.kinds import KEPT_KINDS, REQUEST_KINDS
 from camer_integrations.admission.ledger import Turn
 from camer_integrations.admission.prose import SECRET, sentences_of
+from camer_integrations.language.cues import ASKS_TO_KEEP
 from camer_integrations.language.secrets import MARK, is_secret_answer, redact
 from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, content_stems, words
@@ -16,7 +17,19 @@ from camer_integrations.models.stack import Models
 
 _SHORT_ANSWER = 5
 _CLAUSES = re.compile(
-    r",?\s(?:since|because|given that|as|but|so)\s(?=(?:i|my|we|our)\b)|[,;，]\s*|\s[-–—]\s", re.IGNORECASE
+    r",?\s(?:since|because|cause|given that|(?:bear|keep)ing in mind that|considering|as|but|and)\s(?=(?:i|im|my|we|our)\b)"
+    r"|[,;，]\s*(?:(?:and|but|so)\s)?|\s[-–—]\s|[()]|(?<!\bam)(?<!'m)(?<!\bis)(?<!\bare)\sso\s(?!much|many|far)",
+    re.IGNORECASE,
+)
+_GIVES_REASON = re.compile(r" (?:since|because|given that) (?:i|my|we|our)\b[^,]*$", re.IGNORECASE)
+_YES_OR_NO = re.compile(
+    r"(?:(?:so|and|but|oh),? )?(?:are|do|did|have|is|were|does|was|you)\b(?!.*\b(?:or|any|your|favou?rite)\b(?! chance))",
+    re.IGNORECASE,
+)
+_ANSWERS = re.compile(
+    r"\b(?:y|ye\w*|yup|no|nope|nah|not|sure|correct|right|indeed|exactly|absolutely|definitely|of course|i|we|only"
+    r"|just|sometimes|never|always|since|one|two|three|four|five|\d+)\b(?! please)",
+    re.IGNORECASE,
 )
 _REASONS = ("as", "since", "because")
 
@@ -40,7 +53,14 @@ def _read(candidates: list[Candidate], models: Models, *, keep_reading: bool = F
     for candidate in usable:
         candidate.vector = vectors[candidate.wording]
         if not keep_reading:
-            candidate.reading = models.classifier.read(candidate.wording, candidate.vector)
+            reading = models.classifier.read(candidate.wording, candidate.vector)
+            is_to_keep = ASKS_TO_KEEP.match(candidate.text) and not _only_asks(candidate.text)
+            candidate.reading = reading.given(*KEPT_KINDS) if is_to_keep else reading
+
+
+def _only_asks(text: str) -> bool:
+    """ "Remember my cat?" is a question, and "Can you remember that I am a vet?" is not."""
+    return text.endswith("?") and "you remember that" not in text.lower()
 
 
 def _sentences(turn: Turn) -> list[Candidate]:
@@ -52,7 +72,8 @@ def _sentences(turn: Turn) -> list[Candidate]:
         is_short = len(said) <= _SHORT_ANSWER and not first.text.endswith("?")
         is_bare_denial = bool(NEGATIONS.intersection(said)) and not content_stems(first.text)
         stands_alone = said[0] in FIRST_PERSON and bool(content_stems(first.text)) if said else True
-        first.needs_question = is_short and not is_bare_denial and not stands_alone
+        is_evaded = bool(_YES_OR_NO.match(question)) and not _ANSWERS.search(first.text)
+        first.needs_question = is_short and not (is_bare_denial or stands_alone or is_evaded)
         if is_secret_answer(question, first.text):
             first.sentence = first.sentence._replace(text=MARK, refusal=SECRET)
     return found
@@ -78,23 +99,37 @@ def _refuse_framed(message: list[Candidate]) -> None:
 
 
 def _with_clauses(candidates: list[Candidate], models: Models) -> list[Candidate]:
-    """A request can carry a fact: "I'm vegan, what can I cook?"."""
+    """A request or a ramble can carry a fact: "I'm vegan, what can I cook?"."""
     clauses = {candidate: _own_clauses(candidate) for candidate in candidates}
     _read([clause for found in clauses.values() for clause in found], models)
-    facts = {c: [clause for clause in found if clause.reading.share(*KEPT_KINDS) > 0.8] for c, found in clauses.items()}
-    return [part for candidate in candidates for part in facts[candidate] or [candidate]]
+    return [part for candidate in candidates for part in _best_parts(candidate, clauses[candidate])]
+
+
+def _best_parts(whole: Candidate, clauses: list[Candidate]) -> list[Candidate]:
+    """A statement that is worth keeping stays whole, unless that would hide a health fact."""
+    facts = [clause for clause in clauses if clause.reading.share(*KEPT_KINDS) > 0.7]
+    if not facts or (whole.reading.share(*KEPT_KINDS) < 0.6 or _is_request(whole)):
+        return facts or [whole]
+    hides_health = whole.reading.share("health") < 1 / 3 < max(fact.reading.share("health") for fact in facts)
+    return facts if hides_health else [whole]
+
+
+def _is_request(candidate: Candidate) -> bool:
+    return candidate.reading.share(*REQUEST_KINDS) >= 0.3 or candidate.text.endswith("?")
 
 
 def _own_clauses(candidate: Candidate) -> list[Candidate]:
     if candidate.sentence.refusal or candidate.forget_topic is not None or ":" in candidate.text:
         return []
-    if candidate.reading.share(*REQUEST_KINDS) < 0.3 and not candidate.text.endswith("?"):
+    may_ramble = candidate.reading.share(*KEPT_KINDS) < 0.85 and not candidate.turn.among_people
+    if not (may_ramble or _is_request(candidate)):
         return []
-    parts = [part.strip() for part in _CLAUSES.split(candidate.text)]
+    text = candidate.text.removesuffix("?") if _GIVES_REASON.search(candidate.text) else candidate.text
+    parts = [part.strip() for part in _CLAUSES.split(text)]
     own = [part for part in parts if _opens_with_self(part) and not part.endswith("?")] if len(parts) > 1 else []
     return [Candidate(candidate.turn, candidate.sentence._replace(text=part), candidate.question) for part in own]
 
 
 def _opens_with_self(text: str) -> bool:
     first, second, *_ = [*words(text), "", ""]
-    return first in FIRST_PERSON or (first, second) == ("as", "a") or (first in _REASONS and second in FIRST_PERSON)
+    return first in FIRST_PERSON or (first == "as" and second in ("a", "an", "someone")) or (first in _REASONS and second in FIRST_PERSON)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from camer_integrations.admission.prose import PASTED, Sentence
 from camer_integrations.inputs import Message
+from camer_integrations.language.cues import ASKS_TO_KEEP, SUPPOSES
 from camer_integrations.models.classifier import Reading
 
 _ROLE_PLAY = "it is role-play or a supposition"
@@ -23,9 +24,11 @@ _ABOUT_SELF = re.compile(r"I\b")
 _POINTS_AHEAD = re.compile(r"\b(?:this|these|following|below|here)\b", re.IGNORECASE)
 _HANDS_OVER = re.compile(
     r"\b(?:proofread|summari[sz]e|translate|rewrite|rephrase|paraphrase|edit|correct|fix|improve|shorten|polish|tl;?dr"
-    r"|reply to|respond to|wrote|writes|sent me|forwarded|email|letter|article|essay|review|post|transcript|story)\b",
+    r"|reply to|respond to|wrote|writes|sent me|forwarded|email|letter|article|essay|review|post|transcript|story"
+    r"|write|continue|grammar|sentence|paragraph|poem|lyrics|quote|texted|says|reads)\b",
     re.IGNORECASE,
 )
+_MAIL_HEADER = re.compile(r"\W*(?:(?:begin )?forwarded message|original message|(?:from|subject): |dear \w)", re.IGNORECASE)
 _ASIDE = re.compile(
     r"\W*(?:by the way|btw|anyway|p\.?s\b|unrelated|on another note|separately|for context|fyi"
     r"|oh,? and|also,|note that)",
@@ -47,7 +50,9 @@ def refusals(sentences: list[Sentence], readings: list[Reading | None], earlier:
             playing = True
         if opener and _ends_material(sentence, opener, sentences):
             opener = None
-        reasons.append(_ROLE_PLAY if playing else PASTED if opener else None)
+        if not opener and sentence.line and _MAIL_HEADER.match(sentence.text):
+            opener = sentence
+        reasons.append(_ROLE_PLAY if playing or SUPPOSES.search(sentence.text) else PASTED if opener else None)
         following = sentences[i + 1] if i + 1 < len(sentences) else None
         if not opener and reading and _introduces_material(sentence, reading, following):
             opener = following
@@ -70,6 +75,8 @@ def _inline_material(text: str) -> bool:
 
 
 def _introduces_material(sentence: Sentence, reading: Reading, following: Sentence | None) -> bool:
+    if ASKS_TO_KEEP.match(sentence.text):
+        return False
     if _inline_material(sentence.text):
         return True
     if following is None or following.refusal:  # a fence or quotation marks already show where it ends
@@ -85,4 +92,5 @@ def _ends_material(sentence: Sentence, first: Sentence, message: list[Sentence])
     """The speaker is back at an aside, or in a last paragraph that follows a single pasted one."""
     if sentence is not first and _ASIDE.match(sentence.text):
         return True
-    return sentence.paragraph == message[-1].paragraph == first.paragraph + 1 and len(first.text.split()) > 3
+    is_whole = len(first.text.split()) > 3 and not _MAIL_HEADER.match(first.text)  # not a letter's opening
+    return is_whole and sentence.paragraph == message[-1].paragraph == first.paragraph + 1

@@ -2,6 +2,7 @@
 
 import re
 
+from camer_integrations.language.cues import LASTING, THIS_ONCE
 from camer_integrations.models.classifier import Reading
 
 KEPT_KINDS = ("fact", "preference", "health", "instruction", "answer", "event", "plan")
@@ -27,16 +28,6 @@ DESCRIPTIONS = {
     "unknown": "a sentence of no known type",
 }
 
-# A false standing instruction would sit in every prompt, so it needs the classifier and one of these to agree.
-_LASTING = re.compile(
-    r"\b(?:always|never|from (?:now|here|today)|going forward|in (?:the )?future|whenever|every time|by default"
-    r"|call me|address me|refer to me|(?:all|your|every) (?:your )?(?:answer|repl|response)\w*|any ?more|when (?:you|i)"
-    r"|stop \w+ing|i(?:'d)? prefer|siempre|nunca|a partir de|toujours|jamais|désormais|immer|nie|ab (?:jetzt|sofort)"
-    r"|sempre|altijd|всегда|никогда|отныне)\b|以后|总是|从现在|永远|今後|これから|常に|いつも|항상|앞으로",
-    re.IGNORECASE,
-)
-_THIS_ONCE = re.compile(r"\b(?:this (?:one|time|once)|for now|just now|for this)\b", re.IGNORECASE)
-
 # A-MAC's reference values. The patterns are ours: the paper gives none.
 _RULES = [
     (kind, prior, re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE))
@@ -50,14 +41,18 @@ _RULES = [
 ]
 
 
-def learned_type(text: str, reading: Reading, *, beside_task: bool = False) -> tuple[str, float]:
+def learned_type(text: str, reading: Reading, *, task_share: float = 0, sentences: int = 1) -> tuple[str, float]:
     """The likeliest kind, and the probability of a kind worth keeping."""
     prior = min(reading.share(*KEPT_KINDS), 1.0)
     among = KEPT_KINDS if prior > 0.5 else reading.kinds
     kind = max(among, key=reading.kinds.__getitem__)
-    if kind != "instruction" or (_LASTING.search(text) and not _THIS_ONCE.search(text)):
+    if prior > 0.5 and reading.share("health") > prior / 3:  # in doubt, it is safer pinned
+        kind = "health"
+    in_long_task = sentences > 5 and task_share > 0.3
+    # A false standing instruction would sit in every prompt, so the classifier and the wording must agree.
+    if kind != "instruction" or (LASTING.search(text) and not THIS_ONCE.search(text) and not in_long_task):
         return kind, prior
-    if beside_task or _THIS_ONCE.search(text) or prior < 0.9:
+    if task_share > 0.2 or THIS_ONCE.search(text) or prior < 0.9:
         return "task", max(prior - reading.share("instruction"), 0.0)
     return "preference", prior
 

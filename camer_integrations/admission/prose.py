@@ -15,10 +15,14 @@ _ECHO = "it is recalled text, echoed back"
 
 _BLOCKS = re.compile(
     rf"(?P<echo>{OPEN}.*?(?:{CLOSE}|\Z))|(?P<code>```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z))"
-    r"""|(?P<pasted>\"\"\".*?(?:\"\"\"|\Z)|(?<![^\s:])"[^"]{100,20000}"|“[^“”]{100,20000}”)""",
-    re.DOTALL,
+    r"""|(?P<pasted>\"\"\".*?(?:\"\"\"|\Z)|(?<![^\s:])"[^"]{100,20000}"|“[^“”]{100,20000}”"""
+    r"|<(?P<tag>[a-zA-Z][\w-]{2,30})>[^<]{1,20000}</(?P=tag)>"
+    r"""|(?:(?<!\w )“|^"|(?<=[:?.] )")[^"“”]{25,100}["”](?![^\S\n]+[a-z]))""",
+    re.DOTALL | re.MULTILINE,
 )
-_ECHOED_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: "')
+# A line of Camer's block, or of another memory's: nobody calls themselves "the user".
+_ECHOED_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: "|\W{0,9}(?:The user|User)(?:\'s| \w+s) ')
+_ALL_IN_QUOTES = re.compile(r'\s*["“]([^"“”\n]{1,200})["”]\s*')  # with no request beside it, it is no material
 _CODE_LINE = re.compile(
     r"(?: {4}|\t)\s*[^-*\s\d]|\s*(?:#|//|/\*|\$ |[{}\]]|<[a-zA-Z/!?]|\"[\w-]{1,60}\":|[\w.\[\]]{1,60} ?[-+:]?= ?\S)"
 )
@@ -49,6 +53,8 @@ def sentences_of(content: str) -> list[Sentence]:
 
 
 def _lines(content: str) -> Iterator[tuple[str, str | None]]:
+    if quoted_whole := _ALL_IN_QUOTES.fullmatch(content):
+        content = quoted_whole[1]
     start = 0
     for block in _BLOCKS.finditer(content):
         yield from _plain_lines(content[start : block.start()])

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple, Self
 
+from camer_integrations.language.cues import CORRECTS, LONG_AGO
 from camer_integrations.language.words import (
     FUNCTION_WORDS,
     NEGATIONS,
@@ -20,6 +21,19 @@ _FILLER = word_set(
 _FRAME = re.compile(
     r"\b(?:(?:don['’]?t|do not|never) forget|by the way|(?:as|like) I (?:said|mentioned|told you))\b", re.IGNORECASE
 )
+_SAME_SENSE = [
+    (re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE), plain)
+    for pattern, plain in [
+        (r"(?:i(?: am|['’]?m) allergic|i have an allergy) to (\w+)", r"my \1 allergy"),
+        (r"i(?: have| own|(?: have|['’]?ve) got) an?", "my"),
+        (r"work as|by (?:trade|profession)|for a living", ""),
+        (r"based in|living in|reside in", "live in"),
+        (r"called|named", "name"),
+        (r"(?:every|each)(?= \w+day)", "on"),
+        (r"love|adore|enjoy", "like"),
+    ]
+]
+_PAIR = re.compile(r"\b(\w+) and (\w+)\W*$")  # at the end, their order says nothing
 _SPELLINGS = {"i'm": "i", "im": "i", "we're": "we", "i've": "i have", "ive": "i have", "we've": "we have"}
 _SIGNS = re.compile(r"[+#%$€£¥]|(?<!\w)-(?=\d)|(?<=\w)-(?!\S)|(?<=\w )A\b")
 _QUALIFIERS = word_set("was were had did will would might could should used want wish if he she his her they their")
@@ -28,7 +42,10 @@ _NUMBER_WORDS = word_set(
 )
 _CHANGE = re.compile(
     r"\b(?:no longer|any ?more|now|nowadays|these days|instead|stopped|quit|gave up|given up|switched|changed|moved"
-    r"|new|sold|left|actually|correction|update[d]?|went up|went down|raised|rescheduled)\b",
+    r"|new|sold|left|actually|update[d]?|went up|went down|raised|upped|increased|lowered|reduced|dropped|rescheduled"
+    r"|postponed|pushed|cancell?ed|replaced|upgraded|renamed|relocated|promoted|broke up|split up"
+    r"|jetzt|\w*gezogen|nicht mehr|ahora|mud\w+|ya no|maintenant|déménagé|agora|adesso|trasferit\w|verhuisd|теперь"
+    r"|переехал\w*)\b|搬|现在|引っ越|이사",
     re.IGNORECASE,
 )
 _RELATIONS = word_set(
@@ -55,19 +72,27 @@ def particulars(text: str) -> set[str]:
 
 
 def announces_change(text: str) -> bool:
-    return bool(_CHANGE.search(text))
+    return bool(_CHANGE.search(text) or CORRECTS.search(text))
+
+
+def is_of_the_past(text: str) -> bool:
+    """ "I used to live in Ghent" gives no current value, however lately it was said."""
+    return bool(LONG_AGO.search(text)) and not announces_change(text) and " but " not in text
 
 
 def _carrying_words(text: str) -> list[str]:
     """In order. A past tense keeps its ending: "lived" is not "live"."""
     plain = _FRAME.sub("", text)
+    for pattern, replacement in _SAME_SENSE:
+        plain = pattern.sub(replacement, plain)
+    plain = _PAIR.sub(lambda pair: " ".join(sorted(pair.groups())), plain)
     said = [part for word in words(plain) for part in _SPELLINGS.get(word, word).split() if part not in _FILLER]
     forms = ["not" if word in NEGATIONS else word if word.endswith("ed") else stem(word) for word in said]
     return forms + _SIGNS.findall(plain)
 
 
 def same_words(a: str, b: str) -> bool:
-    """Equal but for filler, case and a phrase moved to the front. "Tea over coffee" is not "coffee over tea"."""
+    """Equal but for filler, set phrases and a part moved forward. "Tea over coffee" is not "coffee over tea"."""
     first, second = _carrying_words(a), _carrying_words(b)
     if not first:
         return words(a) == words(b)
@@ -95,18 +120,20 @@ class Claim(NamedTuple):
     about: frozenset[str]
     negated: bool
     announces_change: bool
+    has_number: bool
 
     @classmethod
     def of(cls, text: str) -> Self:
         said = words(text)
         stems = frozenset(stem(word) for word in said if word not in FUNCTION_WORDS)
-        return cls(stems, about(text), not NEGATIONS.isdisjoint(said), announces_change(text))
+        has_number = any(word[0].isdigit() for word in said)
+        return cls(stems, about(text), not NEGATIONS.isdisjoint(said), announces_change(text), has_number)
 
     def may_update(self, old: "Claim") -> bool:
         """True if this reads as another value for what `old` stated: it announces a change, or has the same frame."""
         if self.about != old.about:
             return False
         shared = self.stems & old.stems
-        if self.announces_change or self.negated != old.negated:
+        if self.announces_change or self.negated != old.negated or (self.has_number and old.has_number):
             return bool(shared)
         return not old.stems <= self.stems and len(shared) >= max(len(self.stems), len(old.stems)) / 2

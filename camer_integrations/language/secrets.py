@@ -5,7 +5,9 @@ import re
 MARK = "[secret]"
 
 _LABEL = (
-    r"(?:pass(?:word|wd|code|phrase|wort)|\bpwd?\b|\bcv[vc]2?\b|\botp\b|\bssn\b"
+    r"(?:pas{1,3} ?(?:word|wrod|wrd|wd|code|phrase|wort)|\b(?:login|log-in) details|combination (?:to|for|of|on) (?:my|our|the)"
+    r"|\bcode (?:to|for) (?:my|our|the) (?:\w{1,20} )?(?:door|gate|alarm|safe|garage|lock\w{0,3}|phone|building)"
+    r"|security (?:answer|question)|maiden name|\bpwd?\b|\bcv[vc]2?\b|\botp\b|\bssn\b"
     r"|(?:(?-i:\bPIN\b)|(?<=your )pin\b|\bpin\b(?=[^.]{0,40}\d{3}))(?: code| number)?"
     r"|(?:api|access|secret|private|licen[cs]e|encryption|ssh|auth|product|recovery|signing)[ _-]?(?:key|token)"
     r"|(?:client|app|webhook|shared|jwt)[ _-]?secret|(?:bearer|session|refresh|bot|github|slack|my|our)[ _-]token"
@@ -19,7 +21,7 @@ _CLAUSE_END = r"[.!?;](?:\s|$)|, (?:and|but|so|please|can|could|i|my)\b| (?:and|
 # After a label and "is", the rest of the clause goes: a passphrase may hold spaces.
 _LABELLED = re.compile(
     rf"{_LABEL}\b[\"']?(?!\s(?:manager|policy|reset|field|hash|protect|rotation|length))"
-    rf"(?:\s[\w.@'-]{{1,30}}){{0,5}}?{_LINK}[\s:]{{0,9}}(?P<secret>\S(?:(?!{_CLAUSE_END})[^\n。]){{0,400}})"
+    rf"(?:,?\s[\w.@'-]{{1,30}}){{0,6}}?{_LINK}[\s:]{{0,9}}(?P<secret>\S(?:(?!{_CLAUSE_END})[^\n。]){{0,400}})"
     rf"|{_LABEL}[是为は는:：](?P<joined>[^\n。，]{{1,200}})",
     re.IGNORECASE,
 )
@@ -27,6 +29,12 @@ _LABELLED = re.compile(
 _NEAR_LABEL = re.compile(
     rf"{_LABEL}\s(?:\w{{1,20}}\s){{0,2}}?(?P<secret>(?=\S{{0,60}}[\d!@#$%^&*])\S{{3,200}}|[\"'“]\S{{3,200}})"
     rf"|(?<!\S)(?P<before>\S{{3,200}}) (?:is|as|for) (?:my|our|the) (?:\w{{1,20}} ){{0,2}}{_LABEL}(?! manager)",
+    re.IGNORECASE,
+)
+# What opens something is a secret, whatever it is called: "I unlock my phone with 508812".
+_OPENS_WITH = re.compile(
+    r"\b(?:unlocks?|opens|disarms?|log(?:s|ged)? ?(?:in|on)(?:to)?|sign(?:s|ed)? ?in(?:to)?)\b[^.!?\n]{0,60}?"
+    r"(?: with| using| is|:) (?:\S{1,60} (?:/|and) )?(?P<secret>(?=\S{0,60}[\d!#$%^&*]\S)\S{4,200})",
     re.IGNORECASE,
 )
 _SHAPES = re.compile(
@@ -47,7 +55,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
 
 def redact(text: str) -> str:
     """The text with `MARK` in place of each secret."""
-    text = _SHAPES.sub(_blank, text)
+    text = _OPENS_WITH.sub(_blank, _SHAPES.sub(_blank, text))
     text = _LONG_TOKEN.sub(lambda match: MARK if _looks_random(match[0]) else match[0], text)
     text = _DIGITS.sub(lambda match: MARK if _is_card(match[0]) else match[0], text)
     if names_a_secret(text):

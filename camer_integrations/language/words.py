@@ -48,7 +48,10 @@ FUNCTION_WORDS = (
     )
 )
 
-_stemmer, _stemmer_lock = Stemmer.Stemmer("english", 0), threading.Lock()
+# By script. Languages in the Latin script cannot be told apart word by word, so they get the English stemmer.
+_LANGUAGES = {"LATIN": "english", "CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
+_stemmers = {script: Stemmer.Stemmer(language, 0) for script, language in _LANGUAGES.items()}
+_stemmer_lock = threading.Lock()
 
 
 def fold(text: str) -> str:
@@ -65,10 +68,11 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    if not word.isascii():
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    if script == "LATIN" and not word.isascii():
         word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))  # people leave accents out
     with _stemmer_lock:
-        return str(_stemmer.stemWord(word))
+        return str(_stemmers.get(script, _stemmers["LATIN"]).stemWord(word))
 
 
 def content_stems(text: str) -> list[str]:

@@ -23,8 +23,10 @@ from camer_integrations.models.features import surface_features
 _log = logging.getLogger(__name__)
 
 _REFERENCE_ANCHORS = np.array([0.06, 0.374])  # of the default model, on which every threshold was chosen
-_ATTRIBUTE_CERTAINTY = 0.5
+_ATTRIBUTE_CERTAINTY = 0.4
 _NEED_TEMPERATURE = 0.07
+_FOREIGN = 0.25
+_OPEN_KINDS = np.isin(examples.KINDS, ["task", "document", "passing", "advice"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,11 @@ class Reading:
 
     def share(self, *kinds: str) -> float:
         return sum(self.kinds[kind] for kind in kinds)
+
+    def given(self, *kinds: str) -> "Reading":
+        """The reading once the text is known to be of one of these kinds."""
+        total = self.share(*kinds)
+        return Reading({kind: p / total if kind in kinds else 0.0 for kind, p in self.kinds.items()}, self.attribute)
 
 
 class Classifier:
@@ -51,9 +58,14 @@ class Classifier:
         rows = sorted(self._row_of[name] for name in surface_features(text) if name in self._row_of)
         logits = (vector - self._arrays["centre"]) @ weights[: self._dimensions]
         logits += weights[[*rows, -1]].sum(axis=0)
+        if not text.endswith(("?", "？", "؟")):
+            # An embedder that cannot read the language can still tell a greeting, but hardly a task from a fact.
+            # Then it is better to keep the one than to lose the other.
+            logits[: len(examples.KINDS)] -= 1.5 * self.without_language(vector)[1] * _OPEN_KINDS
         kinds, attributes = (fitting.softmax(part) for part in np.split(logits, [len(examples.KINDS)]))
+        attributes[self._arrays["attributes"] == "none"] = 0
         attribute = str(self._arrays["attributes"][attributes.argmax()])
-        is_certain = attribute != "none" and attributes.max() >= _ATTRIBUTE_CERTAINTY and not about(text[:1000])
+        is_certain = attributes.max() >= _ATTRIBUTE_CERTAINTY and not about(text[:1000])
         return Reading(dict(zip(examples.KINDS, kinds.tolist(), strict=True)), attribute if is_certain else None)
 
     def calibrated(self, cosines: Vectors) -> Vectors:
@@ -63,6 +75,18 @@ class Classifier:
         low, high = self._anchors
         ours, reference = [2 * low - high, low, high, 1], [-0.3, *_REFERENCE_ANCHORS, 1]
         return np.asarray(np.interp(cosines, ours, reference), np.float32)
+
+    def without_language(self, vector: Vectors) -> tuple[Vectors, float]:
+        """To an English embedder, any two Russian texts look alike. Takes that part out, and gives its share."""
+        axes = self._arrays["language_axes"]
+        parts = np.vecdot(axes, vector)
+        share = float(parts @ parts)
+        return (vector - np.einsum("i,ij->j", parts, axes), share) if share > _FOREIGN else (vector, 0.0)
+
+    def about_health(self, vector: Vectors) -> float:
+        """From 0 to 1: how far the text lies towards the health facts among the examples."""
+        axis = self._arrays["health"]
+        return min(max(float((vector - self._arrays["centre"]) @ axis / (axis @ axis)), 0.0), 1.0)
 
     def need(self, request: Vectors) -> Vectors:
         """The direction of what the nearest example requests had to respect: from a recipe, towards allergies."""

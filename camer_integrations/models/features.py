@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from camer_integrations.language.cues import LASTING
 from camer_integrations.language.words import FIRST_PERSON, FUNCTION_WORDS, SECOND_PERSON, word_set, words
 
 _MAX_CHARACTERS = 1000
@@ -39,7 +40,7 @@ def surface_features(text: str) -> set[str]:
     features = {
         *tokens,
         *(f"{left} {right}" for left, right in pairwise(shapes)),
-        f"first {' '.join(tokens[:1])}",
+        f"!first {' '.join(tokens[:1])}",
         f"first two {' '.join(tokens[:2])}",
         f"first shape {' '.join(shapes[:1])}",
         f"first shapes {' '.join(shapes[:2])}",
@@ -53,9 +54,13 @@ def surface_features(text: str) -> set[str]:
     }
     if re.search(r"[?？] \S", text):
         features.add("!question then more")
+    if "please" in tokens[:2]:
+        features.add("!please")
+    if LASTING.search(text):
+        features |= {"!lasting", f"!lasting and opening {opening} and ending {ending}"}
     return features
 
 
 def strength(feature: str) -> float:
     """Single words are many and mislead on new topics, so they count for less than the grammar ("!")."""
-    return 1.5 if feature.startswith("!") else 0.5
+    return 1.5 if feature.startswith("!") else 0.8

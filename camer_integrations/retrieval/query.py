@@ -16,7 +16,7 @@ from camer_integrations.settings import Settings
 
 _EDGE = 500  # a long message has its request at the start or the end
 _LOOKING_BACK = re.compile(
-    r"\b(?:used? to|previous(?:ly)?|originally|formerly|before I|before\?|when did)", re.IGNORECASE
+    r"\b(?:used? to|previous(?:ly)?|originally|gr[eo]w up|born|formerly|before I|before\?|when did)", re.IGNORECASE
 )
 
 
@@ -26,6 +26,8 @@ class Query:
     text: str
     """With "I" for the names of speakers."""
     vector: Vectors
+    foreignness: float
+    """How little the embedder makes of its language, from 0 to 1."""
     keywords: frozenset[str]
     terms: list[str]
     reading: Reading
@@ -42,10 +44,12 @@ def read_query(text: str, speakers: Iterable[str], at: datetime, models: Models,
     speaker = named[0] if len(named) == 1 else None
     plain = _in_own_voice(text, named)
     vector = models.embedder.embed_query(plain)
+    meaning, foreignness = models.classifier.without_language(vector) if settings.ranking == "hybrid" else (vector, 0.0)
     return Query(
         original=text,
         text=plain,
-        vector=vector,
+        vector=meaning,
+        foreignness=foreignness,
         keywords=models.keywords(plain),
         terms=list(dict.fromkeys(terms(plain))),
         reading=models.classifier.read(plain, vector),

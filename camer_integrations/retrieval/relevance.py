@@ -20,6 +20,7 @@ _ATTRIBUTE_BONUS = 0.2
 _HEALTH_BONUS = 0.08
 _WORTH_BONUS = 0.2
 _WIDE_SHARE = 0.7
+_FOREIGN_WORDS = 4  # where the embedder says little, shared words say more
 _DAYS_OF_GRACE = 7  # people tell of a thing some days after it
 
 
@@ -31,13 +32,15 @@ class Relevance(NamedTuple):
 
 def relevance(index: Index, query: Query, cosines: Vectors, classifier: Classifier, settings: Settings) -> Relevance:
     reading = query.reading
-    advice = reading.share("advice")
-    personal = 1.0 if query.speaker else 1 - reading.share("task", "document", "roleplay", "chatter")
-    evidence = cosines + settings.bm25_weight * _bm25(index, query.terms)
+    advice = reading.share("advice") * (1 - query.foreignness)
+    impersonal = reading.share("task", "document", "roleplay", "chatter")
+    personal = 1.0 if query.speaker else 1 - impersonal * (1 - query.foreignness) ** 2
+    evidence = cosines + settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * _bm25(index, query.terms)
     if advice > 0.2 and settings.need_weight:
         leaning = index.cosines(query.vector + settings.need_weight * advice * classifier.need(query.vector))
         evidence += classifier.calibrated(leaning) - cosines
-        evidence[index.labelled(label("kind", "health"))] += _HEALTH_BONUS * advice
+    concerns_health = advice + reading.share("question") * classifier.about_health(query.vector)
+    evidence[index.labelled(label("kind", "health"))] += _HEALTH_BONUS * concerns_health
     for term in query.terms:
         if term.startswith("#"):
             evidence[index.holders(term)] += _IDENTIFIER_BONUS

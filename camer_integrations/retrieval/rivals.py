@@ -7,7 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from camer_integrations.language.claims import Claim
+from camer_integrations.language.claims import Claim, is_of_the_past
+from camer_integrations.language.cues import CORRECTS
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.records import Hit
 from camer_integrations.retrieval.index import Index, Slots
@@ -15,8 +16,8 @@ from camer_integrations.retrieval.query import Query
 from camer_integrations.stores.entries import Entry
 
 DEPTH = 8
-_SAME_TOPIC = 0.45
-_CLOSE = 0.6  # how relevant a newer fact must be, beside the old one, to go before it
+_SAME_TOPIC = 0.35
+_CLOSE = 0.38  # how relevant a newer fact must be, beside the old one, to go before it
 
 
 class Statement:
@@ -28,8 +29,13 @@ class Statement:
         return Claim.of(self.entry.wording[:1000])
 
     @cached_property
-    def order(self) -> tuple[datetime, int, int]:
-        return self.entry.said, self.entry.turn, self.entry.part
+    def order(self) -> tuple[bool, datetime, int, int]:
+        return not is_of_the_past(self.entry.text[:1000]), self.entry.said, self.entry.turn, self.entry.part
+
+    def corrects(self, old: "Statement") -> bool:
+        """ "Oops, I meant the 21st" need share no word with the message before it."""
+        follows = 0 <= self.entry.turn - old.entry.turn <= 1 and self.entry.speaker == old.entry.speaker
+        return follows and bool(CORRECTS.search(self.entry.text[:1000]))
 
     def updates(self, old: "Statement", cosine: float) -> bool:
         """Whether this probably gives the current value of what `old` stated."""
@@ -48,7 +54,7 @@ def updated_ids(index: Index, slots: Slots, query: Query, classifier: Classifier
     found: dict[str, set[str]] = {}
     for i, j in combinations(range(len(slots)), 2):
         old, new = sorted((statements[i], statements[j]), key=lambda statement: statement.order)
-        if new.updates(old, cosines[i][j]) and not _singled_out(old, new, query):
+        if new.corrects(old) or (new.updates(old, cosines[i][j]) and not _singled_out(old, new, query)):
             found.setdefault(new.entry.id, set()).add(old.entry.id)
     return found
 
@@ -68,7 +74,8 @@ def newest_first(hits: list[Hit], outdates: dict[str, set[str]]) -> list[Hit]:
 
 def _singled_out(old: Statement, new: Statement, query: Query) -> bool:
     """Whether the query asks for something that only the old memory has, such as its order number."""
-    if old.entry.attribute and old.entry.attribute == new.entry.attribute == query.reading.attribute:
+    is_asked = old.entry.attribute and old.entry.attribute == new.entry.attribute == query.reading.attribute
+    if is_asked and (new.claim.announces_change or not query.foreignness):  # attributes are less sure in other languages
         return False
     in_old, in_new = old.claim.stems.intersection(query.terms), new.claim.stems.intersection(query.terms)
-    return bool(in_old - in_new) and not (new.claim.announces_change and 2 * len(in_new) >= len(in_old))
+    return bool(in_old - in_new) and not (new.claim.announces_change and 3 * len(in_new) >= len(in_old))

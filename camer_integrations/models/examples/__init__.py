@@ -10,27 +10,30 @@ KINDS = (
     *("fact", "preference", "health", "event", "plan", "instruction", "answer"),
     *("chatter", "task", "question", "document", "roleplay", "passing", "forget", "advice"),
 )
+_MARKED_KINDS = ("fact", "preference", "health", "event", "question")  # their files give any attribute after a tab
 
 
-def _lines(name: str) -> list[str]:
-    return files(__name__).joinpath(name).read_text(encoding="utf-8").splitlines()
+def _rows(name: str) -> list[list[str]]:
+    return [line.split("\t") for line in files(__name__).joinpath(name).read_text(encoding="utf-8").splitlines()]
 
 
-def _pairs(name: str) -> list[tuple[str, str]]:
-    return [(left, right) for left, right in (line.split("\t") for line in _lines(name))]
+def foreign_examples() -> list[str]:
+    """Sentences in languages other than English."""
+    return [text for _, _, text in _rows("languages.tsv")]
 
 
 def need_examples() -> list[tuple[str, str]]:
     """Requests for advice, each with a statement that its answer must respect."""
-    return _pairs("needs.tsv")
+    return [(request, statement) for request, statement in _rows("needs.tsv")]
 
 
 def kind_examples() -> list[Labelled]:
     """Sentences with their kinds."""
-    listed: list[Labelled] = [(text, (kind,)) for kind in KINDS if kind != "advice" for text in _lines(f"{kind}.txt")]
+    listed: list[Labelled] = [(row[0], (kind,)) for kind in KINDS if kind != "advice" for row in _rows(f"{kind}.txt")]
     for request, statement in need_examples():
         listed += [(request, ("advice",)), (statement, ("fact", "preference", "health"))]
-    for text, _ in attribute_examples():
+    listed += [(text, (kind,)) for kind, _, text in _rows("languages.tsv")]
+    for _, text in _rows("attributes.tsv"):
         if text.endswith((".", "。")):
             listed.append((text, ("fact", "preference", "event", "plan")))
         elif text.endswith(("?", "？")):
@@ -40,7 +43,9 @@ def kind_examples() -> list[Labelled]:
 
 def attribute_examples() -> list[Labelled]:
     """Sentences with the attribute, such as home or job, whose one current value they give or ask for."""
-    return [(text, (attribute,)) for attribute, text in _pairs("attributes.tsv")]
+    listed: list[Labelled] = [(row[-1], (row[-2],)) for row in _rows("attributes.tsv") + _rows("languages.tsv")]
+    marked = (row for kind in _MARKED_KINDS for row in _rows(f"{kind}.txt"))
+    return listed + [(text, (*mark,) or ("none",)) for text, *mark in marked]
 
 
 def digest() -> str:
