@@ -39,8 +39,10 @@ class TokenAccount:
         return f"prompt {sent}, full history {full}"
 
     def add_admission(self, remembered):
-        self.admission += Tokens(remembered.usage.total_tokens, remembered.usage.estimated)
-        self.admission_calls += remembered.usage.calls
+        usage = remembered.usage
+        is_uncounted = usage.calls > 0 and not usage.total_tokens  # a call that timed out may still be billed
+        self.admission += Tokens(usage.total_tokens, usage.estimated or is_uncounted)
+        self.admission_calls += usage.calls
         self.scorers.update(decision.scorer for decision in remembered.decisions)
 
     def estimate(self, messages):

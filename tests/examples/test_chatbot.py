@@ -81,12 +81,12 @@ def test_a_live_chat_counts_the_providers_tokens_and_survives_a_restart(tmp_path
 def test_a_failed_call_a_missing_count_and_escapes_do_no_harm(tmp_path, openai_server):
     reply = completion("\x1b[2J\x9b0m[bold]Hi[/bold]\nyou> fake") | {"usage": None}
     replies = [(400, {"error": {"message": "overloaded"}}), reply]
-    openai_server.respond = lambda request: replies.pop(0)
-    done = chatbot(tmp_path, "--base-url", openai_server.url, "--local-scorer", typed=f"{ALLERGY}\nHi \x1b[31m!\n")
+    openai_server.respond = lambda request: (500, {}) if is_admission(request) else replies.pop(0)
+    done = chatbot(tmp_path, "--base-url", openai_server.url, typed=f"{ALLERGY}\nHi \x1b[31m!\n")
     assert done.returncode == 0 and "overloaded" in done.stdout and f"kept      {ALLERGY}" in done.stdout
     assert not re.search("[\x1b\x9b]|^you> fake", done.stdout, re.MULTILINE)
     assert r"\x1b[2J\x9b0m[bold]Hi[/bold]" in done.stdout
-    assert "Prompts sent" in totals(done.stdout)[1]
+    assert {"Prompts sent", "Admission"} <= totals(done.stdout)[1]
 
 
 def test_a_file_that_is_no_store_gives_one_line_and_stays_as_it_was(tmp_path, openai_server):
