@@ -51,7 +51,7 @@ def test_a_tiny_run_gives_every_figure_and_leaves_the_database_as_it_was(postgre
     assert [list(rates) for rates in results["workers"].values()] == [["1", "2", "4"]] * 2
     assert list(results["many users"])[-1] == "100"
     assert results["huge user"]["peak MB"] > 0
-    assert [list(by_length) for by_length in results["long messages"].values()] == [["1000", "10000"]] * 4
+    assert [list(by_length) for by_length in results["long messages"].values()] == [["1000", "10000"]] * 2
 
 
 def test_the_schema_goes_when_a_run_is_interrupted(postgres):
@@ -67,12 +67,13 @@ def test_a_seed_repeats_the_texts():
     first, again, other = ([t.message(), t.question(), t.long_messages(5000)] for t in map(Texts, (1, 1, 2)))
     assert first == again != other
     shapes = [(len(text.encode()), " " in text, "." in text) for text in first[2].values()]
-    assert shapes == [(5000, True, True), (5000, True, False), (5000, False, True), (5000, False, False)]
+    assert shapes == [(5000, True, True), (5000, False, False)]
 
 
 def test_a_user_may_be_larger_than_the_corpus(camer):
-    Corpus(Texts(0), 3).fill(camer, "ana", 1100)
-    assert len({memory.text for memory in camer.memories(user_id="ana")}) == 1100
+    Corpus(3, seed=0).fill(camer, "ana", 1100)
+    _, *records = camer.export(user_id="ana")
+    assert [len({record[field] for record in records}) for field in ("text", "vector")] == [1100, 1100]
 
 
 def test_bad_input_is_one_line_with_no_password():

@@ -1,31 +1,49 @@
-"""Memories that are embedded once and then loaded into every store, so that a run takes minutes."""
+"""Memories with ready-made vectors. Embedding every one would take far longer than the measurements."""
+
+from typing import Any
+
+import numpy as np
 
 from camer_integrations.bench import output
 from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.engine import Camer
-from camer_integrations.models.embedders import unpack
+from camer_integrations.models.embedders import Vectors, pack, unpack
 from camer_integrations.stores.contract import chunks
 
 USER = "bench"
 _PER_CALL = 1000
+_NOISE = 0.01  # leaves a copy at a cosine of about 0.98: equal vectors would be no fair test of an index
 
 
 class Corpus:
-    def __init__(self, texts: Texts, size: int) -> None:
-        notes = [f"Note {number}: {texts.statement()}" for number in range(size)]
+    """Endless: past the `size` that are embedded, each sentence comes again under a new number."""
+
+    def __init__(self, size: int, seed: int) -> None:
+        texts, self._seed = Texts(seed), seed
         with Camer(":memory:") as camer:
-            for some in output.track(list(chunks(notes, _PER_CALL)), f"Embedding {size:,} memories"):
-                camer.add(some, user_id=USER)
+            for numbers in output.track(list(chunks(range(size), 200)), f"Embedding {size:,} memories"):
+                camer.add([f"Note {number}: {texts.statement()}" for number in numbers], user_id=USER)
             self._header, *self._records = camer.export(user_id=USER)
-        self.texts: list[str] = [record["text"] for record in self._records]
-        self.vectors: list[list[float]] = [unpack(record["vector"]).tolist() for record in self._records]
+
+    def text(self, number: int) -> str:
+        return f"Note {number}:{self._original(number)['text'].partition(':')[2]}"
+
+    def vector(self, number: int) -> Vectors:
+        vector = unpack(self._original(number)["vector"])
+        if number >= len(self._records):
+            noise = np.random.default_rng([self._seed, number]).standard_normal(len(vector), np.float32)
+            vector = vector + _NOISE * noise
+        unit: Vectors = vector / np.linalg.norm(vector)
+        return unit
 
     def fill(self, camer: Camer, user_id: str, count: int, start: int = 0) -> None:
-        """Past the end of the corpus, the same sentences and vectors come again under new numbers."""
         for numbers in chunks(range(start, start + count), _PER_CALL):
-            records = []
-            for place, number in enumerate(numbers, 1):
-                record = self._records[number % len(self._records)]
-                text = f"Note {number}:{record['text'].partition(':')[2]}"
-                records.append(record | {"id": f"{number:016x}", "text": text, "turn": 2 * place})
+            records = [
+                self._original(n)
+                | {"id": f"{n:016x}", "text": self.text(n), "vector": pack(self.vector(n)), "turn": 2 * place}
+                for place, n in enumerate(numbers, 1)
+            ]
             camer.load([self._header | {"memories": len(records)}, *records], user_id=user_id)
+
+    def _original(self, number: int) -> dict[str, Any]:
+        return self._records[number % len(self._records)]

@@ -13,12 +13,11 @@ from camer_integrations.bench.speed import latency, processes, rivals
 from camer_integrations.bench.speed.corpus import Corpus
 from camer_integrations.bench.speed.floor import Floor
 from camer_integrations.bench.speed.sizes import Sizes
-from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.errors import needs_extra
 
 
 def run(postgres: str | None, scale: float, seed: int) -> dict[str, Any]:
-    sizes, texts = Sizes().scaled(scale), Texts(seed)
+    sizes = Sizes().scaled(scale)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="camer-bench-")))
         shared = {"SQLite": str(folder / "memory.db")}
@@ -26,17 +25,16 @@ def run(postgres: str | None, scale: float, seed: int) -> dict[str, Any]:
             with needs_extra("postgres"):
                 from camer_integrations.bench.speed.schema import throwaway_schema
             shared["PostgreSQL"] = stack.enter_context(throwaway_schema(postgres))
-        floor, corpus = Floor(), Corpus(texts, sizes.many)
-        questions = [texts.question() for _ in range(sizes.rival_calls)]
+        floor, corpus = Floor(), Corpus(sizes.embedded, seed)
         stores = shared | {"Chroma": f"chroma://{folder / 'chroma'}"}
         steps: dict[str, Callable[[], object]] = {
             "stores": lambda: {name: latency.of_store(url, corpus, floor, sizes, seed) for name, url in stores.items()},
-            "rivals": lambda: rivals.measure(corpus, floor, questions, folder),
+            "rivals": lambda: rivals.measure(folder, corpus, floor, sizes, seed),
             "workers": lambda: {
                 name: processes.rounds_a_second(url, corpus, sizes, seed) for name, url in shared.items()
             },
             "huge user": lambda: processes.huge_user(str(folder / "huge.db"), corpus, sizes, seed),
-            "many users": lambda: processes.many_users(str(folder / "users.db"), corpus, sizes, seed),
+            "many users": lambda: processes.many_users(str(folder / "users.db"), corpus, sizes),
             "long messages": lambda: latency.of_long_messages(str(folder / "long.db"), sizes, seed),
         }
         machine = (

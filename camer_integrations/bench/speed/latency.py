@@ -12,7 +12,7 @@ from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.engine import Camer
 
-_FIRST_RECALLS = 7
+_FIRST_RECALLS = 5
 # The store comes on standard input, since the process list would show a password.
 _COLD = f"""
 from camer_integrations import Camer

@@ -19,7 +19,7 @@ from camer_integrations.settings import Settings
 from camer_integrations.stores.contract import chunks
 
 WORKERS = (1, 2, 4)
-MEMORIES_A_USER = 10
+MEMORIES_A_USER = 5
 _SPAWN = get_context("spawn")  # a fork would bring this process's memory along
 
 
@@ -30,13 +30,13 @@ def huge_user(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[str,
         return process.submit(_serve_huge_user, target, sizes, seed).result()
 
 
-def many_users(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[int, float]:
+def many_users(target: str, corpus: Corpus, sizes: Sizes) -> dict[int, float]:
     """The peak megabytes of a process, by the number of users that it has served."""
     with Camer(target, settings=Settings(cache_bytes=0)) as camer:
         for number in range(sizes.users):
             corpus.fill(camer, f"user {number}", MEMORIES_A_USER, start=number * MEMORIES_A_USER)
     with ProcessPoolExecutor(1, _SPAWN) as process:
-        return process.submit(_serve_many_users, target, sizes, seed).result()
+        return process.submit(_serve_many_users, target, sizes).result()
 
 
 def rounds_a_second(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[int, float]:
@@ -65,12 +65,12 @@ def _serve_huge_user(target: str, sizes: Sizes, seed: int) -> dict[str, Any]:
         return Floor().beside(recall, questions[sizes.calls :]) | {"first recall s": first_ms / 1000, "peak MB": peak}
 
 
-def _serve_many_users(target: str, sizes: Sizes, seed: int) -> dict[int, float]:
-    texts, peaks = Texts(f"{seed} users"), {}
+def _serve_many_users(target: str, sizes: Sizes) -> dict[int, float]:
+    peaks = {}
     with Camer(target, settings=Settings(cache_bytes=sizes.cache_bytes)) as camer:
         for numbers in chunks(range(sizes.users), max(sizes.users // 20, 1)):
             for number in numbers:
-                camer.recall(texts.question(), user_id=f"user {number}")
+                camer.recall("Where do I live?", user_id=f"user {number}")
             peaks[numbers[-1] + 1] = _peak_megabytes()
     return peaks
 

@@ -4,8 +4,9 @@ from typing import NamedTuple, Self
 
 
 class Sizes(NamedTuple):
-    calls: int = 150
-    rival_calls: int = 45
+    calls: int = 105
+    rival_calls: int = 30
+    embedded: int = 2_000
     few: int = 1_000
     many: int = 10_000
     first: int = 2_000

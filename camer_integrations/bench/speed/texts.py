@@ -31,15 +31,9 @@ class Texts:
         return f"What did I tell {self._name()} about my {first} and {second}?"
 
     def long_messages(self, length: int) -> dict[str, str]:
-        """Prose, and the shapes that give a sentence splitter or a tokenizer nowhere to cut."""
+        """Prose in which every sentence is worth keeping, and a text that gives a splitter nowhere to cut."""
         prose = " ".join(self.statement() for _ in range(length // 20 + 1))
-        shapes = {
-            "prose": prose,
-            "no full stops": re.sub(r"[.!?]", "", prose),
-            "no spaces": prose.replace(" ", ""),
-            "neither": re.sub(r"[^A-Za-z]", "", prose),
-        }
-        return {shape: text[:length] for shape, text in shapes.items()}
+        return {"prose": prose[:length], "no spaces or full stops": re.sub(r"[^A-Za-z]", "", prose)[:length]}
 
     def _name(self) -> str:
         return "".join(self._chance.choices(_SYLLABLES, k=3)).capitalize()
