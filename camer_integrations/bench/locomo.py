@@ -143,7 +143,8 @@ def _turns(conversation: dict[str, Any], where: str) -> Iterator[Turn]:
         for i, record in enumerate(_field(conversation, session, list, where)):
             place = f"turn {i + 1} of {session} of {where}"
             turn_id, speaker = (
-                inputs.name(_field(record, key, str, place), f"{key!r} of {place}") for key in ("dia_id", "speaker")
+                inputs.name(_field(record, key, str, place).strip(), f"{key!r} of {place}")
+                for key in ("dia_id", "speaker")
             )
             caption = _field(record, "blip_caption", str, place, default="")
             text = _field(record, "text", str, place) + (f" [photo: {caption}]" if caption else "")
@@ -161,8 +162,8 @@ def _start(stamp: str, where: str) -> datetime:
 def _citations(evidence: list[Any], turn_ids: Collection[str], where: str) -> set[str]:
     """LoCoMo has some that are joined or misspelt: "D8:6; D9:17", "D:11:26"."""
     found = set()
-    for citation in evidence:
-        if _typed(citation, str, f"the evidence of {where}") in turn_ids:
+    for citation in (_typed(item, str, f"the evidence of {where}").strip() for item in evidence):
+        if citation in turn_ids:
             found.add(citation)
         else:
             pairs = re.findall(r"D:?0*(\d+):0*(\d+)", citation)

@@ -30,7 +30,10 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def track(items: Collection[Item], description: str) -> Iterator[Item]:
-    """The items, with a progress bar. Where there is no terminal, a line is written before and after."""
+    """The items, with a progress bar. Where there is no terminal, a line is written before and after.
+
+    Use it in a `for` statement: on Python 3.11, an error in a comprehension leaves the bar running.
+    """
     console = _console(stderr=True)
     if not console.is_terminal:
         console.print(f"{description}...")

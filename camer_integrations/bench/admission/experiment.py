@@ -110,7 +110,9 @@ def _replay(dialogues: list[Dialogue], name: str, settings: Settings, llm: str |
 
 def _judged(dialogues: list[Dialogue], llm: LLM) -> tuple[Outcome, int]:
     embedder = load_embedder(PAPER_MODEL)
-    verdicts = [judge_dialogue(dialogue, llm, embedder) for dialogue in output.track(dialogues, "Asking the LLM alone")]
+    verdicts = []
+    for dialogue in output.track(dialogues, "Asking the LLM alone"):
+        verdicts.append(judge_dialogue(dialogue, llm, embedder))
     outcome = Outcome(np.concatenate([v.kept for v in verdicts]), seconds=[s for v in verdicts for s in v.seconds])
     return outcome, sum(v.unusable for v in verdicts)
 

@@ -25,9 +25,10 @@ def show(results: dict[str, Any]) -> None:
         output.records(f"{name}: the policy fitted for each fold", dict(enumerate(policies, 1)))
         output.records(f"{name}: each factor", results["ablations"][name])
     curves = results["F1 by threshold"]
-    output.table(
-        "F1 by threshold", ["", *curves], list(zip(results["thresholds"], *curves.values(), strict=True))[35:80:5]
-    )
+    thresholds = results["thresholds"]
+    peaks = [["best", *map(max, curves.values())], ["at", *(thresholds[np.argmax(f1)] for f1 in curves.values())]]
+    steps = list(zip(thresholds, *curves.values(), strict=True))[35:80:5]
+    output.table("F1 by threshold", ["", *curves], [*steps, *peaks])
     rows = [[each["name"], each["fold"], *(each[name]["F1"] for name in _BY_DIALOGUE)] for each in results["dialogues"]]
     output.table("F1 by dialogue", ["", "fold", *_BY_DIALOGUE], rows)
 

@@ -1,7 +1,10 @@
 """Replay each dialogue as a live chat, then ask its questions."""
 
-from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,7 @@ Figures = dict[str, float | None]
 
 DEFAULT, PAPER, COSINE, BM25 = "Camer's default", "Paper preset", "Cosine alone", "BM25 alone"
 KS = (1, 3, 5, 10)
+_PROCESSES = 2
 # Each preset's memories and weights are also searched in other ways, to tell which difference matters.
 _SEARCHES = {
     DEFAULT: {
@@ -36,45 +40,66 @@ _SEARCHES = {
 }
 
 
+@dataclass(slots=True)
+class Measured:
+    """One dialogue's figures."""
+
+    history_tokens: int
+    answers: dict[str, list[Figures]]
+    stores: dict[str, Figures] = field(default_factory=dict)
+    evictions: dict[str, Figures] = field(default_factory=dict)
+
+
 def run(dialogues: list[Dialogue], seeds: range) -> dict[str, Any]:
     dialogues = [dialogue for dialogue in dialogues if dialogue.questions]
     if not dialogues:
         raise InputError("No question has both an answer and evidence among the turns that were read.")
-    stacks = {DEFAULT: MemoisedStack(Settings()), PAPER: MemoisedStack(Settings.paper())}
-    answers: dict[str, list[Figures]] = defaultdict(list)
-    stores: dict[str, list[Figures]] = defaultdict(list)
-    evictions: dict[str, list[Figures]] = defaultdict(list)
-    history_tokens = []
-    for number, dialogue in enumerate(output.track(dialogues, "Replaying and questioning each dialogue")):
-        stacks[PAPER].expect([turn.text for turn in dialogue.turns] + [q.text for q in dialogue.questions])
-        exports = {}
-        for preset, searches in _SEARCHES.items():
-            exports[preset], figures = _replay(dialogue, searches[preset], stacks[preset])
-            stores[preset].append(figures)
-            for name, settings in searches.items():
-                with stacks[preset].open(settings) as camer:
-                    camer.load(exports[preset])
-                    answers[name] += [_scored(q, ask(camer, dialogue, q)) for q in dialogue.questions]
-        for name, scored in _plain_searches(dialogue, stacks[DEFAULT]).items():
-            answers[name] += scored
-        history_tokens.append(_tokens(baselines.whole_turns(dialogue)))
-        trials = [
-            compare_evictions(dialogue, exports[DEFAULT], stacks[DEFAULT], np.random.default_rng([seed, number]))
-            for seed in seeds
-        ]
-        for rule in trials[0]:
-            evictions[rule].append(_means([trial[rule] for trial in trials]))
+    # Most of the work is Python's, on one core, so the dialogues are shared between processes.
+    with ProcessPoolExecutor(_PROCESSES, get_context("spawn"), initializer=_start_worker) as pool:
+        results = pool.map(partial(measure, seeds=seeds), dialogues, range(len(dialogues)))
+        measured = []
+        for _ in output.track(dialogues, "Replaying and questioning each dialogue"):
+            measured.append(next(results))
+    evictions = {rule: [each.evictions[rule] for each in measured] for rule in measured[0].evictions}
+    names = [*(name for searches in _SEARCHES.values() for name in searches), COSINE, BM25]
     return {
         "data": locomo.summary(dialogues),
         "seeds": list(seeds),
-        "search": {name: _means(scored) for name, scored in answers.items()},
-        "tokens of a whole dialogue": average(history_tokens),
-        "stores": {name: _means(figures) for name, figures in stores.items()},
+        "search": {name: _means([row for each in measured for row in each.answers[name]]) for name in names},
+        "tokens of a whole dialogue": average(each.history_tokens for each in measured),
+        "stores": {preset: _means([each.stores[preset] for each in measured]) for preset in _SEARCHES},
         "eviction": {
             rule: {name: estimate(row[name] for row in rows) for name in rows[0]} for rule, rows in evictions.items()
         },
         "eviction by dialogue": evictions,
     }
+
+
+def _start_worker() -> None:
+    import torch
+    from transformers.utils import logging
+
+    torch.set_num_threads(1)
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]  # its bars would overwrite the command's
+
+
+def measure(dialogue: Dialogue, number: int, seeds: range) -> Measured:
+    stacks = {DEFAULT: MemoisedStack(Settings()), PAPER: MemoisedStack(Settings.paper())}
+    stacks[PAPER].expect([turn.text for turn in dialogue.turns] + [q.text for q in dialogue.questions])
+    measured = Measured(_tokens(baselines.whole_turns(dialogue)), _plain_searches(dialogue, stacks[DEFAULT]))
+    exports = {}
+    for preset, searches in _SEARCHES.items():
+        exports[preset], measured.stores[preset] = _replay(dialogue, searches[preset], stacks[preset])
+        for name, settings in searches.items():
+            with stacks[preset].open(settings) as camer:
+                camer.load(exports[preset])
+                measured.answers[name] = [_scored(q, ask(camer, dialogue, q)) for q in dialogue.questions]
+    trials = [
+        compare_evictions(dialogue, exports[DEFAULT], stacks[DEFAULT], np.random.default_rng([seed, number]))
+        for seed in seeds
+    ]
+    measured.evictions = {rule: _means([trial[rule] for trial in trials]) for rule in trials[0]}
+    return measured
 
 
 def _replay(dialogue: Dialogue, settings: Settings, stack: MemoisedStack) -> tuple[Export, Figures]:

@@ -77,7 +77,12 @@ def _tokens(results: dict[str, Any], path: Path) -> None:
         left.legend()
         ranked = [named.DEFAULT, named.NO_GATE, named.EMBEDDING_ONLY, named.PRIMARY]
         means, margins = _bars([results["large"][name]["precision gain"] for name in ranked])
-        right.barh(ranked, means, xerr=margins)
+        # A ranking that leaves places empty loses precision by that, so the label says how many it filled.
+        labels = [f"{name}\n(returns {results['large'][name]['returned']['mean']:.1f})" for name in ranked]
+        right.use_sticky_edges = False
+        right.bar_label(right.barh(labels, means, xerr=margins), fmt="{:+.3f}", padding=3)
+        right.margins(x=0.25)
+        right.locator_params(axis="x", nbins=5)
         right.axvline(0, color="black", linewidth=0.8)
         right.set(title="Precision gain, with 95% intervals", xlabel="Precision at 5, minus that of cosine ranking")
 
@@ -87,7 +92,9 @@ def _trajectories(trajectories: list[dict[str, Any]], seed: int, path: Path) -> 
         axes = figure.subplots()
         for i, cluster in enumerate(clusters_of("small")):
             weights = np.array([each["weights"] for each in trajectories if each["cluster"] == cluster.name])
-            lines = axes.plot(weights.T, color=f"C{i}", linestyle="-" if cluster.share else "--")
+            # The background lies under the curve of pure decay, so it is drawn wide.
+            style: dict[str, Any] = {} if cluster.share else {"linewidth": 6, "zorder": 1, "color": "lightgrey"}
+            lines = axes.plot(weights.T, **{"color": f"C{i}"} | style)
             lines[0].set_label(cluster.name)
         rounds = np.arange(weights.shape[1])
         axes.plot(0.99**rounds, color="black", linestyle=":", label="$0.99^t$")
