@@ -399,7 +399,7 @@ class Camer:
         query = read_query(asked, speakers, now, models, settings)
         with self._indexes.reading(user_id) as index:
             ranked = ranking.rank(index, query, count, only, models, settings)
-        hits = ranking.finish(ranked, query, count, models.reranker, settings)
+        hits = ranking.finish(ranked, query, count, models, settings)
         found = block.build(hits, ranked.standing, budget, settings.count_tokens)
         recalled = [hit.memory.id for hit in found.hits if hit.activated]
         return found, ranked.gated if settings.reinforce == "gated" else recalled

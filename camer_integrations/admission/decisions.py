@@ -3,24 +3,19 @@
 from dataclasses import astuple
 from datetime import timedelta
 
-import numpy as np
-
 from camer_integrations.admission import forgetting, repeats
 from camer_integrations.admission.candidate import Candidate
 from camer_integrations.admission.kinds import DESCRIPTIONS
 from camer_integrations.admission.ledger import Turn
+from camer_integrations.admission.neighbours import Neighbourhood, Neighbours
 from camer_integrations.admission.proposals import Occasion, Proposal
 from camer_integrations.admission.utility import local_utility
 from camer_integrations.language.claims import about
-from camer_integrations.models.classifier import Classifier
 from camer_integrations.records import Action, Decision, Factors
 from camer_integrations.retention.draft import Draft
 from camer_integrations.retrieval.rivals import Statement
 from camer_integrations.stores.entries import Entry
 
-Neighbours = list[tuple[Entry, float]]
-
-_NEIGHBOURS = 8
 _SAME_CONVERSATION = timedelta(minutes=30)
 RELATED = 0.25  # below this, an LLM's claim that one text repeats or replaces another is not believed
 _NO_FACTORS = Factors(utility=0.0, confidence=0.0, novelty=0.0, recency=0.0, type_prior=0.0)
@@ -29,14 +24,6 @@ SEEN = "this message was given before"
 
 def refusal(text: str, why: str, kind: str = "unknown") -> Decision:
     return Decision(action="rejected", text=text, score=0.0, factors=_NO_FACTORS, reason=f"Not kept: {why}.", kind=kind)
-
-
-def neighbours(draft: Draft, proposal: Proposal, classifier: Classifier) -> Neighbours:
-    found = draft.nearest(proposal.vector, _NEIGHBOURS)
-    cosines = np.array([cosine for _, cosine in found], np.float32)
-    if draft.settings.admission == "camer":
-        cosines = classifier.calibrated(cosines)
-    return [(entry, cosine) for (entry, _), cosine in zip(found, cosines.tolist(), strict=True)]
 
 
 def repeated(proposal: Proposal, near: Neighbours, draft: Draft) -> Entry | None:
@@ -50,15 +37,15 @@ def _is_outdated(entry: Entry, near: Neighbours) -> bool:
 class Decider:
     """Writes what it decides into the draft, so that each candidate is weighed against those before it too."""
 
-    def __init__(self, draft: Draft, occasion: Occasion, classifier: Classifier) -> None:
-        self._draft, self._occasion, self._classifier = draft, occasion, classifier
+    def __init__(self, draft: Draft, occasion: Occasion, neighbourhood: Neighbourhood) -> None:
+        self._draft, self._occasion, self._neighbourhood = draft, occasion, neighbourhood
         self._settings = draft.settings
         self._turn: Turn | None = None
         live = draft.index.live_slots()
         self._newest = draft.index.entry(live[-1]) if len(live) else None
 
     def weigh(self, proposal: Proposal, *, seen: bool) -> Decision:
-        near = neighbours(self._draft, proposal, self._classifier)
+        near = self._neighbourhood.of(proposal)
         utility = local_utility(proposal, self._draft.index)
         if proposal.verdict:
             utility = self._settings.llm_share * proposal.verdict.utility + (1 - self._settings.llm_share) * utility

@@ -54,7 +54,7 @@ def _read(candidates: list[Candidate], models: Models, *, keep_reading: bool = F
         candidate.vector = vectors[candidate.wording]
         if not keep_reading:
             reading = models.classifier.read(candidate.wording, candidate.vector)
-            is_to_keep = ASKS_TO_KEEP.match(candidate.text) and not _only_asks(candidate.text)
+            is_to_keep = ASKS_TO_KEEP.is_in(candidate.text) and not _only_asks(candidate.text)
             candidate.reading = reading.given(*KEPT_KINDS) if is_to_keep else reading
 
 
@@ -132,4 +132,8 @@ def _own_clauses(candidate: Candidate) -> list[Candidate]:
 
 def _opens_with_self(text: str) -> bool:
     first, second, *_ = [*words(text), "", ""]
-    return first in FIRST_PERSON or (first == "as" and second in ("a", "an", "someone")) or (first in _REASONS and second in FIRST_PERSON)
+    return (
+        first in FIRST_PERSON
+        or (first == "as" and second in ("a", "an", "someone"))
+        or (first in _REASONS and second in FIRST_PERSON)
+    )

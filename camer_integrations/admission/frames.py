@@ -28,7 +28,9 @@ _HANDS_OVER = re.compile(
     r"|write|continue|grammar|sentence|paragraph|poem|lyrics|quote|texted|says|reads)\b",
     re.IGNORECASE,
 )
-_MAIL_HEADER = re.compile(r"\W*(?:(?:begin )?forwarded message|original message|(?:from|subject): |dear \w)", re.IGNORECASE)
+_MAIL_HEADER = re.compile(
+    r"\W*(?:(?:begin )?forwarded message|original message|(?:from|subject): |dear \w)", re.IGNORECASE
+)
 _ASIDE = re.compile(
     r"\W*(?:by the way|btw|anyway|p\.?s\b|unrelated|on another note|separately|for context|fyi"
     r"|oh,? and|also,|note that)",
@@ -52,7 +54,7 @@ def refusals(sentences: list[Sentence], readings: list[Reading | None], earlier:
             opener = None
         if not opener and sentence.line and _MAIL_HEADER.match(sentence.text):
             opener = sentence
-        reasons.append(_ROLE_PLAY if playing or SUPPOSES.search(sentence.text) else PASTED if opener else None)
+        reasons.append(_ROLE_PLAY if playing or SUPPOSES.is_in(sentence.text) else PASTED if opener else None)
         following = sentences[i + 1] if i + 1 < len(sentences) else None
         if not opener and reading and _introduces_material(sentence, reading, following):
             opener = following
@@ -75,7 +77,7 @@ def _inline_material(text: str) -> bool:
 
 
 def _introduces_material(sentence: Sentence, reading: Reading, following: Sentence | None) -> bool:
-    if ASKS_TO_KEEP.match(sentence.text):
+    if ASKS_TO_KEEP.is_in(sentence.text):
         return False
     if _inline_material(sentence.text):
         return True

@@ -50,9 +50,9 @@ def learned_type(text: str, reading: Reading, *, task_share: float = 0, sentence
         kind = "health"
     in_long_task = sentences > 5 and task_share > 0.3
     # A false standing instruction would sit in every prompt, so the classifier and the wording must agree.
-    if kind != "instruction" or (LASTING.search(text) and not THIS_ONCE.search(text) and not in_long_task):
+    if kind != "instruction" or (LASTING.is_in(text) and not THIS_ONCE.is_in(text) and not in_long_task):
         return kind, prior
-    if task_share > 0.2 or THIS_ONCE.search(text) or prior < 0.9:
+    if task_share > 0.2 or THIS_ONCE.is_in(text) or prior < 0.9:
         return "task", max(prior - reading.share("instruction"), 0.0)
     return "preference", prior
 

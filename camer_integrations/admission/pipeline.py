@@ -6,8 +6,9 @@ from itertools import islice
 from camer_integrations.admission import decisions, repeats
 from camer_integrations.admission.candidate import Candidate
 from camer_integrations.admission.extraction import candidates_of
-from camer_integrations.admission.judge import MAX_JUDGED, judge
+from camer_integrations.admission.judge import judge
 from camer_integrations.admission.ledger import Turn, turns_of
+from camer_integrations.admission.neighbours import Neighbourhood
 from camer_integrations.admission.proposals import Occasion, Proposal, could_pass, propose, take_verdicts
 from camer_integrations.inputs import Message
 from camer_integrations.language.secrets import redact
@@ -56,18 +57,19 @@ class Admission:
     def questions(self, index: Index) -> dict[Candidate, list[Entry]]:
         """The candidates that the LLM's opinion could matter for, each with its nearest memories."""
         draft = Draft(index, self._settings)
+        unseen = [proposal for candidate, proposal in self._proposals.items() if candidate.turn not in self._seen]
+        hopeful = [proposal for proposal in unseen if could_pass(proposal, self._settings)]
+        neighbourhood = Neighbourhood(draft, hopeful, self._models.classifier)
         asked: dict[Candidate, list[Entry]] = {}
-        for candidate, proposal in self._proposals.items():
-            if candidate.turn in self._seen or not could_pass(proposal, self._settings):
-                continue
-            near = decisions.neighbours(draft, proposal, self._models.classifier) if len(asked) < MAX_JUDGED else []
+        for proposal in hopeful:
+            near = neighbourhood.of(proposal)
             if not decisions.repeated(proposal, near, draft):
                 related = (
                     old
                     for old, cosine in near
                     if cosine >= decisions.RELATED and repeats.comparable(proposal.entry, old)
                 )
-                asked[candidate] = list(islice(related, _SHOWN))
+                asked[proposal.candidate] = list(islice(related, _SHOWN))
         return asked
 
     def consult(self, questions: dict[Candidate, list[Entry]]) -> None:
@@ -86,7 +88,8 @@ class Admission:
             erased = [_whole(turn, "the user was erased while it was being read") for turn in self._turns]
             return None, Remembered(decisions=erased, evicted=[], usage=self._usage)
         draft = Draft(index, self._settings)
-        decider = decisions.Decider(draft, self._occasion, self._models.classifier)
+        neighbourhood = Neighbourhood(draft, self._proposals.values(), self._models.classifier)
+        decider = decisions.Decider(draft, self._occasion, neighbourhood)
         seen_now = self._among(seen)  # another worker may have been given the same message meanwhile
         made: list[Decision] = []
         for turn in self._turns:

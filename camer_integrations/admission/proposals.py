@@ -83,7 +83,9 @@ def propose(candidates: list[Candidate], occasion: Occasion, settings: Settings)
         kind, prior = (
             rule_type(candidate.text)
             if is_paper
-            else learned_type(candidate.text, reading, task_share=task_shares[candidate.turn], sentences=len(shares[candidate.turn]))
+            else learned_type(
+                candidate.text, reading, task_share=task_shares[candidate.turn], sentences=len(shares[candidate.turn])
+            )
         )
         if message.role == "assistant" and kind == "instruction":
             kind = "fact"

@@ -1,9 +1,9 @@
 """Compare what two statements claim, by their words. A cosine cannot tell 40 from 41, or my city from my sister's."""
 
 import re
-from typing import NamedTuple, Self
+from functools import cached_property
 
-from camer_integrations.language.cues import CORRECTS, LONG_AGO
+from camer_integrations.language.cues import CHANGED, CORRECTS, LONG_AGO
 from camer_integrations.language.words import (
     FUNCTION_WORDS,
     NEGATIONS,
@@ -40,20 +40,13 @@ _QUALIFIERS = word_set("was were had did will would might could should used want
 _NUMBER_WORDS = word_set(
     "one two three four five six seven eight nine ten eleven twelve twenty thirty hundred thousand"
 )
-_CHANGE = re.compile(
-    r"\b(?:no longer|any ?more|now|nowadays|these days|instead|stopped|quit|gave up|given up|switched|changed|moved"
-    r"|new|sold|left|actually|update[d]?|went up|went down|raised|upped|increased|lowered|reduced|dropped|rescheduled"
-    r"|postponed|pushed|cancell?ed|replaced|upgraded|renamed|relocated|promoted|broke up|split up"
-    r"|jetzt|\w*gezogen|nicht mehr|ahora|mud\w+|ya no|maintenant|déménagé|agora|adesso|trasferit\w|verhuisd|теперь"
-    r"|переехал\w*)\b|搬|现在|引っ越|이사",
-    re.IGNORECASE,
-)
 _RELATIONS = word_set(
     """mother mom mum father dad parent sister brother sibling son daughter child kid children wife husband partner
     girlfriend boyfriend fiance fiancee grandmother grandma grandfather grandpa grandson granddaughter aunt uncle cousin
     niece nephew friend colleague coworker boss manager neighbour neighbor roommate flatmate ex dog cat"""
 )
 _RELATION_STEMS = frozenset(map(stem, _RELATIONS))
+_NUMBER = re.compile(r"\b\d")
 _OWNED = re.compile(r"\b(?:my|our) (\w+)(?: (\w+))?")
 
 
@@ -72,12 +65,12 @@ def particulars(text: str) -> set[str]:
 
 
 def announces_change(text: str) -> bool:
-    return bool(_CHANGE.search(text) or CORRECTS.search(text))
+    return CHANGED.is_in(text) or CORRECTS.is_in(text)
 
 
 def is_of_the_past(text: str) -> bool:
     """ "I used to live in Ghent" gives no current value, however lately it was said."""
-    return bool(LONG_AGO.search(text)) and not announces_change(text) and " but " not in text
+    return LONG_AGO.is_in(text) and not announces_change(text) and " but " not in text
 
 
 def _carrying_words(text: str) -> list[str]:
@@ -113,27 +106,25 @@ def adds_nothing(new: str, old: str) -> bool:
     )
 
 
-class Claim(NamedTuple):
+class Claim:
     """What `may_update` needs of a statement, worked out once."""
 
-    stems: frozenset[str]
-    about: frozenset[str]
-    negated: bool
-    announces_change: bool
-    has_number: bool
+    def __init__(self, text: str) -> None:
+        said = set(words(text))
+        self._text = text
+        self._negated = not NEGATIONS.isdisjoint(said)
+        self._has_number = bool(_NUMBER.search(text))
+        self.stems = set(map(stem, said - FUNCTION_WORDS))
 
-    @classmethod
-    def of(cls, text: str) -> Self:
-        said = words(text)
-        stems = frozenset(stem(word) for word in said if word not in FUNCTION_WORDS)
-        has_number = any(word[0].isdigit() for word in said)
-        return cls(stems, about(text), not NEGATIONS.isdisjoint(said), announces_change(text), has_number)
+    @cached_property
+    def announces_change(self) -> bool:
+        return announces_change(self._text)
 
     def may_update(self, old: "Claim") -> bool:
         """True if this reads as another value for what `old` stated: it announces a change, or has the same frame."""
-        if self.about != old.about:
-            return False
         shared = self.stems & old.stems
-        if self.announces_change or self.negated != old.negated or (self.has_number and old.has_number):
-            return bool(shared)
-        return not old.stems <= self.stems and len(shared) >= max(len(self.stems), len(old.stems)) / 2
+        if not shared:
+            return False
+        same_frame = not old.stems <= self.stems and len(shared) >= max(len(self.stems), len(old.stems)) / 2
+        differs = self._negated != old._negated or (self._has_number and old._has_number)
+        return (same_frame or differs or self.announces_change) and about(self._text) == about(old._text)

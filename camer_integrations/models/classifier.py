@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
+import math
 import os
 import threading
 import uuid
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -45,11 +47,19 @@ class Reading:
         return Reading({kind: p / total if kind in kinds else 0.0 for kind, p in self.kinds.items()}, self.attribute)
 
 
+def _probabilities(labels: Sequence[str], logits: list[float]) -> dict[str, float]:
+    highest = max(logits)
+    powers = [math.exp(logit - highest) for logit in logits]
+    total = sum(powers)
+    return {label: power / total for label, power in zip(labels, powers, strict=True)}
+
+
 class Classifier:
     def __init__(self, arrays: fitting.Arrays) -> None:
         self._arrays = arrays
         self._dimensions = len(arrays["centre"])
         self._row_of = {str(name): row for row, name in enumerate(arrays["vocabulary"], self._dimensions)}
+        self._attributes: list[str] = arrays["attributes"].tolist()
         self._anchors = arrays["anchors"]
         self._is_reference = np.allclose(self._anchors, _REFERENCE_ANCHORS, atol=0.015)
 
@@ -62,11 +72,12 @@ class Classifier:
             # An embedder that cannot read the language can still tell a greeting, but hardly a task from a fact.
             # Then it is better to keep the one than to lose the other.
             logits[: len(examples.KINDS)] -= 1.5 * self.without_language(vector)[1] * _OPEN_KINDS
-        kinds, attributes = (fitting.softmax(part) for part in np.split(logits, [len(examples.KINDS)]))
-        attributes[self._arrays["attributes"] == "none"] = 0
-        attribute = str(self._arrays["attributes"][attributes.argmax()])
-        is_certain = attributes.max() >= _ATTRIBUTE_CERTAINTY and not about(text[:1000])
-        return Reading(dict(zip(examples.KINDS, kinds.tolist(), strict=True)), attribute if is_certain else None)
+        values = logits.tolist()  # for so few numbers, plain Python is quicker
+        kinds = _probabilities(examples.KINDS, values[: len(examples.KINDS)])
+        attributes = _probabilities(self._attributes, values[len(examples.KINDS) :]) | {"none": 0.0}
+        attribute = max(attributes, key=attributes.__getitem__)
+        is_certain = attributes[attribute] >= _ATTRIBUTE_CERTAINTY and not about(text[:1000])
+        return Reading(kinds, attribute if is_certain else None)
 
     def calibrated(self, cosines: Vectors) -> Vectors:
         """The cosines as the default model would give them."""

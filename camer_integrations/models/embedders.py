@@ -82,7 +82,7 @@ class Embedder:
             raise ModelError(f"The embedder {self.name} failed with {type(error).__name__}; see the cause.") from error
         if vectors.ndim != 2 or len(vectors) != count or not vectors.size or not np.isfinite(vectors).all():
             raise ModelError(f"The embedder {self.name} must return one vector of finite numbers for each text.")
-        unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        unit: Vectors = vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-24)[:, None]
         return unit
 
 

@@ -56,7 +56,7 @@ def surface_features(text: str) -> set[str]:
         features.add("!question then more")
     if "please" in tokens[:2]:
         features.add("!please")
-    if LASTING.search(text):
+    if LASTING.is_in(text):
         features |= {"!lasting", f"!lasting and opening {opening} and ending {ending}"}
     return features
 

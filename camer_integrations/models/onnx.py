@@ -1,5 +1,8 @@
 """The default embedder: all-MiniLM-L6-v2 on ONNX Runtime."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,7 @@ from camer_integrations.errors import ModelError
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _TOKENIZER, _INT8, _FLOAT32 = "tokenizer.json", "onnx/model_quantized.onnx", "onnx/model.onnx"
 _MAX_TOKENS = 256  # as in sentence-transformers; the tokenizer's own file says 128
-_BATCH = 32
+_BATCH, _MAX_THREADS = 16, 4
 
 
 def _fetch(filename: str) -> str:
@@ -36,14 +39,14 @@ def model_in(folder: Path) -> Path | None:
 
 
 class OnnxEncoder:
-    """A BERT-style model with mean pooling."""
+    """A BERT-style model with mean pooling. Its vectors have the right direction, and any length."""
 
     def __init__(self, folder: Path | None = None) -> None:
         model = str(model_in(folder)) if folder else _fetch(_INT8)
         tokenizer = str(folder / _TOKENIZER) if folder else _fetch(_TOKENIZER)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores free between runs
+        options.intra_op_num_threads = 1  # for one text, waking a second thread costs more than it saves
         self._tokenizer = Tokenizer.from_file(tokenizer)
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -51,19 +54,20 @@ class OnnxEncoder:
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def encode(self, texts: list[str]) -> list[NDArray[np.float32]]:
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
-        by_length = sorted(range(len(texts)), key=lambda i: len(tokens[i]))  # less padding
-        vectors: dict[int, NDArray[np.float32]] = {}
-        for start in range(0, len(texts), _BATCH):
-            batch = by_length[start : start + _BATCH]
-            vectors.update(zip(batch, self._run([tokens[i] for i in batch]), strict=True))
-        return [vectors[i] for i in range(len(texts))]
+        if len(texts) <= _BATCH:
+            return self._run(texts)
+        by_length = sorted(set(texts), key=lambda text: (len(text), text))  # less padding
+        batches = [by_length[start : start + _BATCH] for start in range(0, len(by_length), _BATCH)]
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
+            vectors = dict(zip(by_length, chain.from_iterable(threads.map(self._run, batches)), strict=True))
+        return [vectors[text] for text in texts]
 
-    def _run(self, tokens: list[list[int]]) -> list[NDArray[np.float32]]:
-        ids, mask = np.zeros((2, len(tokens), len(tokens[-1])), np.int64)
+    def _run(self, texts: list[str]) -> list[NDArray[np.float32]]:
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        ids, mask = np.zeros((2, len(tokens), max(map(len, tokens))), np.int64)
         for row, sequence in enumerate(tokens):
             ids[row, : len(sequence)] = sequence
             mask[row, : len(sequence)] = 1
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        return [states[row, : len(sequence)].mean(axis=0) for row, sequence in enumerate(tokens)]
+        return [states[row, : len(sequence)].sum(axis=0) for row, sequence in enumerate(tokens)]

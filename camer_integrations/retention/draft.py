@@ -41,11 +41,9 @@ class Draft:
             return self.written.get(memory_id)
         return Stored(self.index.entry(slot), self.index.vectors[slot], self.index.strength(slot))
 
-    def nearest(self, vector: Vectors, count: int) -> list[tuple[Entry, float]]:
-        """The most similar memories with their raw cosines, best first."""
-        cosines = np.where(self._untouched, self.index.cosines(vector), -np.inf)
-        slots = np.argpartition(cosines, -count)[-count:] if len(cosines) > count else np.arange(len(cosines))
-        found = [(self.index.entry(slot), float(cosines[slot])) for slot in slots if self._untouched[slot]]
+    def nearest(self, vector: Vectors, in_index: list[tuple[int, float]], count: int) -> list[tuple[Entry, float]]:
+        """The most similar memories with their raw cosines, best first, given those that the index has."""
+        found = [(self.index.entry(slot), cosine) for slot, cosine in in_index if self._untouched[slot]]
         recent = [self.written[memory_id] for memory_id in dict.fromkeys(self._recent) if memory_id in self.written]
         found += [(stored.entry, float(stored.vector @ vector)) for stored in recent]
         return sorted(found, key=lambda pair: (-pair[1], -pair[0].turn))[:count]

@@ -14,12 +14,12 @@ def round_batch(index: Index, activated_ids: Iterable[str], settings: Settings) 
     """None if the user has no memories, as after an `erase` during the recall."""
     if not len(index):
         return None
-    activated = np.zeros(index.size, np.bool_)
-    activated[[index.slot_of[memory_id] for memory_id in activated_ids if memory_id in index.slot_of]] = True
-    slots = np.flatnonzero(activated) if settings.learned_decay is None else index.live_slots()
-    strengths, pinned = index.column("strength")[slots], index.column("pinned")[slots]
-    after = after_round(strengths, index.state.round, activated[slots], pinned, settings).tolist()
-    return Batch(
-        index.state._replace(round=index.state.round + 1).to_json(),
-        strengths={index.entry(slot).id: Strength(*row) for slot, row in zip(slots, after, strict=True)},
-    )
+    state = index.state._replace(round=index.state.round + 1).to_json()
+    active = {index.slot_of[memory_id] for memory_id in activated_ids if memory_id in index.slot_of}
+    slots = sorted(active) if settings.learned_decay is None else index.live_slots().tolist()
+    if not slots:
+        return Batch(state)
+    strengths, pinned = index.column("strength").take(slots), index.column("pinned").take(slots)
+    activated = np.array([slot in active for slot in slots])
+    after = after_round(strengths, index.state.round, activated, pinned, settings).tolist()
+    return Batch(state, strengths={index.entry(s).id: Strength(*row) for s, row in zip(slots, after, strict=True)})

@@ -2,11 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from camer_integrations.models.embedders import Vectors
-from camer_integrations.retention.weights import Floats
-from camer_integrations.retrieval.index import Index, Slots
 from camer_integrations.settings import Settings
 
 
@@ -15,10 +10,6 @@ def jaccard(asked: frozenset[str], stored: Sequence[str]) -> float:
     return shared / (len(asked) + len(stored) - shared) if shared else 0.0
 
 
-def gate(
-    index: Index, slots: Slots, keywords: frozenset[str], cosines: Vectors, settings: Settings
-) -> tuple[Floats, Floats]:
-    """The keyword overlap and the gate's score, for each of the slots."""
-    overlaps = np.array([jaccard(keywords, index.entry(slot).keywords) for slot in slots], np.float64)
-    share = settings.gate_cosine_share
-    return overlaps, share * cosines[slots].astype(np.float64) + (1 - share) * overlaps
+def gate(cosine: float, overlap: float, settings: Settings) -> float:
+    """A memory is activated when this is above `settings.gate_threshold`."""
+    return settings.gate_cosine_share * cosine + (1 - settings.gate_cosine_share) * overlap

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from camer_integrations.language.words import terms
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Memory
-from camer_integrations.retention.weights import STRENGTH, Floats, Mask, long_term_after, weights_at
+from camer_integrations.retention.weights import STRENGTH, Floats, long_term_after, weights_at
 from camer_integrations.retrieval.postings import Postings
 from camer_integrations.settings import Settings
 from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Strength
@@ -20,6 +20,7 @@ from camer_integrations.stores.entries import Entry, State, entries_of
 Slots = NDArray[np.intp]
 
 REACH = 4  # the most messages apart that two memories can be and still support each other
+_PER_SCAN = 16
 _COLUMNS: dict[str, Any] = {
     "alive": np.bool_,
     "pinned": np.bool_,
@@ -27,6 +28,7 @@ _COLUMNS: dict[str, Any] = {
     "place": np.intp,  # `turn` with every gap made just wider than REACH, so that it can index an array
     "length": np.float32,
     "score": np.float64,
+    "said": np.float64,
     "said_day": np.int32,
     "first_day": np.int32,
     "last_day": np.int32,
@@ -104,24 +106,20 @@ class Index:
     def strength(self, slot: int) -> Strength:
         return Strength(*self._columns["strength"][slot].item())
 
-    def weights(self, slots: Slots | Sequence[int]) -> Floats:
-        return weights_at(self.column("strength")[np.asarray(slots, np.intp)], self.state.round)
+    def weights(self, slots: Slots) -> Floats:
+        return weights_at(self.column("strength").take(slots), self.state.round)  # far quicker than [] on records
 
-    def memories(self, slots: Slots | Sequence[int], settings: Settings, weights: Floats | None = None) -> list[Memory]:
-        weights = self.weights(slots) if weights is None else weights
-        counts = self.column("strength")["activations"][np.asarray(slots, np.intp)].tolist()
+    def memories(self, slots: Slots | Sequence[int], settings: Settings) -> list[Memory]:
+        strengths = self.column("strength").take(np.asarray(slots, np.intp))
+        weights, counts = weights_at(strengths, self.state.round), strengths["activations"].tolist()
         return [
             self.entry(slot).to_memory(weight, count, count >= long_term_after(settings))
             for slot, weight, count in zip(slots, weights.tolist(), counts, strict=True)
         ]
 
-    def labelled(self, *labels: str) -> Mask:
-        """The live slots that have any of the labels."""
-        mask = np.zeros(self.size, np.bool_)
-        for name in labels:
-            mask[self._labels[name]] = True
-        mask &= self.column("alive")
-        return mask
+    def labelled(self, name: str) -> Slots:
+        """The slots that have the label, dead ones included."""
+        return self._labels[name]
 
     def holders(self, term: str) -> Slots:
         """The live slots whose text has the term, once for each occurrence."""
@@ -132,6 +130,15 @@ class Index:
         # Not a matrix product: BLAS would start threads that then compete with the embedder's.
         cosines: Vectors = np.vecdot(self.vectors, vector) if self.size else np.zeros(0, np.float32)
         return cosines
+
+    def nearest(self, vectors: Vectors, count: int) -> Iterator[list[tuple[int, float]]]:
+        """For each vector, the most similar live slots with their cosines. One pass over memory serves several."""
+        for start in range(0, len(vectors), _PER_SCAN):
+            some = vectors[start : start + _PER_SCAN]
+            table = np.vecdot(self.vectors[:, None], some) if self.size else np.zeros((0, len(some)))
+            for cosines in np.where(self.column("alive"), table.T, -np.inf):
+                slots = np.argpartition(cosines, -count)[-count:] if len(self) > count else self.live_slots()
+                yield list(zip(slots.tolist(), cosines[slots].tolist(), strict=True))
 
     def catch_up(self, changes: Changes) -> None:
         if changes.revision == self.revision:
@@ -227,6 +234,7 @@ class Index:
             "turn": [entry.turn for entry in entries],
             "length": lengths,
             "score": [entry.worth for entry in entries],
+            "said": [entry.said.timestamp() for entry in entries],
             "said_day": np.array(said, "datetime64[D]").astype(np.int32),
             "first_day": days[:, 0],
             "last_day": days[:, 1],

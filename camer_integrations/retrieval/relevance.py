@@ -1,6 +1,5 @@
 """How well each memory answers a query, before its weight is taken into account."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,8 @@ from camer_integrations.language.dates import Period
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.retention.weights import Mask
-from camer_integrations.retrieval.index import REACH, Index, label
+from camer_integrations.retrieval.index import REACH, Index, Slots, label
+from camer_integrations.retrieval.postings import Postings
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
 
@@ -56,7 +56,7 @@ def relevance(index: Index, query: Query, cosines: Vectors, classifier: Classifi
     if query.speaker:
         theirs = index.labelled(label("speaker", query.speaker))
         scores[theirs] += settings.speaker_bonus
-        related |= theirs
+        related[theirs] = True
     if index.speakers:  # where several people talk, much that is kept is marginal
         scores += _WORTH_BONUS * index.column("score")
     return Relevance(scores, related)
@@ -64,21 +64,36 @@ def relevance(index: Index, query: Query, cosines: Vectors, classifier: Classifi
 
 def _bm25(index: Index, terms: list[str]) -> Vectors:
     """A word of the question that a memory answers counts for it too, and one from the rest of its message in part."""
-    lengths, places = index.column("length"), index.column("place")
-    mean_length = max(float(lengths.sum()) / len(index), 1)
-    scores, by_message = np.zeros(index.size, np.float32), np.zeros(places[-1] + 1, np.float32)
-    for term in terms:
-        holders, counts = np.unique(index.holders(term), return_counts=True)
-        asked = np.setdiff1d(index.context_terms[term], holders) if term in index.context_terms else holders[:0]
-        rarity = math.log(1 + (len(index) - len(holders) + 0.5) / (len(holders) + 0.5))
-        saturation = _K1 * (1 - _B + _B * lengths[holders] / mean_length)
-        asked = asked[index.column("alive")[asked]]
-        # Every memory of a matching message gets the siblings' share; those that match themselves get the rest.
-        by_message[places[np.append(holders, asked)]] += rarity * _SIBLING_SHARE
-        scores[holders] += rarity * np.maximum(counts * (_K1 + 1) / (counts + saturation) - _SIBLING_SHARE, 0)
-        scores[asked] += rarity * (1 - _SIBLING_SHARE)
-    scores += by_message[places]
+    lengths, places, size = index.column("length"), index.column("place"), index.size
+    in_text, counts = np.unique(_pairs(index, index.text_terms, terms), return_counts=True)
+    in_context = _pairs(index, index.context_terms, terms)
+    if len(in_context):
+        in_context = np.setdiff1d(in_context, in_text)
+    term, slot = np.divmod(np.append(in_text, in_context), size)
+    held = np.bincount(term[: len(in_text)], minlength=len(terms))
+    rarity = np.log(1 + (len(index) - held + 0.5) / (held + 0.5))
+    saturation = _K1 * (1 - _B + _B * lengths[slot[: len(in_text)]] / max(float(lengths.sum()) / len(index), 1))
+    frequency = np.append(counts * (_K1 + 1) / (counts + saturation), np.ones(len(in_context)))
+    # Every memory of a matching message gets the siblings' share; those that match themselves get the rest.
+    own = np.bincount(slot, rarity[term] * np.maximum(frequency - _SIBLING_SHARE, 0), size)
+    messages = int(places[-1]) + 1
+    term, place = np.divmod(_distinct(term * messages + places[slot]), messages)
+    scores: Vectors = (own + np.bincount(place, rarity[term] * _SIBLING_SHARE, messages)[places]).astype(np.float32)
     return scores
+
+
+def _pairs(index: Index, postings: Postings, terms: list[str]) -> Slots:
+    """Each occurrence of a term in a live memory, as one number: the term's place × the slots, plus the slot."""
+    pairs = [postings[term] + place * index.size for place, term in enumerate(terms) if term in postings]
+    if not pairs:
+        return np.zeros(0, np.intp)
+    joined = np.concatenate(pairs)
+    return joined if len(index) == index.size else joined[index.column("alive")[joined % index.size]]
+
+
+def _distinct(numbers: Slots) -> Slots:
+    """Asked for counts, NumPy sorts, which is far quicker here than its hashing."""
+    return np.unique(numbers, return_counts=True)[0]
 
 
 def _best_nearby(index: Index, evidence: Vectors) -> Vectors:
