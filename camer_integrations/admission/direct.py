@@ -2,6 +2,7 @@
 
 from camer_integrations.admission.kinds import kind_when_kept, learned_type
 from camer_integrations.admission.proposals import dated
+from camer_integrations.language.sentences import sentences
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.stack import Models
 from camer_integrations.stores.entries import Entry
@@ -12,7 +13,8 @@ def described(entries: list[Entry], models: Models) -> list[tuple[Entry, Vectors
     results = []
     for entry, vector in zip(entries, models.embedder.embed([entry.wording for entry in entries]), strict=True):
         reading = models.classifier.read(entry.wording, vector)
-        kind = kind_when_kept(learned_type(entry.text[:2000], reading)[0], reading)
+        opening = "".join(sentences(entry.text[:2000])[:1])  # a standing instruction says so at once
+        kind = kind_when_kept(learned_type(opening, reading)[0], reading)
         entry = entry._replace(kind=kind, attribute=reading.attribute, keywords=sorted(models.keywords(entry.text)))
         results.append((dated(entry), vector))
     return results

@@ -17,13 +17,15 @@ from camer_integrations.models.stack import Models
 
 _SHORT_ANSWER = 5
 _CLAUSES = re.compile(
-    r",?\s(?:since|because|cause|given that|(?:bear|keep)ing in mind that|considering|as|but|and)\s(?=(?:i|im|my|we|our)\b)"
+    r",?\s(?:since|because|cause|given that|(?:bear|keep)ing in mind that|considering|as|but|and)"
+    r"\s(?=(?:i|im|my|we|our)\b)"
     r"|[,;，]\s*(?:(?:and|but|so)\s)?|\s[-–—]\s|[()]|(?<!\bam)(?<!'m)(?<!\bis)(?<!\bare)\sso\s(?!much|many|far)",
     re.IGNORECASE,
 )
 _GIVES_REASON = re.compile(r" (?:since|because|given that) (?:i|my|we|our)\b[^,]*$", re.IGNORECASE)
 _YES_OR_NO = re.compile(
-    r"(?:(?:so|and|but|oh),? )?(?:are|do|did|have|is|were|does|was|you)\b(?!.*\b(?:or|any|your|favou?rite)\b(?! chance))",
+    r"(?:(?:so|and|but|oh),? )?(?:are|do|did|have|is|were|does|was|you)\b"
+    r"(?!.*\b(?:or|any|your|favou?rite)\b(?! chance))",
     re.IGNORECASE,
 )
 _ANSWERS = re.compile(

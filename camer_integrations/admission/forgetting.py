@@ -13,11 +13,12 @@ _MAX_NAMED = 3
 _POLITE = (
     r"(?:(?:please|pls|plz|actually|also|and|oh|ok(?:ay)?|now|just|hey|kindly|sorry|btw|by the way"
     r"|(?:can|could|would|will) you|you can|i(?: want| need|'d like| would like) you to|bitte|por favor"
-    r"|i(?:'d| would) (?:be grateful|appreciate it|prefer(?: it)?|like it|rather)(?: if| that)? you(?: would| could|'d)?"
-    r")[, ]+){0,4}"
+    r"|i(?:'d| would) (?:be grateful|appreciate it|prefer(?: it)?|like it|rather)"
+    r"(?: if| that)? you(?: would| could|'d)?)[, ]+){0,4}"
 )
 _FORGET = re.compile(
-    rf"{_POLITE}(?:forget|stop remembering|(?:i (?:do not|don'?t) want you to|do not|don'?t|didn't|not) (?:remember|store|save)|unlearn"
+    rf"{_POLITE}(?:forget|stop remembering|unlearn"
+    r"|(?:i (?:do not|don'?t) want you to|do not|don'?t|didn't|not) (?:remember|store|save)"
     r"|vergiss|vergessen sie|olvida|olvídate de|oublie[sz]?|esque[çc][ae]|dimentica|vergeet|забудь(?:те)?)\b"
     r"(?! (?:nicht|nie|pas|niet)\b)(?P<topic>.*)|请?(?:忘记|忘掉|忘了)(?P<joined>.*)"
 )

@@ -9,8 +9,10 @@ from camer_integrations.language.words import FIRST_PERSON, SECOND_PERSON, conte
 _MAX_GROUP = 320
 _POINTING_BACK = word_set(
     """it it's its he he's she she's they they're they've her his their that that's this these those there
-    and but because which plus then both"""
+    because which both"""
 )
+_GOING_ON = word_set("and but plus then")
+_FRAGMENT = 7  # words
 
 
 def grouped(candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
@@ -43,11 +45,12 @@ def _leans_on(candidate: Candidate, lead: Candidate) -> bool:
     own, addressed = not FIRST_PERSON.isdisjoint(said), not SECOND_PERSON.isdisjoint(said)
     lead_kept = lead.reading.share(*KEPT_KINDS)
     points_back = candidate.text[0] in "([" or not _POINTING_BACK.isdisjoint(said[:1])
+    goes_on = not _GOING_ON.isdisjoint(said[:1])
     if not candidate.turn.among_people:
-        return points_back and not addressed and lead_kept > 0.3
+        return (points_back or (goes_on and len(said) <= _FRAGMENT)) and not addressed and lead_kept > 0.3
     # People tell each other stories, in which a sentence goes on from the last without saying so.
     lead_said = words(lead.text)
     lead_tells = lead_kept > 0.3 or (len(content_stems(lead.text)) > 2 and SECOND_PERSON.isdisjoint(lead_said))
     if not lead_tells or (addressed and not own):
         return False
-    return points_back or not own or min(lead_kept, candidate.reading.share(*KEPT_KINDS)) < 0.7
+    return points_back or goes_on or not own or min(lead_kept, candidate.reading.share(*KEPT_KINDS)) < 0.7

@@ -87,7 +87,7 @@ def propose(candidates: list[Candidate], occasion: Occasion, settings: Settings)
                 candidate.text, reading, task_share=task_shares[candidate.turn], sentences=len(shares[candidate.turn])
             )
         )
-        if message.role == "assistant" and kind == "instruction":
+        if kind == "instruction" and (message.role == "assistant" or candidate.turn.among_people):  # not to the agent
             kind = "fact"
         entry = Entry(
             id=new_id(),

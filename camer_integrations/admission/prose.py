@@ -22,6 +22,7 @@ _BLOCKS = re.compile(
 )
 # A line of Camer's block, or of another memory's: nobody calls themselves "the user".
 _ECHOED_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: "|\W{0,9}(?:The user|User)(?:\'s| \w+s) ')
+_TRANSCRIPT_LINE = re.compile(r"\s*\[?(?:[\d./-]{6,10},? )?\d\d?:\d\d[\d: APM]{0,6}\]? (?:- )?<?[\w .]{1,30}[:>] ")
 _ALL_IN_QUOTES = re.compile(r'\s*["“]([^"“”\n]{1,200})["”]\s*')  # with no request beside it, it is no material
 _CODE_LINE = re.compile(
     r"(?: {4}|\t)\s*[^-*\s\d]|\s*(?:#|//|/\*|\$ |[{}\]]|<[a-zA-Z/!?]|\"[\w-]{1,60}\":|[\w.\[\]]{1,60} ?[-+:]?= ?\S)"
@@ -67,7 +68,7 @@ def _plain_lines(text: str) -> Iterator[tuple[str, str | None]]:
     lines = text.strip().splitlines()
     held = ""
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        if line.lstrip().startswith(">"):
+        if line.lstrip().startswith(">") or (len(lines) > 1 and _TRANSCRIPT_LINE.match(line)):
             yield line, PASTED
         elif _ECHOED_LINE.match(line):
             yield line, _ECHO

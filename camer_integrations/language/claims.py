@@ -8,6 +8,7 @@ from camer_integrations.language.words import (
     FUNCTION_WORDS,
     NEGATIONS,
     fold,
+    identifiers,
     proper_names,
     stem,
     word_set,
@@ -114,7 +115,7 @@ class Claim:
         self._text = text
         self._negated = not NEGATIONS.isdisjoint(said)
         self._has_number = bool(_NUMBER.search(text))
-        self.stems = set(map(stem, said - FUNCTION_WORDS))
+        self.terms = {*map(stem, said - FUNCTION_WORDS), *identifiers(text)}
 
     @cached_property
     def announces_change(self) -> bool:
@@ -122,9 +123,9 @@ class Claim:
 
     def may_update(self, old: "Claim") -> bool:
         """True if this reads as another value for what `old` stated: it announces a change, or has the same frame."""
-        shared = self.stems & old.stems
+        shared = self.terms & old.terms
         if not shared:
             return False
-        same_frame = not old.stems <= self.stems and len(shared) >= max(len(self.stems), len(old.stems)) / 2
+        same_frame = not old.terms <= self.terms and len(shared) >= max(len(self.terms), len(old.terms)) / 2
         differs = self._negated != old._negated or (self._has_number and old._has_number)
         return (same_frame or differs or self.announces_change) and about(self._text) == about(old._text)

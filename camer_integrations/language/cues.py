@@ -1,4 +1,4 @@
-"""The set phrases by which speakers mark what they say: as lasting, as supposed, as a correction or change, or as past."""
+"""The set phrases by which speakers mark what they say: as lasting, supposed, corrected, changed or past."""
 
 import re
 

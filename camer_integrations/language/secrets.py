@@ -5,7 +5,8 @@ import re
 MARK = "[secret]"
 
 _LABEL = (
-    r"(?:pas{1,3} ?(?:word|wrod|wrd|wd|code|phrase|wort)|\b(?:login|log-in) details|combination (?:to|for|of|on) (?:my|our|the)"
+    r"(?:pas{1,3} ?(?:word|wrod|wrd|wd|code|phrase|wort)|\b(?:login|log-in) details"
+    r"|combination (?:to|for|of|on) (?:my|our|the)"
     r"|\bcode (?:to|for) (?:my|our|the) (?:\w{1,20} )?(?:door|gate|alarm|safe|garage|lock\w{0,3}|phone|building)"
     r"|security (?:answer|question)|maiden name|\bpwd?\b|\bcv[vc]2?\b|\botp\b|\bssn\b"
     r"|(?:(?-i:\bPIN\b)|(?<=your )pin\b|\bpin\b(?=[^.]{0,40}\d{3}))(?: code| number)?"

@@ -80,18 +80,16 @@ def content_stems(text: str) -> list[str]:
 
 
 def identifiers(text: str) -> list[str]:
-    """Order numbers, addresses and the like, which only an exact match may find."""
+    """Order numbers, addresses and the like, which only an exact match may find. A "#" marks them."""
     if not _CODE_SIGN.search(text):
         return []
     codes = _CODE.findall(fold(text))
-    return [
-        code for code in codes if len(code) > 3 and _CODE_SIGN.search(code) and not _ORDINARY_NUMBER.fullmatch(code)
-    ]
+    return [f"#{c}" for c in codes if len(c) > 3 and _CODE_SIGN.search(c) and not _ORDINARY_NUMBER.fullmatch(c)]
 
 
 def terms(text: str) -> list[str]:
     """What keyword search matches on."""
-    found = content_stems(text) + [f"#{code}" for code in identifiers(text)]
+    found = content_stems(text) + identifiers(text)
     return found if text.isascii() else found + _CJK_PAIR.findall(text)
 
 

@@ -9,6 +9,13 @@ from camer_integrations.language.words import FIRST_PERSON, FUNCTION_WORDS, SECO
 _MAX_CHARACTERS = 1000
 _SYMBOLS = re.compile(r"[{}\[\]()<>=_|\\/*^#$`;]")
 _OBJECT_FORMS = word_set("me us mir mich moi мне")
+_POLITE = word_set("please pls plz kindly ok okay now just can could would you bitte por favor")
+_COMMANDS = word_set(
+    """write give make create generate list explain describe show tell find search look check provide suggest recommend
+    translate summarize summarise rewrite revise fix convert calculate compare draft outline plan build design help
+    escribe dame haz crea explica sugiere escreva faça crie explique sugira liste écris donne fais crée propose
+    schreib schreibe gib mach erstelle erkläre scrivi dammi fai spiega suggerisci напиши дай сделай объясни составь"""
+)
 _ASKING = word_set("what what's which who when where why how")
 
 
@@ -54,8 +61,8 @@ def surface_features(text: str) -> set[str]:
     }
     if re.search(r"[?？] \S", text):
         features.add("!question then more")
-    if "please" in tokens[:2]:
-        features.add("!please")
+    if next((token for token in tokens if token not in _POLITE), None) in _COMMANDS:
+        features |= {"!command", f"!command and persons {' '.join(persons)}"}
     if LASTING.is_in(text):
         features |= {"!lasting", f"!lasting and opening {opening} and ending {ending}"}
     return features

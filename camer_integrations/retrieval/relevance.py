@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from camer_integrations.language.claims import about
 from camer_integrations.language.dates import Period
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.models.embedders import Vectors
@@ -17,6 +18,7 @@ _K1, _B = 1.2, 0.75  # BM25's usual constants
 _SIBLING_SHARE = 0.5
 _IDENTIFIER_BONUS = 0.6
 _ATTRIBUTE_BONUS = 0.2
+_RELATION_BONUS = 0.1
 _HEALTH_BONUS = 0.08
 _WORTH_BONUS = 0.2
 _WIDE_SHARE = 0.7
@@ -44,6 +46,8 @@ def relevance(index: Index, query: Query, cosines: Vectors, classifier: Classifi
     for term in query.terms:
         if term.startswith("#"):
             evidence[index.holders(term)] += _IDENTIFIER_BONUS
+    for relation in about(query.text):
+        evidence[index.holders(relation)] += _RELATION_BONUS
     if reading.attribute and reading.share("question") > 0.3:
         evidence[index.labelled(label("attribute", reading.attribute))] += _ATTRIBUTE_BONUS
     if query.periods:
@@ -83,7 +87,7 @@ def _bm25(index: Index, terms: list[str]) -> Vectors:
 
 
 def _pairs(index: Index, postings: Postings, terms: list[str]) -> Slots:
-    """Each occurrence of a term in a live memory, as one number: the term's place × the slots, plus the slot."""
+    """Each occurrence of a term in a live memory, as one number: `term's place * index.size + slot`."""
     pairs = [postings[term] + place * index.size for place, term in enumerate(terms) if term in postings]
     if not pairs:
         return np.zeros(0, np.intp)

@@ -66,7 +66,7 @@ def newest_first(matches: list[Match], query: Query, classifier: Classifier) -> 
 
 def _singled_out(old: Statement, new: Statement, query: Query) -> bool:
     """Whether the query asks for something that only the old memory has, such as its order number."""
-    in_old, in_new = old.claim.stems.intersection(query.terms), new.claim.stems.intersection(query.terms)
+    in_old, in_new = old.claim.terms.intersection(query.terms), new.claim.terms.intersection(query.terms)
     if in_old <= in_new:
         return False
     is_asked = old.entry.attribute and old.entry.attribute == new.entry.attribute == query.reading.attribute

@@ -13,7 +13,7 @@ def show(results: dict[str, Any]) -> None:
     sizes, stores, huge = Sizes(**results["sizes"]), results["stores"], results["huge user"]
     output.note(
         f"{results['machine']}. Times are medians; the floor is one bare float32 embedding of the same text.\n"
-        f"{sizes.embedded:,} memories were embedded; the stores were filled with those and with slightly moved copies.\n"
+        f"{sizes.embedded:,} memories were embedded; the stores hold those and slightly moved copies.\n"
     )
     labels = {
         "recall": "recall",
