@@ -33,6 +33,10 @@ _ANSWERS = re.compile(
     r"|just|sometimes|never|always|since|one|two|three|four|five|\d+)\b(?! please)",
     re.IGNORECASE,
 )
+# These say nothing, yet pull a short sentence's vector towards small talk.
+_ASIDE_MARK = re.compile(
+    r"^(?:oh,? )?(?:and )?(?:fyi|btw|by the way)[,:]? (?=\w)|,? (?:fyi|btw|by the way)$", re.IGNORECASE
+)
 _REASONS = ("as", "since", "because")
 
 
@@ -50,12 +54,13 @@ def candidates_of(turns: list[Turn], models: Models) -> list[Candidate]:
 
 def _read(candidates: list[Candidate], models: Models, *, keep_reading: bool = False) -> None:
     usable = [candidate for candidate in candidates if not candidate.sentence.refusal]
-    texts = list(dict.fromkeys(candidate.wording for candidate in usable))
+    gists = [_ASIDE_MARK.sub("", candidate.wording) for candidate in usable]
+    texts = list(dict.fromkeys(gists))
     vectors = dict(zip(texts, models.embedder.embed(texts), strict=True))
-    for candidate in usable:
-        candidate.vector = vectors[candidate.wording]
+    for candidate, gist in zip(usable, gists, strict=True):
+        candidate.vector = vectors[gist]
         if not keep_reading:
-            reading = models.classifier.read(candidate.wording, candidate.vector)
+            reading = models.classifier.read(gist, candidate.vector)
             is_to_keep = ASKS_TO_KEEP.is_in(candidate.text) and not _only_asks(candidate.text)
             candidate.reading = reading.given(*KEPT_KINDS) if is_to_keep else reading
 

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from camer_integrations.language.cues import LASTING
-from camer_integrations.language.words import FIRST_PERSON, FUNCTION_WORDS, SECOND_PERSON, word_set, words
+from camer_integrations.language.words import FIRST_PERSON, FUNCTION_WORDS, SECOND_PERSON, identifiers, word_set, words
 
 _MAX_CHARACTERS = 1000
 _SYMBOLS = re.compile(r"[{}\[\]()<>=_|\\/*^#$`;]")
@@ -63,6 +63,8 @@ def surface_features(text: str) -> set[str]:
         features.add("!question then more")
     if next((token for token in tokens if token not in _POLITE), None) in _COMMANDS:
         features |= {"!command", f"!command and persons {' '.join(persons)}"}
+    if "I" in persons and identifiers(text):
+        features.add("!own identifier")
     if LASTING.is_in(text):
         features |= {"!lasting", f"!lasting and opening {opening} and ending {ending}"}
     return features

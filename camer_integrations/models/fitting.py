@@ -14,7 +14,7 @@ from camer_integrations.models.features import strength, surface_features
 
 Arrays = dict[str, NDArray[Any]]
 
-VERSION = 1  # raise it when the features or the fitting change, so that caches are refitted
+VERSION = 2  # raise it when the features or the fitting change, so that caches are refitted
 _STEPS, _STEP_SIZE = 100, 0.1
 _LANGUAGE_AXES = 24
 

@@ -2,7 +2,6 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from camer_integrations.errors import ModelError
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _TOKENIZER, _INT8, _FLOAT32 = "tokenizer.json", "onnx/model_quantized.onnx", "onnx/model.onnx"
 _MAX_TOKENS = 256  # as in sentence-transformers; the tokenizer's own file says 128
-_BATCH, _MAX_THREADS = 16, 4
+_FEW, _MAX_THREADS = 16, 8
 
 
 def _fetch(filename: str) -> str:
@@ -54,20 +53,15 @@ class OnnxEncoder:
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def encode(self, texts: list[str]) -> list[NDArray[np.float32]]:
-        if len(texts) <= _BATCH:
-            return self._run(texts)
-        by_length = sorted(set(texts), key=lambda text: (len(text), text))  # less padding
-        batches = [by_length[start : start + _BATCH] for start in range(0, len(by_length), _BATCH)]
+        if len(texts) <= _FEW:
+            return list(map(self._run, texts))
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
-            vectors = dict(zip(by_length, chain.from_iterable(threads.map(self._run, batches)), strict=True))
-        return [vectors[text] for text in texts]
+            return list(threads.map(self._run, texts))
 
-    def _run(self, texts: list[str]) -> list[NDArray[np.float32]]:
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
-        ids, mask = np.zeros((2, len(tokens), max(map(len, tokens))), np.int64)
-        for row, sequence in enumerate(tokens):
-            ids[row, : len(sequence)] = sequence
-            mask[row, : len(sequence)] = 1
-        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    def _run(self, text: str) -> NDArray[np.float32]:
+        """Never in a batch: the int8 model scales by all that it is given, so a vector would depend on the others."""
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        return [states[row, : len(sequence)].sum(axis=0) for row, sequence in enumerate(tokens)]
+        vector: NDArray[np.float32] = states[0].sum(axis=0)
+        return vector
