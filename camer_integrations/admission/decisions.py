@@ -26,10 +26,6 @@ def refusal(text: str, why: str, kind: str = "unknown") -> Decision:
     return Decision(action="rejected", text=text, score=0.0, factors=_NO_FACTORS, reason=f"Not kept: {why}.", kind=kind)
 
 
-def repeated(proposal: Proposal, near: Neighbours, draft: Draft) -> Entry | None:
-    return next((old for old, cosine in near if repeats.is_repeat(proposal.entry, old, cosine, draft.settings)), None)
-
-
 def _is_outdated(entry: Entry, near: Neighbours) -> bool:
     return any(Statement(other).updates(Statement(entry), cosine) for other, cosine in near)
 
@@ -65,7 +61,7 @@ class Decider:
         )
 
     def _act(self, proposal: Proposal, entry: Entry, near: Neighbours, seen: bool) -> tuple[Action, str | None, str]:
-        repeat = repeated(proposal, near, self._draft) or self._named(proposal, "repeats", near)
+        repeat = repeats.repeated(entry, near, self._settings) or self._named(proposal, "repeats", near)
         # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
         if seen and not (repeat and entry.said > repeat.said and _is_outdated(repeat, near)):
             return "rejected", None, f"Not kept: {SEEN}."

@@ -63,7 +63,7 @@ class Admission:
         asked: dict[Candidate, list[Entry]] = {}
         for proposal in hopeful:
             near = neighbourhood.of(proposal)
-            if not decisions.repeated(proposal, near, draft):
+            if not repeats.repeated(proposal.entry, near, self._settings):
                 related = (
                     old
                     for old, cosine in near

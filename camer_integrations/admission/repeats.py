@@ -1,6 +1,8 @@
 """Whether a candidate says again what a memory already holds."""
 
-from camer_integrations.language.claims import adds_nothing, particulars, same_words
+from camer_integrations.admission.neighbours import Neighbours
+from camer_integrations.language.claims import particulars
+from camer_integrations.language.wording import Wording
 from camer_integrations.settings import Settings
 from camer_integrations.stores.entries import Entry
 
@@ -17,11 +19,15 @@ def may_merge(new: Entry, old: Entry) -> bool:
     return comparable(new, old) and particulars(new.text) == particulars(old.text) and _same_days(new, old)
 
 
-def is_repeat(new: Entry, old: Entry, cosine: float, settings: Settings) -> bool:
-    if cosine < _SAME_WORDS_COSINE or not comparable(new, old) or not _same_days(new, old):
-        return False
-    texts = new.wording, old.wording
-    return same_words(*texts) or (cosine >= settings.merge_similarity and adds_nothing(*texts))
+def repeated(new: Entry, near: Neighbours, settings: Settings) -> Entry | None:
+    """The nearest memory that already says what `new` says."""
+    wording = Wording(new.wording)
+    for old, cosine in near:
+        if cosine >= _SAME_WORDS_COSINE and comparable(new, old) and _same_days(new, old):
+            known = Wording(old.wording)
+            if wording.equals(known) or (cosine >= settings.merge_similarity and wording.adds_nothing_to(known)):
+                return old
+    return None
 
 
 def _same_days(new: Entry, old: Entry) -> bool:

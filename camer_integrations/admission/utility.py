@@ -25,7 +25,7 @@ def local_utility(proposal: Proposal, index: Index) -> float:
     ]
     is_dated, answers = proposal.entry.period is not None, candidate.question is not None
     if candidate.turn.among_people:  # who say much that is personal and leads nowhere
-        evidence += [(-1.3, 1), (1.2, is_dated), (0.5, answers)]
+        evidence += [(-1.22, 1), (1.2, is_dated), (0.5, answers)]
     else:  # an assistant is mostly given tasks and the material for them
         kept = candidate.reading.share(*KEPT_KINDS) if proposal.kind != "task" else min(proposal.type_prior, 0.5)
         evidence += [(-2.5, 1 - kept), (-2.0, proposal.task_share), (1.2, is_dated and kept > 0.5)]

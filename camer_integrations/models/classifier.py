@@ -1,28 +1,15 @@
 """Tell what kind of sentence a text is, and put any embedder's cosines on one scale."""
 
-import hashlib
-import logging
 import math
-import os
-import threading
-import uuid
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import platformdirs
 
-from camer_integrations.errors import ModelError
 from camer_integrations.language.claims import about
 from camer_integrations.models import examples, fitting
-from camer_integrations.models.embedders import Embedder, Identity, Vectors
+from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.features import surface_features
-
-_log = logging.getLogger(__name__)
 
 _REFERENCE_ANCHORS = np.array([0.06, 0.374])  # of the default model, on which every threshold was chosen
 _ATTRIBUTE_CERTAINTY = 0.4
@@ -104,47 +91,3 @@ class Classifier:
         closeness = self.calibrated(np.vecdot(self._arrays["requests"], request))
         direction: Vectors = np.einsum("i,ij->j", fitting.softmax(closeness / _NEED_TEMPERATURE), self._arrays["needs"])
         return direction
-
-
-_fitting_lock = threading.Lock()
-
-
-def load_classifier(embedder: Embedder) -> Classifier:
-    """Fitting embeds every example, so the result is cached on disk. It holds no user's text."""
-    key = hashlib.sha256(f"{fitting.VERSION} {_examples_digest()} {embedder.identity}".encode()).hexdigest()[:24]
-    folder = Path(os.environ.get("CAMER_CACHE") or platformdirs.user_cache_dir("camer"))
-    path = folder / f"classifier-{key}.npz"
-    with _fitting_lock:
-        arrays = _read_cache(path)
-        if arrays is None or not embedder.identity.matches(Identity("", arrays["probe"])):
-            arrays = fitting.fit(embedder)
-            if not arrays["anchors"][0] < arrays["anchors"][1]:
-                raise ModelError(f"The embedder {embedder.name} does not tell texts apart; use another.")
-            _write_cache(path, arrays)
-    return Classifier(arrays)
-
-
-_examples_digest = cache(examples.digest)
-
-
-def _read_cache(path: Path) -> fitting.Arrays | None:
-    try:
-        with path.open("rb") as file:
-            return dict(np.load(file))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        _log.warning("Cannot read the classifier's cache %s (%s); fitting it again.", path, error)
-        return None
-
-
-def _write_cache(path: Path, arrays: dict[str, Any]) -> None:
-    draft = path.with_name(f"{uuid.uuid4().hex}.npz")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(draft, **arrays)
-        draft.replace(path)
-    except OSError as error:
-        _log.warning(
-            "Cannot cache the classifier (%s), so each start fits it. Set CAMER_CACHE to a writable folder.", error
-        )

@@ -75,7 +75,8 @@ def _surface(texts: list[str]) -> tuple[list[str], Vectors]:
 
 def _logistic_regression(rows: Vectors, allowed: NDArray[np.bool_], penalty: float) -> Vectors:
     """Multinomial, by Adam, which needs no step size for each embedder. An example may allow several labels."""
-    weights = mean = square = np.zeros((rows.shape[1], allowed.shape[1]), np.float32)
+    weights: Vectors = np.zeros((rows.shape[1], allowed.shape[1]), np.float32)
+    mean = square = weights
     for step in range(1, _STEPS + 1):
         logits = rows @ weights
         errors = softmax(logits) - softmax(np.where(allowed, logits, -np.inf))

@@ -6,8 +6,9 @@ from functools import cache
 
 from camer_integrations.errors import InputError
 from camer_integrations.models import keywords as keyword_extractors
-from camer_integrations.models.classifier import Classifier, load_classifier
+from camer_integrations.models.classifier import Classifier
 from camer_integrations.models.embedders import PAPER_MODEL, Embedder, load_embedder
+from camer_integrations.models.fitted import load_classifier
 from camer_integrations.models.keywords import Keywords
 from camer_integrations.models.llms import LLM, load_llm
 from camer_integrations.models.rerankers import Reranker, load_reranker

@@ -7,6 +7,7 @@ import numpy as np
 
 from camer_integrations.language.claims import Claim, is_of_the_past
 from camer_integrations.language.cues import CORRECTS
+from camer_integrations.language.words import identifiers
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.retrieval.match import Match, reordered
 from camer_integrations.retrieval.query import Query
@@ -28,6 +29,11 @@ class Statement:
     @cached_property
     def _order(self) -> tuple[bool, datetime, int, int]:
         return not is_of_the_past(self.entry.text[:1000]), self.entry.said, self.entry.turn, self.entry.part
+
+    def shares(self, query: Query) -> set[str]:
+        """The query's terms that this has too."""
+        codes = identifiers(self.entry.wording[:1000]) if any(term[0] == "#" for term in query.terms) else []
+        return self.claim.stems.union(codes).intersection(query.terms)
 
     def is_after(self, other: "Statement") -> bool:
         return self._order > other._order
@@ -66,7 +72,7 @@ def newest_first(matches: list[Match], query: Query, classifier: Classifier) -> 
 
 def _singled_out(old: Statement, new: Statement, query: Query) -> bool:
     """Whether the query asks for something that only the old memory has, such as its order number."""
-    in_old, in_new = old.claim.terms.intersection(query.terms), new.claim.terms.intersection(query.terms)
+    in_old, in_new = old.shares(query), new.shares(query)
     if in_old <= in_new:
         return False
     is_asked = old.entry.attribute and old.entry.attribute == new.entry.attribute == query.reading.attribute

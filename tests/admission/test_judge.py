@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from camer_integrations import Camer, InputError, OpenAIChat, Settings, Usage
+from camer_integrations import Camer, InputError, OpenAIChat, Policy, Settings, Usage
 from tests.helpers import actions, assistant, day, stored, tell, user
 from tests.openai_server import completion
 
@@ -43,15 +43,15 @@ def test_no_call_is_made_when_no_candidate_survives(camer, openai_server):
 
 
 @pytest.mark.parametrize(
-    ("text", "reply", "alone", "advised"),
-    [
-        ("I had some toast.", "1: chat", "admitted", "rejected"),
-        ("The garden floods a lot.", "1: personal", "rejected", "admitted"),
-    ],
+    ("margin", "reply", "alone", "advised"),
+    [(-0.02, "1: chat", "admitted", "rejected"), (0.02, "1: personal", "rejected", "admitted")],
 )
-def test_the_llm_turns_a_borderline_decision_each_way(text, reply, alone, advised):
-    with Camer(":memory:") as local, Camer(":memory:", llm=lambda prompt: reply) as camer:
-        assert [actions(tell(memory, text)) for memory in (local, camer)] == [[alone], [advised]]
+def test_the_llm_turns_a_borderline_decision_each_way(camer, margin, reply, alone, advised):
+    text = "The garden floods a lot."
+    borderline = Settings(policy=Policy(threshold=camer.assess(text, user_id="ana").decisions[0].score + margin))
+    for llm, action in [(None, alone), (lambda prompt: reply, advised)]:
+        with Camer(":memory:", llm=llm, settings=borderline) as memory:
+            assert actions(tell(memory, text)) == [action]
 
 
 def test_by_default_a_wrong_label_cannot_discard_a_plain_fact():

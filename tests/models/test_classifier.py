@@ -3,7 +3,7 @@ import pytest
 import yake
 
 from camer_integrations import Camer
-from camer_integrations.models import classifier, fitting
+from camer_integrations.models import fitted, fitting
 from camer_integrations.models.embedders import load_embedder
 from camer_integrations.models.keywords import Keywords
 
@@ -15,22 +15,31 @@ def embedder():
 
 def test_the_default_model_is_the_scale_that_others_are_put_on(embedder):
     cosines = np.linspace(-0.1, 1, 12, dtype=np.float32)
-    assert classifier.load_classifier(embedder).calibrated(cosines).tolist() == cosines.tolist()
+    assert fitted.load_classifier(embedder).calibrated(cosines).tolist() == cosines.tolist()
+
+
+def test_the_shipped_classifier_is_what_fitting_gives_today(embedder):
+    shipped = fitted.read(fitted.SHIPPED, embedder)
+    assert shipped, "run scripts/fit-classifier"
+    fresh = fitting.fit(embedder)
+    assert shipped["vocabulary"].tolist() == fresh["vocabulary"].tolist(), "run scripts/fit-classifier"
+    assert np.corrcoef(shipped["weights"].ravel(), fresh["weights"].ravel())[0, 1] > 0.97  # processors round apart
 
 
 def test_it_is_fitted_once_and_again_if_its_cache_is_damaged(embedder, tmp_path, monkeypatch, caplog):
-    arrays, fits = classifier.load_classifier(embedder)._arrays, []
+    arrays, fits = fitted.load_classifier(embedder)._arrays, []
     monkeypatch.setenv("CAMER_CACHE", str(tmp_path))
+    monkeypatch.setattr(fitted, "SHIPPED", tmp_path / "absent.npz")
     monkeypatch.setattr(fitting, "fit", lambda _: fits.append(1) or arrays)
     for _ in range(2):
-        classifier.load_classifier(embedder)
+        fitted.load_classifier(embedder)
     assert len(fits) == 1
     [cache] = tmp_path.iterdir()
     cache.write_bytes(cache.read_bytes()[:1000])
-    classifier.load_classifier(embedder)
+    fitted.load_classifier(embedder)
     assert len(fits) == 2
     monkeypatch.setenv("CAMER_CACHE", str(cache / "not a folder"))
-    classifier.load_classifier(embedder)
+    fitted.load_classifier(embedder)
     assert "Set CAMER_CACHE" in caplog.text
 
 

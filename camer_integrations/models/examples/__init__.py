@@ -49,7 +49,6 @@ def attribute_examples() -> list[Labelled]:
 
 
 def digest() -> str:
-    data = sorted(
-        (file.name, file.read_bytes()) for file in files(__name__).iterdir() if file.name.endswith(("txt", "tsv"))
-    )
-    return hashlib.sha256(b"".join(content for _, content in data)).hexdigest()
+    names = sorted(file.name for file in files(__name__).iterdir() if file.name.endswith(("txt", "tsv")))
+    texts = (files(__name__).joinpath(name).read_text(encoding="utf-8") for name in names)  # whatever the line ends
+    return hashlib.sha256("".join(texts).encode()).hexdigest()
