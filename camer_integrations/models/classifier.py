@@ -9,7 +9,7 @@ import numpy as np
 from camer_integrations.language.claims import about
 from camer_integrations.models import examples, fitting
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.features import surface_features
+from camer_integrations.models.features import OWN_HABIT, surface_features
 
 _REFERENCE_ANCHORS = np.array([0.06, 0.374])  # of the default model, on which every threshold was chosen
 _ATTRIBUTE_CERTAINTY = 0.4
@@ -51,14 +51,16 @@ class Classifier:
         self._is_reference = np.allclose(self._anchors, _REFERENCE_ANCHORS, atol=0.015)
 
     def read(self, text: str, vector: Vectors) -> Reading:
-        weights = self._arrays["weights"]
-        rows = sorted(self._row_of[name] for name in surface_features(text) if name in self._row_of)
+        weights, features = self._arrays["weights"], surface_features(text)
+        rows = sorted(self._row_of[name] for name in features if name in self._row_of)
         logits = (vector - self._arrays["centre"]) @ weights[: self._dimensions]
         logits += weights[[*rows, -1]].sum(axis=0)
         if not text.endswith(("?", "？", "؟")):
             # An embedder that cannot read the language can still tell a greeting, but hardly a task from a fact.
             # Then it is better to keep the one than to lose the other.
             logits[: len(examples.KINDS)] -= 1.5 * self.without_language(vector)[1] * _OPEN_KINDS
+        if OWN_HABIT in features:  # "I code in Rust" is no task, though nearly all else on its topic is
+            logits[examples.KINDS.index("task")] -= 2.5
         values = logits.tolist()  # for so few numbers, plain Python is quicker
         kinds = _probabilities(examples.KINDS, values[: len(examples.KINDS)])
         attributes = _probabilities(self._attributes, values[len(examples.KINDS) :]) | {"none": 0.0}

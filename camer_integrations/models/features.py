@@ -6,6 +6,7 @@ from itertools import pairwise
 from camer_integrations.language.cues import LASTING
 from camer_integrations.language.words import FIRST_PERSON, FUNCTION_WORDS, SECOND_PERSON, identifiers, word_set, words
 
+OWN_HABIT = "!own habit"
 _MAX_CHARACTERS = 1000
 _SYMBOLS = re.compile(r"[{}\[\]()<>=_|\\/*^#$`;]")
 _OBJECT_FORMS = word_set("me us mir mich moi мне")
@@ -15,6 +16,10 @@ _COMMANDS = word_set(
     translate summarize summarise rewrite revise fix convert calculate compare draft outline plan build design help
     escribe dame haz crea explica sugiere escreva faça crie explique sugira liste écris donne fais crée propose
     schreib schreibe gib mach erstelle erkläre scrivi dammi fai spiega suggerisci напиши дай сделай объясни составь"""
+)
+_WISH_OR_TROUBLE = word_set(
+    """need want wanna i'd please help trying tried getting get got error errors fails failed wrong question asked said
+    meant think guess mean understand see hope wonder wondering looking this that it these here you your"""
 )
 _ASKING = word_set("what what's which who when where why how")
 
@@ -63,6 +68,11 @@ def surface_features(text: str) -> set[str]:
         features.add("!question then more")
     if next((token for token in tokens if token not in _POLITE), None) in _COMMANDS:
         features |= {"!command", f"!command and persons {' '.join(persons)}"}
+    if opening == "I" and ending != "?":
+        features.add("!own wish or trouble" if _WISH_OR_TROUBLE.intersection(tokens) else "!own statement")
+        is_plain = 2 < len(tokens) < 12 and shapes[1] == "<w>" and not _WISH_OR_TROUBLE.intersection(tokens)
+        if is_plain:
+            features.add(OWN_HABIT if tokens[0] in ("i", "we") else "!own thing")
     if "I" in persons and identifiers(text):
         features.add("!own identifier")
     if LASTING.is_in(text):

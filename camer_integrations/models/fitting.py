@@ -75,15 +75,14 @@ def _surface(texts: list[str]) -> tuple[list[str], Vectors]:
 
 def _logistic_regression(rows: Vectors, allowed: NDArray[np.bool_], penalty: float) -> Vectors:
     """Multinomial, by Adam, which needs no step size for each embedder. An example may allow several labels."""
-    weights: Vectors = np.zeros((rows.shape[1], allowed.shape[1]), np.float32)
-    mean = square = weights
+    weights = mean = square = np.zeros((rows.shape[1], allowed.shape[1]), np.float32)
     for step in range(1, _STEPS + 1):
         logits = rows @ weights
         errors = softmax(logits) - softmax(np.where(allowed, logits, -np.inf))
         gradient = rows.T @ errors + penalty * weights
         mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
         weights = weights - _STEP_SIZE * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-    return weights
+    return np.asarray(weights, np.float32)
 
 
 def softmax(logits: Vectors) -> Vectors:

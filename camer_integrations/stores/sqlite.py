@@ -60,7 +60,8 @@ class SQLiteStore:
         self._path = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown user
         self._lock = threading.Lock()
         with self._guard():
-            self._create_private_file()
+            if self._path != ":memory:":
+                self._create_private_file()
             self._db = sqlite3.connect(self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             self._prepare()
@@ -118,12 +119,16 @@ class SQLiteStore:
 
     def _create_private_file(self) -> None:
         """Memories are personal data, so only the owner may read a new file. SQLite's log inherits the mode."""
-        if self._path != ":memory:" and not Path(self._path).exists():
-            try:
-                Path(self._path).touch(mode=0o600)
-            except OSError as error:
-                remedy = _REMEDIES[sqlite3.SQLITE_CANTOPEN]
-                raise StoreError(f"Cannot create the store {self._path}: {error.strerror}. {remedy}") from error
+        path = Path(self._path)
+        try:
+            if not path.exists():
+                path.touch(mode=0o600)
+            size = path.stat().st_size
+        except OSError as error:
+            remedy = _REMEDIES[sqlite3.SQLITE_CANTOPEN]
+            raise StoreError(f"Cannot create the store {self._path}: {error.strerror}. {remedy}") from error
+        if size == 1:  # which SQLite would take for an empty database, and write over
+            raise StoreError(f"Cannot use the store {self._path}. {_REMEDIES[sqlite3.SQLITE_NOTADB]}")
 
     def _prepare(self) -> None:
         with self._guard():

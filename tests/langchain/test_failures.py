@@ -86,7 +86,7 @@ def test_in_the_background_the_reply_does_not_wait_but_the_next_recall_does(mode
 
     def slow_llm(prompt):
         assert replied.wait(15)
-        return "1: 9"
+        return "1: personal"
 
     with Camer(":memory:", llm=slow_llm) as camer:
         agent = agent_with(model, camer, background=True, observer=lambda user_id, result: seen.append(result))

@@ -12,7 +12,7 @@ from camer_integrations import Camer, Usage
 from camer_integrations.langchain import CamerMiddleware, CamerRetriever, memory_tools
 from tests.langchain.scripted import HOME, WHERE, calls, says, texts, thread
 
-RATING = AIMessage("1: 9", usage_metadata={"input_tokens": 200, "output_tokens": 4, "total_tokens": 204})
+RATING = AIMessage("1: personal", usage_metadata={"input_tokens": 200, "output_tokens": 4, "total_tokens": 204})
 
 
 async def sync_stream(agent):
@@ -86,7 +86,7 @@ async def test_slow_admissions_do_not_queue_behind_each_other(model):
 
     def llm(prompt):
         all_asking.wait(15)
-        return "1: 9"
+        return "1: personal"
 
     def observer(user_id, result):
         scorers.extend(decision.scorer for decision in getattr(result, "decisions", []))

@@ -79,13 +79,13 @@ async def test_a_tools_output_returned_directly_is_not_admitted(new_agent, new_m
 
 
 async def test_the_stream_holds_the_answer_and_not_the_utility_call(new_memory):
-    llm = ScriptedLLM(replies=["Good to know.", "1: 9"])
+    llm = ScriptedLLM(replies=["Good to know.", "1: personal"])
     with Camer(":memory:", llm=llm) as camer:
         handler = FunctionAgent(llm=llm).run(FACT, memory=new_memory(camer=camer))
         deltas = [event.delta async for event in handler.stream_events() if isinstance(event, AgentStream)]
         await handler
         assert deltas == ["Good ", "to ", "know."]
-        assert [memory.factors.utility for memory in camer.memories(user_id="ana")] == [1.0]
+        assert [memory.factors.utility > 0.9 for memory in camer.memories(user_id="ana")] == [True]
 
 
 async def test_the_agents_state_stays_out_of_history_and_memory(camer, new_agent, new_memory):

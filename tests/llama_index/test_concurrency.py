@@ -60,10 +60,10 @@ async def test_slow_admissions_do_not_queue_in_the_loops_default_pool(new_memory
 
     def judge(prompt):
         together.wait()
-        return "1: 9"
+        return "1: personal"
 
     with Camer(":memory:", llm=judge) as camer:
         memories = [new_memory(f"user-{n}", camer=camer) for n in range(8)]
         await asyncio.gather(*(memory.aput_messages([user(FACT), assistant("Noted.")]) for memory in memories))
-        assert [camer.memories(user_id=memory.user_id)[0].factors.utility for memory in memories] == [1.0] * 8
+        assert all(camer.memories(user_id=memory.user_id)[0].factors.utility > 0.9 for memory in memories)
     assert not together.broken

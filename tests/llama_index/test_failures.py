@@ -67,7 +67,7 @@ async def test_in_the_background_the_reply_does_not_wait_and_the_next_recall_doe
 
     def slow_judge(prompt):
         waits.append(replied.wait(15))
-        return "1: 9"
+        return "1: personal"
 
     with Camer(":memory:", llm=slow_judge) as camer:
         await say(new_engine(camer, background=True), FACT)

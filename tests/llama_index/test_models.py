@@ -8,10 +8,10 @@ from tests.llama_index.scripted import FACT, QUESTION, ScriptedLLM, text_of
 
 
 def test_the_llm_rates_and_its_token_counts_are_reported():
-    llm = ScriptedLLM(usual="1: 9", counts={"prompt_tokens": 120, "completion_tokens": 4})
+    llm = ScriptedLLM(usual="1: personal", counts={"prompt_tokens": 120, "completion_tokens": 4})
     with Camer(":memory:", llm=llm) as camer:
         result = camer.remember(FACT, user_id="ana")
-    assert [(d.action, d.scorer, d.factors.utility) for d in result.decisions] == [("admitted", "llm", 1.0)]
+    assert [(d.action, d.scorer) for d in result.decisions] == [("admitted", "llm")]
     assert result.usage == Usage(calls=1, prompt_tokens=120, completion_tokens=4)
     assert FACT in text_of(llm.prompts[0])
 

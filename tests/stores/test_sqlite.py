@@ -31,10 +31,7 @@ def files(folder):
     "make",
     [
         lambda path: path.write_text("Shopping list\n" * 100),
-        pytest.param(
-            lambda path: path.write_text("x"),
-            marks=pytest.mark.xfail(strict=True, reason="SQLite takes a file of one byte for an empty database"),
-        ),
+        lambda path: path.write_text("x"),
         lambda path: execute(path, "CREATE TABLE orders (id)"),
         lambda path: execute(path, "PRAGMA application_id = 7"),
     ],
@@ -50,11 +47,7 @@ def test_a_file_that_is_not_a_store_is_left_untouched(target, make):
 
 @pytest.mark.parametrize(
     "name",
-    [
-        "",
-        "missing/memory.db",
-        pytest.param("x" * 300, marks=pytest.mark.xfail(strict=True, reason="Path.exists() raises a bare OSError")),
-    ],
+    ["", "missing/memory.db", "x" * 300],
     ids=["a folder", "no folder", "too long"],
 )
 def test_a_path_that_cannot_be_a_file_is_a_clear_error(tmp_path, name):

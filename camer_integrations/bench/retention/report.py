@@ -93,8 +93,10 @@ def _trajectories(trajectories: list[dict[str, Any]], seed: int, path: Path) -> 
         for i, cluster in enumerate(clusters_of("small")):
             weights = np.array([each["weights"] for each in trajectories if each["cluster"] == cluster.name])
             # The background lies under the curve of pure decay, so it is drawn wide.
-            style: dict[str, Any] = {} if cluster.share else {"linewidth": 6, "zorder": 1, "color": "lightgrey"}
-            lines = axes.plot(weights.T, **{"color": f"C{i}"} | style)
+            style: dict[str, Any] = (
+                {"color": f"C{i}"} if cluster.share else {"color": "lightgrey", "lw": 6, "zorder": 1}
+            )
+            lines = axes.plot(weights.T, **style)
             lines[0].set_label(cluster.name)
         rounds = np.arange(weights.shape[1])
         axes.plot(0.99**rounds, color="black", linestyle=":", label="$0.99^t$")

@@ -1,0 +1,29 @@
+"""What each released format must still give. Its files in format-N/ are never changed or made again."""
+
+from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+
+FORMAT_1 = Path(__file__).with_name("format-1")
+
+
+def check_format_1(camer):
+    """The user in the format 1 files comes back whole, and can go on."""
+    allergy, town, trip, rule, note = camer.memories(user_id="ana")
+    assert (allergy.text, allergy.kind, allergy.pinned) == ("I'm allergic to shellfish.", "health", True)
+    assert (allergy.weight, allergy.source_ids, allergy.session_id) == (1.0, ("m1", "m7"), "first")
+    assert (allergy.factors.novelty, allergy.score) == (1.0, pytest.approx(0.88, abs=0.05))
+    assert (town.text, town.context, town.speaker) == ("Kuopio.", "Which town do you live in?", "Ana")
+    assert (town.weight, town.activations) == (pytest.approx(0.99**3), 0)
+    assert (trip.time_note, trip.activations) == ("yesterday = 4 March 2025", 3)
+    assert trip.said_at == datetime(2025, 3, 5, 9, 30, tzinfo=timezone(timedelta(hours=2)))
+    assert (note.text, note.metadata, note.score) == ("我的猫叫 Misha 🐈", {"app": "pets", "tags": [1, None]}, None)
+    assert [old.text for old in camer.history(note.id, user_id="ana")] == ["My cat is called Mischa."]
+
+    found = camer.search("Which town do I live in?", user_id="ana")
+    assert (found.hits[0].memory.id, found.standing) == (town.id, [rule])
+    forgotten = [{"role": "user", "content": "I owe my uncle 4000 euros.", "id": "m6"}]
+    assert camer.remember(forgotten, user_id="ana").decisions[0].action == "rejected"
+    assert camer.remember("I keep bees.", user_id="ana", at=datetime(2025, 4, 1, tzinfo=UTC)).decisions[0].memory_id
+    assert len(camer.memories(user_id="ana")) == 6

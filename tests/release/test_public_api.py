@@ -1,0 +1,75 @@
+"""Programs written against a release must keep working. Lines may be added to the files in api/, never removed."""
+
+import importlib
+import inspect
+import subprocess
+import sys
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import click
+import pytest
+
+from camer_integrations.cli import main
+
+PINNED = Path(__file__).with_name("api")
+MODULES = {"core": "", "langchain": ".langchain", "llama_index": ".llama_index"}
+
+
+def parameters(name, function):
+    """A line each, so that a new optional parameter only adds one. A positional one is pinned to its place."""
+    yield f"{'async ' if inspect.iscoroutinefunction(function) else ''}{name}()"
+    listed = [p for p in inspect.signature(function).parameters.values() if p.name not in ("self", "cls")]
+    for place, parameter in enumerate(listed):
+        where = "" if parameter.kind is parameter.KEYWORD_ONLY else f"{place}: "
+        yield f"{name}({where}{parameter.name}{'' if parameter.default is parameter.empty else '=...'})"
+
+
+def members(name, cls):
+    yield f"class {name}({', '.join(base.__name__ for base in cls.__bases__)})"
+    if is_dataclass(cls):
+        yield from (f"{name}.{field.name}" for field in fields(cls))
+    elif "__init__" in vars(cls):
+        yield from parameters(name, cls.__init__)
+    yield from (f"{name}.{field}" for field in getattr(cls, "model_fields", ()) if field in cls.__annotations__)
+    for attribute, value in vars(cls).items():
+        if attribute.startswith(("_", "model_")):
+            continue
+        if isinstance(value, property):
+            yield f"{name}.{attribute}"
+        elif inspect.isroutine(getattr(cls, attribute)):
+            yield from parameters(f"{name}.{attribute}", getattr(cls, attribute))
+
+
+def flags(name, command):
+    yield name
+    for parameter in command.params:
+        yield from (f"{name} {option}" for option in [*parameter.opts, *parameter.secondary_opts])
+        if parameter.envvar:
+            yield f"{name} ${parameter.envvar}"
+    if isinstance(command, click.Group):
+        for child in command.list_commands(None):
+            yield from flags(f"{name} {child}", command.get_command(None, child))
+
+
+def surface(part):
+    if part == "command":
+        return sorted(flags("camer", main))
+    module = importlib.import_module(f"camer_integrations{MODULES[part]}")
+    public = {name: getattr(module, name) for name in module.__all__}
+    describers = ((members if inspect.isclass(value) else parameters)(name, value) for name, value in public.items())
+    return sorted({line for lines in describers for line in lines})
+
+
+@pytest.mark.parametrize("part", [*MODULES, "command"])
+def test_the_public_surface_is_the_pinned_one(part):
+    pinned, present = set((PINNED / f"{part}.txt").read_text().splitlines()), set(surface(part))
+    assert not pinned - present, "these were released, and must stay"
+    assert not present - pinned, f"pin these in api/{part}.txt, or make them private"
+
+
+def test_importing_the_package_loads_no_model_and_no_framework():
+    program = "import sys, camer_integrations; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "camer_integrations.engine" in loaded
+    assert not {"torch", "onnxruntime", "langchain_core", "llama_index", "openai", "chromadb", "psycopg"} & set(loaded)

@@ -1,0 +1,58 @@
+"""Run the code in the README and the docs, a page at a time, against a scripted OpenAI server."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+from camer_integrations import Settings
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def code_of(page):
+    return re.findall(
+        r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+def run(blocks, folder, server):
+    environment = os.environ | {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "unused"}
+    command = [sys.executable, "-c", "\n".join(blocks)]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name)
+def test_a_page_s_code_runs(page, tmp_path, openai_server):
+    run(code_of(page), tmp_path, openai_server)
+
+
+def test_the_quickstart_prints_what_the_readme_shows(tmp_path, openai_server):
+    shown = re.search(r"^```text\n(.*?)^```", PAGES[0].read_text("utf-8"), re.DOTALL | re.MULTILINE)[1]
+    printed = run(code_of(PAGES[0])[:1], tmp_path, openai_server)
+    assert re.sub(r"\d+ \w+ \d{4}", "", printed) == re.sub(r"\d+ \w+ \d{4}", "", shown)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_s_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_settings_page_gives_every_default():
+    rows = dict(re.findall(r"^\| `(\w+)` \| `?([^|`]+)`? \|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE))
+    defaults = {field.name: getattr(Settings(), field.name) for field in fields(Settings)}
+    plain = {name: repr(value).replace("'", '"') for name, value in defaults.items() if name in rows}
+    assert plain.keys() == defaults.keys()
+    assert {name for name in plain if rows[name] != plain[name]} == {"policy", "count_tokens", "cache_bytes"}
