@@ -26,12 +26,14 @@ def parameters(name, function):
 
 
 def members(name, cls):
-    yield f"class {name}({', '.join(base.__name__ for base in cls.__bases__)})"
+    yield from (f"class {name}({base.__name__})" for base in cls.__bases__ if base.__name__ != "Options")  # internal
     if is_dataclass(cls):
         yield from (f"{name}.{field.name}" for field in fields(cls))
     elif "__init__" in vars(cls):
         yield from parameters(name, cls.__init__)
-    yield from (f"{name}.{field}" for field in getattr(cls, "model_fields", ()) if field in cls.__annotations__)
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("camer_integrations")]
+    declared = {field for base in ours for field in inspect.get_annotations(base)}
+    yield from (f"{name}.{field}" for field in getattr(cls, "model_fields", ()) if field in declared)
     for attribute, value in vars(cls).items():
         if attribute.startswith(("_", "model_")):
             continue
