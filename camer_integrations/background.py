@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
 
-_ADMISSION_THREADS = 8
+_ADMISSION, _ADMISSION_THREADS = "camer-admission", 8
 # Not the loop's default pool: it is so small that a few slow LLM calls would hold up everything else that uses it.
 _twin_threads = ThreadPoolExecutor(64, "camer")
 
@@ -37,10 +37,10 @@ class Backlog:
     """Runs each user's jobs in order. When it is full, `submit` waits."""
 
     def __init__(self, size: int) -> None:
-        self._threads = ThreadPoolExecutor(_ADMISSION_THREADS, "camer-admission")
+        self._threads = ThreadPoolExecutor(_ADMISSION_THREADS, _ADMISSION)
         self._room = threading.Semaphore(size)
         self._queues: dict[str, deque[tuple[Callable[[], Remembered], Future[Remembered]]]] = {}
-        self._failures: dict[str, Exception] = {}
+        self._failures: dict[str, BaseException] = {}
         self._lock = threading.Lock()
 
     def submit(self, user_id: str, job: Callable[[], Remembered]) -> Future[Remembered]:
@@ -55,6 +55,8 @@ class Backlog:
 
     def wait(self, user_id: str | None = None) -> None:
         """For what was submitted so far: one user's, or everyone's."""
+        if threading.current_thread().name.startswith(_ADMISSION):  # a future's callback would wait for itself
+            return
         with self._lock:
             queues = self._queues.values() if user_id is None else [self._queues.get(user_id, deque())]
             last = [queue[-1][1] for queue in queues if queue]
@@ -68,9 +70,8 @@ class Backlog:
             errors = [self._failures.pop(user) for user in users if user in self._failures]
         if errors:
             cause = errors[0] if isinstance(errors[0], CamerError) else type(errors[0]).__name__
-            raise CamerError(f"Messages given to remember_later were not stored; give them again. {cause}") from errors[
-                0
-            ]
+            message = f"Messages given to remember_later were not stored; give them again. {cause}"
+            raise CamerError(message) from errors[0]
 
     def close(self) -> None:
         self._threads.shutdown()
@@ -84,7 +85,7 @@ class Backlog:
                 job, future = self._queues[user_id][0]
             try:
                 future.set_result(job())
-            except Exception as error:
+            except BaseException as error:  # or the user's later calls would wait for ever
                 _log.error("Admission in the background failed with %s.", type(error).__name__)
                 with self._lock:
                     self._failures.setdefault(user_id, error)

@@ -76,7 +76,9 @@ class Camer:
     ) -> Remembered:
         """Keep what is worth keeping of the messages. `context` holds earlier ones, to be read but not admitted."""
         job = self._admission(messages, context, session_id, at, metadata)
-        return job(self._user(user_id), True)
+        user_id = self._user(user_id)
+        self._models(claim=True)  # if they cannot be loaded, the store gets no trace of the user
+        return job(user_id, self._enrol(user_id))
 
     @inputs.needs_user
     def remember_later(
@@ -92,7 +94,8 @@ class Camer:
         """`remember`, in the background. The user's next call waits for it; `recall` and `close` raise if it failed."""
         job = self._admission(messages, context, session_id, at, metadata)
         self._check_open()
-        return self._backlog.submit(inputs.name(user_id, "user_id"), partial(job, user_id, True))
+        epoch = self._enrol(inputs.name(user_id, "user_id"))
+        return self._backlog.submit(user_id, partial(job, user_id, epoch))
 
     @inputs.needs_user
     def assess(
@@ -107,7 +110,7 @@ class Camer:
     ) -> Remembered:
         """What `remember` would do. Nothing is stored."""
         job = self._admission(messages, context, session_id, at, metadata)
-        return job(self._user(user_id), False)
+        return job(self._user(user_id), None)
 
     @inputs.needs_user
     def add(
@@ -232,7 +235,7 @@ class Camer:
     def forget(self, id: str, *, user_id: str) -> None:
         """Delete a memory with its history."""
         inputs.name(id, "id")
-        self._change(self._user(user_id), lambda draft: draft.delete(_existing(draft, id).entry.id))
+        self._change(self._user(user_id), lambda draft: draft.forget(_existing(draft, id).entry.id))
 
     @inputs.needs_user
     def erase(self, *, user_id: str) -> None:
@@ -356,27 +359,23 @@ class Camer:
 
     def _admission(
         self, messages: object, context: object, session_id: object, at: object, metadata: object
-    ) -> Callable[[str, bool], Remembered]:
-        """Check the input now, and return the work to be done for a user: for good, or as a trial."""
+    ) -> Callable[[str, str | None], Remembered]:
+        """Check the input now, and return the work to be done for a user and their epoch: with none, as a trial."""
         said, earlier = inputs.messages(messages, "messages"), inputs.messages(context or (), "context")
         now = inputs.moment(max((m.at for m in said if m.at), default=None) if at is None else at)
         occasion = Occasion(now, inputs.optional_name(session_id, "session_id"), inputs.metadata(metadata))
 
-        def admit(user_id: str, commit: bool) -> Remembered:
-            models, seen = self._models(claim=commit), partial(self._store.seen, user_id)
+        def admit(user_id: str, epoch: str | None) -> Remembered:
+            models, seen = self._models(claim=epoch is not None), partial(self._store.seen, user_id)
             admission = Admission(said, earlier, occasion, models, self._settings)
-            while True:
-                with self._indexes.reading(user_id) as index:
-                    if index.revision or not commit:
-                        admission.begin(index, seen)
-                        break
-                self._enrol(user_id)
+            with self._indexes.reading(user_id) as index:
+                admission.begin(index, seen, epoch)
             admission.read()
             if models.llm:
                 with self._indexes.reading(user_id) as index:
                     questions = admission.questions(index)
                 admission.consult(questions)
-            if commit:
+            if epoch:
                 admission.extract_keywords()
                 return self._indexes.write(user_id, admission.decide)
             with self._indexes.reading(user_id) as index:

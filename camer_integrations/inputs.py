@@ -23,7 +23,7 @@ MAX_MEMORIES = 1_000_000
 YEARS = range(1000, 9000)  # leaves room for date arithmetic on either side
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL refuses NUL, and UTF-8 has no lone surrogates
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL refuses NUL, and UTF-8 has no lone surrogates
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -56,7 +56,7 @@ def text(value: object, what: str) -> str:
         raise InputError(f"{what} must be a string, not {type(value).__name__}.")
     if len(value) > MAX_TEXT:
         raise InputError(f"{what} has {len(value):,} characters; the limit is {MAX_TEXT:,}. Split it.")
-    return _UNSTORABLE.sub("\ufffd", value)
+    return UNSTORABLE.sub("\ufffd", value)
 
 
 def memory_text(value: object, what: str) -> str:
@@ -72,7 +72,7 @@ def name(value: object, what: str) -> str:
         raise InputError(f"{what} must be a non-empty string, not {value!r:.60}.")
     if len(value) > MAX_NAME:
         raise InputError(f"{what} has {len(value):,} characters; the limit is {MAX_NAME}.")
-    if _UNSTORABLE.search(value):
+    if UNSTORABLE.search(value):
         raise InputError(f"{what} holds a NUL character or a lone surrogate; remove it.")
     return value
 

@@ -54,4 +54,7 @@ class Policy:
         names = asdict(cls()).keys()
         if not isinstance(values, dict) or values.keys() != names:
             raise InputError(f"{path} is not a policy: it must be a JSON object with the keys {', '.join(names)}.")
-        return cls(**values)
+        try:
+            return cls(**values)
+        except InputError as error:
+            raise InputError(f"{path} is not a valid policy: {error}") from error

@@ -138,7 +138,8 @@ def chat(options):
     key = "unused" if options.base_url else os.environ.get("OPENAI_API_KEY") or "unused"
     server = {"base_url": options.base_url or os.environ.get("OPENAI_BASE_URL") or None, "api_key": key}
     model = ChatOpenAI(model=options.model, timeout=120, max_retries=1, **server)
-    scorer = None if options.local_scorer else OpenAIChat(options.model, **server)
+    steady = {"temperature": 0} if server["base_url"] else {}  # small local models stray from the reply's form
+    scorer = None if options.local_scorer else OpenAIChat(options.model, options=steady, **server)
     with Camer(options.store, llm=scorer) as camer:
         bot = Chatbot(model, camer, options, lambda: datetime.now().astimezone())
         print(f"Chatting live, with {len(camer.memories(user_id=options.user))} memories. End with /quit or Ctrl-D.\n")

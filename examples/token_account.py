@@ -58,7 +58,7 @@ class TokenAccount:
             (
                 "Admission",
                 self.admission,
-                f"{self.admission_calls} calls; {rated}" if self.admission_calls else "no LLM",
+                f"{self.admission_calls} calls; {rated}" if self.admission_calls else "no LLM call",
             ),
             ("Saved", saved, share),
         ]

@@ -75,3 +75,23 @@ def test_a_failure_is_reported_once_by_recall_or_else_by_close(caplog):
         camer.close()
     assert all(isinstance(future.exception(), ModelError) for future in futures)
     assert "ModelError" in caplog.text
+
+
+def test_what_was_queued_does_not_land_after_another_worker_s_erase(tmp_path):
+    llm = SlowLLM()
+    with Camer(tmp_path / "m.db", llm=llm) as camer, Camer(tmp_path / "m.db") as other:
+        for text in ("I keep bees.", "I play the tuba."):
+            camer.remember_later(text, user_id="ana")
+        other.erase(user_id="ana")
+        llm.release.set()
+        assert camer.users() == []
+
+
+def test_a_callback_may_use_the_memory():
+    llm, counts = SlowLLM(), []
+    with Camer(":memory:", llm=llm) as camer:
+        first, second = (camer.remember_later(text, user_id="ana") for text in ("I keep bees.", "I play the tuba."))
+        first.add_done_callback(lambda _: counts.append(len(stored(camer))))
+        llm.release.set()
+        second.result(30)
+    assert counts == [1]

@@ -3,12 +3,11 @@
 from dataclasses import astuple
 from datetime import timedelta
 
-from camer_integrations.admission import forgetting, repeats
-from camer_integrations.admission.candidate import Candidate
+from camer_integrations.admission import repeats
 from camer_integrations.admission.kinds import DESCRIPTIONS
 from camer_integrations.admission.ledger import Turn
 from camer_integrations.admission.neighbours import Neighbourhood, Neighbours
-from camer_integrations.admission.proposals import Occasion, Proposal
+from camer_integrations.admission.proposals import Proposal
 from camer_integrations.admission.utility import local_utility
 from camer_integrations.language.claims import about
 from camer_integrations.records import Action, Decision, Factors
@@ -18,12 +17,12 @@ from camer_integrations.stores.entries import Entry
 
 _SAME_CONVERSATION = timedelta(minutes=30)
 RELATED = 0.25  # below this, an LLM's claim that one text repeats or replaces another is not believed
-_NO_FACTORS = Factors(utility=0.0, confidence=0.0, novelty=0.0, recency=0.0, type_prior=0.0)
+NO_FACTORS = Factors(utility=0.0, confidence=0.0, novelty=0.0, recency=0.0, type_prior=0.0)
 SEEN = "this message was given before"
 
 
 def refusal(text: str, why: str, kind: str = "unknown") -> Decision:
-    return Decision(action="rejected", text=text, score=0.0, factors=_NO_FACTORS, reason=f"Not kept: {why}.", kind=kind)
+    return Decision(action="rejected", text=text, score=0.0, factors=NO_FACTORS, reason=f"Not kept: {why}.", kind=kind)
 
 
 def _is_outdated(entry: Entry, near: Neighbours) -> bool:
@@ -33,8 +32,8 @@ def _is_outdated(entry: Entry, near: Neighbours) -> bool:
 class Decider:
     """Writes what it decides into the draft, so that each candidate is weighed against those before it too."""
 
-    def __init__(self, draft: Draft, occasion: Occasion, neighbourhood: Neighbourhood) -> None:
-        self._draft, self._occasion, self._neighbourhood = draft, occasion, neighbourhood
+    def __init__(self, draft: Draft, neighbourhood: Neighbourhood) -> None:
+        self._draft, self._neighbourhood = draft, neighbourhood
         self._settings = draft.settings
         self._turn: Turn | None = None
         live = draft.index.live_slots()
@@ -120,31 +119,3 @@ class Decider:
             entry = entry._replace(turn=self._draft.next_turn(follows=follows))
         self._turn, self._newest = turn, entry
         return entry
-
-    def forget(self, request: Candidate) -> list[Decision]:
-        if self._settings.forget_requests == "ignore":
-            return [refusal(request.text, "it is a request to forget, and the settings ignore those", "forget")]
-        message, index = request.turn.message, self._draft.index
-        ids = dict.fromkeys([*index.slot_of, *self._draft.written]) if request.forget_topic else {}
-        entries = (stored.entry for memory_id in ids if (stored := self._draft.get(memory_id)))
-        in_reach = (
-            entry
-            for entry in entries
-            if entry.speaker == message.name
-            and entry.said <= (message.at or self._occasion.at)
-            and (self._settings.forget_requests == "obey" or entry.session_id == self._occasion.session_id)
-        )
-        named = forgetting.named_by(request.forget_topic or "", request.turn.earlier, in_reach)
-        for entry in named:
-            self._draft.delete(entry.id)
-        reason = "Deleted, with its history: the speaker asked to have it forgotten."
-        return [
-            Decision(
-                action="forgot", text=e.text, score=0.0, factors=_NO_FACTORS, reason=reason, kind=e.kind, memory_id=e.id
-            )
-            for e in named
-        ] or [
-            refusal(
-                request.text, "it is a request to forget that clearly names no memory, so none was deleted", "forget"
-            )
-        ]

@@ -5,24 +5,18 @@ from itertools import groupby
 
 from camer_integrations.admission import forgetting, frames
 from camer_integrations.admission.candidate import Candidate
+from camer_integrations.admission.clauses import best_parts, own_clauses
 from camer_integrations.admission.grouping import grouped
-from camer_integrations.admission.kinds import KEPT_KINDS, REQUEST_KINDS
+from camer_integrations.admission.kinds import KEPT_KINDS
 from camer_integrations.admission.ledger import Turn
-from camer_integrations.admission.prose import SECRET, sentences_of
+from camer_integrations.admission.prose import sentences_of
 from camer_integrations.language.cues import ASKS_TO_KEEP
-from camer_integrations.language.secrets import MARK, is_secret_answer, redact
+from camer_integrations.language.secrets import redact, redact_reply
 from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, content_stems, words
 from camer_integrations.models.stack import Models
 
 _SHORT_ANSWER = 5
-_CLAUSES = re.compile(
-    r",?\s(?:since|because|cause|given that|(?:bear|keep)ing in mind that|considering|as|but|and)"
-    r"\s(?=(?:i|im|my|we|our)\b)"
-    r"|[,;，]\s*(?:(?:and|but|so)\s)?|\s[-–—]\s|[()]|(?<!\bam)(?<!'m)(?<!\bis)(?<!\bare)\sso\s(?!much|many|far)",
-    re.IGNORECASE,
-)
-_GIVES_REASON = re.compile(r" (?:since|because|given that) (?:i|my|we|our)\b[^,]*$", re.IGNORECASE)
 _YES_OR_NO = re.compile(
     r"(?:(?:so|and|but|oh),? )?(?:are|do|did|have|is|were|does|was|you)\b"
     r"(?!.*\b(?:or|any|your|favou?rite)\b(?! chance))",
@@ -37,7 +31,6 @@ _ANSWERS = re.compile(
 _ASIDE_MARK = re.compile(
     r"^(?:oh,? )?(?:and )?(?:fyi|btw|by the way)[,:]? (?=\w)|,? (?:fyi|btw|by the way)$", re.IGNORECASE
 )
-_REASONS = ("as", "since", "because")
 
 
 def candidates_of(turns: list[Turn], models: Models) -> list[Candidate]:
@@ -71,7 +64,8 @@ def _only_asks(text: str) -> bool:
 
 
 def _sentences(turn: Turn) -> list[Candidate]:
-    found = [Candidate(turn, sentence) for sentence in sentences_of(turn.message.content)]
+    before = turn.earlier[-1].content if _is_reply(turn) else ""
+    found = [Candidate(turn, sentence) for sentence in sentences_of(redact_reply(before, turn.message.content))]
     if found and (question := _question_before(turn)):
         for candidate in found:
             candidate.question = question
@@ -81,66 +75,41 @@ def _sentences(turn: Turn) -> list[Candidate]:
         stands_alone = said[0] in FIRST_PERSON and bool(content_stems(first.text)) if said else True
         is_evaded = bool(_YES_OR_NO.match(question)) and not _ANSWERS.search(first.text)
         first.needs_question = is_short and not (is_bare_denial or stands_alone or is_evaded)
-        if is_secret_answer(question, first.text):
-            first.sentence = first.sentence._replace(text=MARK, refusal=SECRET)
     return found
 
 
+def _is_reply(turn: Turn) -> bool:
+    return any((last.role, last.name) != (turn.message.role, turn.message.name) for last in turn.earlier[-1:])
+
+
 def _question_before(turn: Turn) -> str | None:
-    if not turn.earlier or (turn.earlier[-1].role, turn.earlier[-1].name) == (turn.message.role, turn.message.name):
+    if not _is_reply(turn):
         return None
     ending = [s for line in redact(turn.earlier[-1].content[-1500:]).splitlines() for s in sentences(line)][-3:]
-    return next((sentence for sentence in reversed(ending) if sentence.endswith(("?", "？"))), None)
+    questions = [s for s in ending if s.endswith(("?", "？")) and not forgetting.may_be_a_request(s)]
+    return questions[-1] if questions else None
 
 
 def _refuse_framed(message: list[Candidate]) -> None:
     readings = [None if candidate.sentence.refusal else candidate.reading for candidate in message]
     reasons = frames.refusals([candidate.sentence for candidate in message], readings, message[0].turn.earlier)
-    for candidate, reason in zip(message, reasons, strict=True):
+    for i, (candidate, reason) in enumerate(zip(message, reasons, strict=True)):
         if not reason and candidate.text.endswith(":") and len(words(candidate.text)) <= _SHORT_ANSWER:
             reason = "it is only a heading"
         if reason and not candidate.sentence.refusal:
             candidate.refuse(reason)
         if not candidate.sentence.refusal and candidate.turn.message.role == "user":
-            candidate.forget_topic = forgetting.topic_of(candidate.text, candidate.reading)
+            following = message[i + 1].text if i + 1 < len(message) else ""
+            candidate.forget_topic = forgetting.topic_of(candidate.text, candidate.reading, following)
+    own = [candidate for candidate in message if not candidate.sentence.refusal]
+    says_more = any(c.forget_topic is None and c.reading.share("chatter") < 0.5 for c in own)
+    if says_more and any(forgetting.is_off_the_record(candidate.text) for candidate in own):
+        for candidate in own:
+            candidate.refuse("the speaker asked that this message not be kept")
 
 
 def _with_clauses(candidates: list[Candidate], models: Models) -> list[Candidate]:
     """A request or a ramble can carry a fact: "I'm vegan, what can I cook?"."""
-    clauses = {candidate: _own_clauses(candidate) for candidate in candidates}
+    clauses = {candidate: own_clauses(candidate) for candidate in candidates}
     _read([clause for found in clauses.values() for clause in found], models)
-    return [part for candidate in candidates for part in _best_parts(candidate, clauses[candidate])]
-
-
-def _best_parts(whole: Candidate, clauses: list[Candidate]) -> list[Candidate]:
-    """A statement that is worth keeping stays whole, unless that would hide a health fact."""
-    facts = [clause for clause in clauses if clause.reading.share(*KEPT_KINDS) > 0.7]
-    if not facts or (whole.reading.share(*KEPT_KINDS) < 0.6 or _is_request(whole)):
-        return facts or [whole]
-    hides_health = whole.reading.share("health") < 1 / 3 < max(fact.reading.share("health") for fact in facts)
-    return facts if hides_health else [whole]
-
-
-def _is_request(candidate: Candidate) -> bool:
-    return candidate.reading.share(*REQUEST_KINDS) >= 0.3 or candidate.text.endswith("?")
-
-
-def _own_clauses(candidate: Candidate) -> list[Candidate]:
-    if candidate.sentence.refusal or candidate.forget_topic is not None or ":" in candidate.text:
-        return []
-    may_ramble = candidate.reading.share(*KEPT_KINDS) < 0.85 and not candidate.turn.among_people
-    if not (may_ramble or _is_request(candidate)):
-        return []
-    text = candidate.text.removesuffix("?") if _GIVES_REASON.search(candidate.text) else candidate.text
-    parts = [part.strip() for part in _CLAUSES.split(text)]
-    own = [part for part in parts if _opens_with_self(part) and not part.endswith("?")] if len(parts) > 1 else []
-    return [Candidate(candidate.turn, candidate.sentence._replace(text=part), candidate.question) for part in own]
-
-
-def _opens_with_self(text: str) -> bool:
-    first, second, *_ = [*words(text), "", ""]
-    return (
-        first in FIRST_PERSON
-        or (first == "as" and second in ("a", "an", "someone"))
-        or (first in _REASONS and second in FIRST_PERSON)
-    )
+    return [part for candidate in candidates for part in best_parts(candidate, clauses[candidate])]

@@ -1,68 +1,61 @@
-"""Recognise a request to forget, and the memories that it clearly names. In doubt, nothing is named."""
+"""Recognise a request to forget, and its topic."""
 
 import re
-from collections.abc import Iterable, Sequence
 
-from camer_integrations.inputs import Message
-from camer_integrations.language.claims import about
-from camer_integrations.language.words import FIRST_PERSON, content_stems, fold, word_set, words
+from camer_integrations.language.words import FIRST_PERSON, fold, words
 from camer_integrations.models.classifier import Reading
-from camer_integrations.stores.entries import Entry
 
-_MAX_NAMED = 3
 _POLITE = (
-    r"(?:(?:please|pls|plz|actually|also|and|oh|ok(?:ay)?|now|just|hey|kindly|sorry|btw|by the way"
-    r"|(?:can|could|would|will) you|you can|i(?: want| need|'d like| would like) you to|bitte|por favor"
+    r"please|pls|plz|kindly|(?:can|could|would) you|i(?: want| need|'d like| would like) you to|bitte|por favor"
     r"|i(?:'d| would) (?:be grateful|appreciate it|prefer(?: it)?|like it|rather)"
-    r"(?: if| that)? you(?: would| could|'d)?)[, ]+){0,4}"
+    r"(?: if| that)? you(?: would| could|'d)?"
 )
+_LEAD = rf"(?:(?:{_POLITE}|actually|also|and|oh|ok(?:ay)?|now|just|hey|sorry|btw|by the way|you can)[, ]+){{0,4}}"
 _FORGET = re.compile(
-    rf"{_POLITE}(?:forget|stop remembering|unlearn"
-    r"|(?:i (?:do not|don'?t) want you to|do not|don'?t|didn't|not) (?:remember|store|save)"
+    rf"{_LEAD}(?:forget|stop remembering|unlearn"
+    r"|(?:i (?:do not|don'?t) want you to|do not|don'?t|(?<=you )(?:didn't|not)) (?:remember|store|save)"
     r"|vergiss|vergessen sie|olvida|olvídate de|oublie[sz]?|esque[çc][ae]|dimentica|vergeet|забудь(?:те)?)\b"
     r"(?! (?:nicht|nie|pas|niet)\b)(?P<topic>.*)|请?(?:忘记|忘掉|忘了)(?P<joined>.*)"
 )
-_DELETE = re.compile(rf"{_POLITE}(?:delete|erase|remove|wipe|clear|scrub|drop|purge)\b(?P<topic>.*)")
+_DELETE = re.compile(rf"{_LEAD}(?:delete|erase|remove|wipe|clear|scrub|drop|purge)\b(?P<topic>.*)")
+_IS_POLITE = re.compile(rf"\b(?:{_POLITE})\b|请")
+_TOLD = r"i(?:'ve)? (?:\w+ )?(?:told|said|mentioned|shared|gave)"
 _OF_MEMORY = re.compile(
-    r"\b(?:(?:your|the|that|any|from) (?:memory|memories)|your (?:records|notes)|the fact that"
-    r"|i(?:'ve)? (?:\w+ )?(?:told|said|mentioned|shared|gave)|you(?:'ve| have)? (?:know|remember|stored|saved))\b"
+    r"\b(?:(?:your|that|any|from) (?:memory|memories)|the memory (?:of|about|that)|your (?:records|notes)|the fact that"
+    rf"|(?:what|\w*thing|info\w*|details?|facts?) (?:that )?{_TOLD}|you(?:'ve| have)? (?:know|remember|stored|saved))\b"
 )
+_OF_A_STATEMENT = re.compile(rf"^ ?that (?:i|my|we|our)\b|\b{_TOLD}\b")
 _GOES_ON = re.compile(
     r"[,;] (?!please|pls|thanks|thank you|was|dass|что)| [-–—] | because\b"
     r"| and (?=(?:just |then )?(?:tell|give|write|show|help|let|suggest|recommend)\b)"
 )
-_GIVES_A_REASON = re.compile(r" ?(?:i|it|that|this)\b")
+_GIVES_A_REASON = re.compile(
+    r"^\W*(?:thanks?(?: you)?\W*)?$|\b(?:priva\w+|personal|sensitive|confidential|wrong|mistake|incorrect|outdated|true"
+    r"|any ?more|no longer|out of date|changed|moved|sold|shouldn't have|stored|saved|remember\w*|on record)\b"
+)
+_LAST_SAID = r"(?:about )?(?:what|the thing|everything) i just (?:said|told you|wrote|mentioned)"
+_TAKES_BACK = re.compile(
+    rf"\bforget {_LAST_SAID}(?=[.!,]|$)|\boff the record\b|(?:^|[.!,] |\b(?:but|please|pls) )(?:do not|don'?t) "
+    r"(?:remember|store|save|record) (?:any of )?(?:that|this)(?=[.!,:]|$| please| though)"
+)
 _DENIES = re.compile(r"n't|\bnot\b|\bnever\b|^i\b")
 _FOR_NOW = re.compile(
     r"\b(?:for (?:now|a (?:moment|minute|second|sec|bit|while)|the moment|this|today)|this time|if)\b"
 )
-_FRAMING = frozenset(
-    content_stems(
-        """told tell said say mentioned shared gave know remember stored saved memory memories records notes fact
-        information info details detail everything anything thing part bit earlier before ever thanks thank pls
-        regarding related longer anymore bitte was dir über gesagt erzählt habe dass por favor lo te dije sobre ce
-        t'ai dit sur disse что 请 关于"""
-    )
-)
-_EVERYTHING = word_set("everything anything all")
-_LAST_MESSAGE = re.compile(r" ?(?:about )?(?:what|the thing|everything) i just (?:said|told you|wrote|mentioned)\W*$")
-# "My address" names "I live in Ghent", but "my boat" does not name "I drive a Mazda".
-_ATTRIBUTE_NAMED = {
-    term: attribute
-    for attribute, names in {
-        "home": "live address home location city town",
-        "job": "work job employer occupation profession",
-        "age": "age old",
-        "name": "name",
-        "diet": "diet",
-        "study": "studies",
-        "vehicle": "car drive",
-    }.items()
-    for term in content_stems(names)
-}
+LAST_MESSAGE = "<the last message>"
 
 
-def topic_of(text: str, reading: Reading) -> str | None:
+def may_be_a_request(text: str) -> bool:
+    plain = fold(text)
+    return bool(_FORGET.match(plain) or (_DELETE.match(plain) and _OF_MEMORY.search(plain)))
+
+
+def is_off_the_record(message: str) -> bool:
+    """Whether the message asks that it not be kept: "I have a stent. Don't save that."."""
+    return bool(_TAKES_BACK.search(fold(message)))
+
+
+def topic_of(text: str, reading: Reading, following: str) -> str | None:
     """What the speaker asks to have forgotten: "" if that is unclear, None if this is no such request."""
     plain = fold(text).strip(" .!?。¿¡")
     forget, delete = _FORGET.match(plain), _DELETE.match(plain)
@@ -70,35 +63,15 @@ def topic_of(text: str, reading: Reading) -> str | None:
     if match is None:
         # It may quote the very thing to forget, so it is not stored either.
         return "" if reading.share("forget") > 0.8 and not _DENIES.search(plain) else None
-    topic, *rest = _GOES_ON.split(match[match.lastgroup or 0], maxsplit=1)
-    if _FOR_NOW.search(match[match.lastgroup or 0]):
+    asked = match[match.lastgroup or 0]
+    topic, *rest = _GOES_ON.split(asked, maxsplit=1)
+    if _FOR_NOW.search(asked):
         return ""
-    if _OF_MEMORY.search(topic):
+    if _TAKES_BACK.search(plain) and (_IS_POLITE.search(plain) or "remember" not in plain):  # not "[I] don't remember"
+        return LAST_MESSAGE
+    if _OF_MEMORY.search(topic) or _OF_A_STATEMENT.search(topic):
         return topic
     # "Forget my budget, show me the best" sets something aside; "Forget Paris" names nothing of the speaker's.
-    sets_aside = rest and not _GIVES_A_REASON.match(rest[0])
-    return topic if FIRST_PERSON.intersection(words(topic)) and not sets_aside else ""
-
-
-def named_by(topic: str, earlier: Sequence[Message], entries: Iterable[Entry]) -> list[Entry]:
-    """Those that have every telling word of the topic, or else its attribute, and are about the same person."""
-    if _LAST_MESSAGE.match(topic):
-        last = next((message.content for message in reversed(earlier) if message.role == "user"), "")
-        return [entry for entry in entries if entry.text in last and len(words(entry.text)) > 1]
-    wanted = set(content_stems(topic)) - _FRAMING
-    wanted = wanted - {"name", "address", "number"} or wanted  # "my cat's name" is in "My cat is called Misha"
-    if not wanted:
-        return []
-    everything, whose = bool(_EVERYTHING.intersection(words(topic))), about(topic)
-    own = [entry for entry in entries if everything or about(entry.text) <= whose]
-    named = [entry for entry in own if _has_all(entry, wanted)]
-    if not named and not whose and len(wanted) == 1 and (attribute := _ATTRIBUTE_NAMED.get(min(wanted))):
-        named = [entry for entry in own if entry.attribute == attribute]
-    return named if everything or len(named) <= _MAX_NAMED else []
-
-
-def _has_all(entry: Entry, wanted: set[str]) -> bool:
-    present = set(content_stems(f"{entry.context or ''} {entry.text}"))
-    return all(
-        term in present or (len(term) > 5 and (term[:-1] in present or f"{term}i" in present)) for term in wanted
-    )
+    more = "".join(rest) or ("" if _IS_POLITE.search(plain) else fold(following))
+    is_theirs = FIRST_PERSON.intersection(words(topic)) or topic.startswith(" everything about ")
+    return topic if is_theirs and _GIVES_A_REASON.search(more) else ""

@@ -94,5 +94,5 @@ def _ends_material(sentence: Sentence, first: Sentence, message: list[Sentence])
     """The speaker is back at an aside, or in a last paragraph that follows a single pasted one."""
     if sentence is not first and _ASIDE.match(sentence.text):
         return True
-    is_whole = len(first.text.split()) > 3 and not _MAIL_HEADER.match(first.text)  # not a letter's opening
+    is_whole = len(first.text[:200].split()) > 3 and not _MAIL_HEADER.match(first.text[:200])  # not a letter's opening
     return is_whole and sentence.paragraph == message[-1].paragraph == first.paragraph + 1

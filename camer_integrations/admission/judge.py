@@ -4,8 +4,9 @@ import logging
 import re
 from dataclasses import dataclass
 
+from camer_integrations import inputs
 from camer_integrations.admission.candidate import Candidate
-from camer_integrations.language.secrets import MARK, is_secret_answer, redact
+from camer_integrations.language.secrets import redact, redact_reply
 from camer_integrations.models.llms import LLM
 from camer_integrations.records import Usage
 from camer_integrations.retrieval.block import quoted
@@ -91,7 +92,7 @@ def judge(llm: LLM, nearest: dict[Candidate, list[Entry]], settings: Settings) -
 def _prompt(candidates: list[Candidate], memories: dict[str, Entry], shown_turns: int) -> str:
     recent = candidates[0].turn.earlier
     earlier = [
-        _said(MARK if before and is_secret_answer(before.content, m.content) else _clipped(m.content), m.name or m.role)
+        _said(_clipped(redact_reply(before.content if before else "", m.content)), m.name or m.role)
         for before, m in list(zip([None, *recent], recent, strict=False))[-shown_turns:]
     ]
     sections = {
@@ -127,5 +128,7 @@ def _verdicts(reply: str, candidates: list[Candidate], memories: dict[str, Entry
         relation = _RELATION.search(_REWRITE.sub("", match["rest"]))
         related = {relation[1].lower(): memories.get(relation[2].upper())} if relation else {}
         utility = _UTILITIES[label] if label in _UTILITIES else int(label) / 9
-        verdicts[candidates[number - 1]] = Verdict(utility, rewrite[1] if rewrite else None, **related)
+        verdicts[candidates[number - 1]] = Verdict(
+            utility, inputs.text(rewrite[1], "rewrite") if rewrite else None, **related
+        )
     return verdicts

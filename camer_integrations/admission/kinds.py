@@ -2,7 +2,7 @@
 
 import re
 
-from camer_integrations.language.cues import LASTING, THIS_ONCE
+from camer_integrations.language.cues import LASTING, REMARKS, THIS_ONCE
 from camer_integrations.models.classifier import Reading
 
 KEPT_KINDS = ("fact", "preference", "health", "instruction", "answer", "event", "plan")
@@ -48,6 +48,8 @@ def learned_type(text: str, reading: Reading, *, task_share: float = 0, sentence
     kind = max(among, key=reading.kinds.__getitem__)
     if prior > 0.5 and reading.share("health") > prior / 3:  # in doubt, it is safer pinned
         kind = "health"
+    if kind == "instruction" and REMARKS.is_in(text):
+        return "chatter", max(prior - reading.share("instruction"), 0.0)
     in_long_task = sentences > 5 and task_share > 0.3
     # A false standing instruction would sit in every prompt, so the classifier and the wording must agree.
     if kind != "instruction" or (LASTING.is_in(text) and not THIS_ONCE.is_in(text) and not in_long_task):

@@ -8,6 +8,8 @@ from functools import cached_property
 
 from camer_integrations.inputs import Message
 
+Key = list[str | None]
+
 _RECENT = 6
 
 
@@ -19,7 +21,8 @@ class Turn:
     earlier: Sequence[Message]
     """The last few things said before it, by people or the assistant."""
     digests: Sequence[str]
-    """It was seen if the ledger has any of these. The first is the one to record."""
+    """It was seen if the ledger has any of these."""
+    to_record: Sequence[str]
     may_be_said_again: bool
     """The newest message, with no id: a digest cannot tell a retry from the user saying the same again."""
 
@@ -41,15 +44,23 @@ def turns_of(
     for place in places:
         message, earlier = conversation[place], conversation[max(place - _RECENT, 0) : place]
         is_newest = place == places[-1]
-        keys: list[list[str | None]] = [[message.id, message.content]]
-        if message.id is None:
-            # A message of a resent history may first have come alone, with nothing before it.
-            before = [earlier[-1].content if earlier else None, *([] if is_newest else [None])]
-            keys = [[session_id, text, message.name, message.content] for text in dict.fromkeys(before)]
-        digests = [_digest(salt, key) for key in keys for salt in salts]
-        turns.append(Turn(message, earlier, digests, may_be_said_again=is_newest and message.id is None))
+        sought, recorded = _keys(message, earlier[-1].content if earlier else None, session_id, is_newest)
+        digests = [_digest(salt, key) for key in sought for salt in salts]
+        to_record = [_digest(salts[0], key) for key in recorded]
+        turns.append(Turn(message, earlier, digests, to_record, may_be_said_again=is_newest and message.id is None))
     return turns
 
 
-def _digest(salt: str, key: list[str | None]) -> str:
+def _keys(message: Message, before: str | None, session_id: str | None, is_newest: bool) -> tuple[list[Key], list[Key]]:
+    """What to look for in the ledger, and what to record in it."""
+    if message.id is not None:
+        return [[message.id, message.content]], [[message.id, message.content]]
+    in_place, alone = ([session_id, text, message.name, message.content] for text in (before, None))
+    anywhere = [session_id, message.name, message.content]
+    # A message of a resent history may first have come alone, or may since have lost the one before it.
+    sought = [in_place] if is_newest else [in_place, anywhere if before is None else alone]
+    return sought, [in_place] if before is None else [in_place, anywhere]
+
+
+def _digest(salt: str, key: Key) -> str:
     return hashlib.sha256(json.dumps([salt, *key]).encode()).hexdigest()[:32]

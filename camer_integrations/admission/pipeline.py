@@ -5,6 +5,7 @@ from itertools import islice
 
 from camer_integrations.admission import decisions, repeats
 from camer_integrations.admission.candidate import Candidate
+from camer_integrations.admission.deletions import Forgetter
 from camer_integrations.admission.extraction import candidates_of
 from camer_integrations.admission.judge import judge
 from camer_integrations.admission.ledger import Turn, turns_of
@@ -39,8 +40,9 @@ class Admission:
         self._proposals: dict[Candidate, Proposal] = {}
         self._usage = Usage()
 
-    def begin(self, index: Index, seen: Seen) -> None:
-        self._epoch = index.revision.epoch if index.revision else None
+    def begin(self, index: Index, seen: Seen, epoch: str | None) -> None:
+        """If the user's epoch is no longer the given one by the time of `decide`, nothing is stored."""
+        self._epoch = epoch
         roles = ("user", "assistant") if self._settings.admit_assistant else ("user",)
         self._turns = turns_of(
             self._messages, self._context, roles, self._occasion.session_id, index.state.salted().salts
@@ -89,7 +91,7 @@ class Admission:
             return None, Remembered(decisions=erased, evicted=[], usage=self._usage)
         draft = Draft(index, self._settings)
         neighbourhood = Neighbourhood(draft, self._proposals.values(), self._models.classifier)
-        decider = decisions.Decider(draft, self._occasion, neighbourhood)
+        decider, forgetter = decisions.Decider(draft, neighbourhood), Forgetter(draft, self._occasion)
         seen_now = self._among(seen)  # another worker may have been given the same message meanwhile
         made: list[Decision] = []
         for turn in self._turns:
@@ -97,12 +99,12 @@ class Admission:
                 made.append(_whole(turn, decisions.SEEN))
                 continue
             if turn not in seen_now:
-                draft.digests.append(turn.digests[0])
+                draft.digests += turn.to_record
             for candidate in self._candidates[turn]:
                 if candidate.sentence.refusal:
                     made.append(decisions.refusal(candidate.text[:_EXCERPT], candidate.sentence.refusal))
                 elif candidate.forget_topic is not None:
-                    made += decider.forget(candidate)
+                    made += forgetter.obey(candidate)
                 else:
                     made.append(decider.weigh(self._proposals[candidate], seen=turn in seen_now))
         evicted, batch = draft.evict(), draft.batch()
@@ -115,7 +117,7 @@ class Admission:
         for turn in self._turns:
             if known.intersection(turn.digests):
                 found.add(turn)
-            known.add(turn.digests[0])
+            known.update(turn.to_record)
         return found
 
 

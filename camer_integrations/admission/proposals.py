@@ -11,6 +11,7 @@ from camer_integrations.admission.candidate import Candidate
 from camer_integrations.admission.judge import Judgement, Verdict
 from camer_integrations.admission.kinds import kind_when_kept, learned_type, rule_type
 from camer_integrations.admission.ledger import Turn
+from camer_integrations.language.cues import THIS_ONCE
 from camer_integrations.language.dates import find_period
 from camer_integrations.language.secrets import redact
 from camer_integrations.language.words import words
@@ -100,7 +101,7 @@ def propose(candidates: list[Candidate], occasion: Occasion, settings: Settings)
             speaker=message.name or ("assistant" if message.role == "assistant" else None),
             session_id=occasion.session_id,
             source_ids=[message.id] if message.id else [],
-            pinned=settings.pin_health and kind == "health",
+            pinned=settings.pin_health and kind == "health" and not THIS_ONCE.is_in(candidate.text),
             metadata=occasion.metadata or None,
             attribute=reading.attribute,
         )

@@ -19,13 +19,19 @@ LASTING = Cue(
     r"\b(?:always|never|ever|from (?:now|here|today|this point)|(?:going|moving) forward|in (?:the )?future|henceforth"
     r"|whenever|(?:every|each|any) ?time|by default|default to|(?:a|new|general|standing) rule|in general|permanently"
     r"|call me|address me|refer to me|(?:all|your|every|each|any|future) (?:your )?(?:answer|repl|response|message)\w*"
-    r"|any ?more|no more|when (?:you|i)|stop \w+ing|i(?:'d)? (?:prefer|rather)"
+    r"|any ?more|no more|when (?:you|i)|stop \w+ing|back to (?:\w+(?:ish|ese)|french|german|dutch|italian|russian)"
+    r"|i(?:'d)? (?:prefer|rather)"
     r"|siempre|nunca|a partir de|de ahora en adelante|toujours|jamais|désormais|dorénavant"
     r"|immer|nie|ab (?:jetzt|sofort)"
     r"|sempre|d'ora in poi|altijd|nooit|voortaan|zawsze|nigdy|od teraz|her zaman|asla|bundan sonra|alltid|aldrig|selalu"
     r"|всегда|никогда|отныне|دائم\w*)\b|हमेशा|以后|总是|从现在|永远|今後|これから|常に|いつも|항상|앞으로"
 )
-THIS_ONCE = Cue(r"\b(?:this (?:one|time|once)|for now|just now|for this)\b")
+THIS_ONCE = Cue(r"\b(?:this (?:one|time|once)|for now|just now|for this|today|right now)\b(?<!from today)")
+# "Never works" and "Always wanted one" have lost their subject, and order nothing.
+REMARKS = Cue(
+    rf"{_OPENING}(?:never|always) (?:mind|again(?! \w{{4}})|seen|been|heard|had|got|knew|thought|said|did|the|a|so|good"
+    r"|\w{2,}(?<![esu])(?<!ia)s|\w+(?<!e)ed(?<!embed)|(?:do|go|tak|mak|com|giv|crash|freez)es)\b"
+)
 ASKS_TO_KEEP = Cue(
     rf"{_OPENING}(?:(?:can|could|will) you |i (?:want|need) you to )?(?:please )?"
     r"(?:(?:remember|memori[sz]e|(?:keep|bear) in mind|(?:don['’]?t|do not|never) forget|make a note)"

@@ -5,7 +5,7 @@ import re
 MARK = "[secret]"
 
 _LABEL = (
-    r"(?:pas{1,3} ?(?:word|wrod|wrd|wd|code|phrase|wort)|\b(?:login|log-in) details"
+    r"(?:pas{1,3} ?(?:word|wrod|wrd|wd|code|phrase|wort)s?|\b(?:login|log-in) details"
     r"|combination (?:to|for|of|on) (?:my|our|the)"
     r"|\bcode (?:to|for) (?:my|our|the) (?:\w{1,20} )?(?:door|gate|alarm|safe|garage|lock\w{0,3}|phone|building)"
     r"|security (?:answer|question)|maiden name|\bpwd?\b|\bcv[vc]2?\b|\botp\b|\bssn\b"
@@ -13,7 +13,7 @@ _LABEL = (
     r"|(?:api|access|secret|private|licen[cs]e|encryption|ssh|auth|product|recovery|signing)[ _-]?(?:key|token)"
     r"|(?:client|app|webhook|shared|jwt)[ _-]?secret|(?:bearer|session|refresh|bot|github|slack|my|our)[ _-]token"
     r"|(?:security|verification|recovery|backup|2fa|one-time|door|alarm|gate|safe|unlock|access) (?:code|combination)s?"
-    r"|(?:seed|recovery|mnemonic) (?:phrase|words)|social security number|card number|credentials"
+    r"|(?:seed|recovery|mnemonic) (?:phrase|words)|social security number|card number"
     r"|contraseña|mot de passe|kennwort|senha|wachtwoord|hasło|şifre|пароль|密码|密碼|パスワード|暗証番号|비밀번호)"
 )
 _NAMES_A_SECRET = re.compile(_LABEL, re.IGNORECASE)
@@ -22,7 +22,8 @@ _CLAUSE_END = r"[.!?;](?:\s|$)|, (?:and|but|so|please|can|could|i|my)\b| (?:and|
 # After a label and "is", the rest of the clause goes: a passphrase may hold spaces.
 _LABELLED = re.compile(
     rf"{_LABEL}\b[\"']?(?!\s(?:manager|policy|reset|field|hash|protect|rotation|length))"
-    rf"(?:,?\s[\w.@'-]{{1,30}}){{0,6}}?{_LINK}[\s:]{{0,9}}(?P<secret>\S(?:(?!{_CLAUSE_END})[^\n。]){{0,400}})"
+    rf"(?:,?\s(?!(?:and|but) (?:i|my|we|our)\b)[\w.@'-]{{1,30}}){{0,6}}?"
+    rf"{_LINK}[\s:]{{0,9}}(?P<secret>\S(?:(?!{_CLAUSE_END})[^\n。]){{0,400}})"
     rf"|{_LABEL}[是为は는:：](?P<joined>[^\n。，]{{1,200}})",
     re.IGNORECASE,
 )
@@ -38,6 +39,22 @@ _OPENS_WITH = re.compile(
     r"(?: with| using| is|:) (?:\S{1,60} (?:/|and) )?(?P<secret>(?=\S{0,60}[\d!#$%^&*]\S)\S{4,200})",
     re.IGNORECASE,
 )
+# These words have harmless senses too, so what follows must look like a password.
+_AFTER_WEAK_LABEL = re.compile(
+    r"\b(?:pass|creds|credentials|log-?in|secret|token|key)\b(?: (?:for|to|on)(?: \S{1,30}){1,3}?)?(?: is| are|:)? "
+    r"(?:(?!(?:in|at|on|with|since|is|are) )\S{1,60} (?:/ |and )?)??"
+    r"(?P<secret>(?!(?-i:[A-Z]{2,9}-\d+)\b|\S{0,60}@\w{1,60}\.\w)(?=\S{0,60}[a-z])(?=\S{0,60}(?:\d|[!#$%^&*]\w))\S{7,200}"
+    r"|(?<= / )\S{3,200})",
+    re.IGNORECASE,
+)
+_VALUE = r"(?<!\S)(?=\S{0,60}(?:\d|\w[!@#$%^&*]\w))\S{4,200}"
+_IN_NEXT_SENTENCE = re.compile(
+    rf"{_LABEL}[^.!?\n]{{0,60}}[.!?]\s{{1,3}}(?:it|its|it['’]s|that|mine|the \w{{1,9}} one)\b[^.!?\n]{{0,20}}?"
+    rf"(?P<secret>{_VALUE})",
+    re.IGNORECASE,
+)
+_SHORT_OPENING = re.compile(r"^\s*(?:\S+\s+){0,9}\S+(?=\s*$|(?<=[^.!?])[.!?]\s|\n)")
+_ODD_SPACE = re.compile("[\u00a0\u2007\u2009\u202f]")
 _SHAPES = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|\Z)"
     r"|(?<![\w-])(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi|whsec|shpat|gsk)[-_](?=[\w-]{0,40}[\dA-Z])[\w-]{12,}"
@@ -48,7 +65,7 @@ _SHAPES = re.compile(
     r"|\b(?:Bearer|Basic) (?P<credential>(?=\S{0,40}[\d=])[\w.~+/=-]{12,})"
     r"|(?i:key|token|secret|pass|pwd|auth)\w{0,20}[\"']?(?: ?= ?|[\"']: ?)(?P<assigned>[^\s&]{6,})"
 )
-_LONG_TOKEN = re.compile(r"(?<![\w+/=.:-])[A-Za-z0-9+/_=-]{24,}")
+_LONG_TOKEN = re.compile(r"(?<![\w+/=.:-])(?<![Cc]ommit )[A-Za-z0-9+/_=-]{24,}")
 _DIGITS = re.compile(r"(?<![\d-])\d(?:[ -]?\d){12,18}(?!\d)")
 _CARD_LAYOUT = re.compile(r"\d{4}([ -])\d{4}\1\d{4}\1\d{4}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -56,11 +73,14 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
 
 def redact(text: str) -> str:
     """The text with `MARK` in place of each secret."""
-    text = _OPENS_WITH.sub(_blank, _SHAPES.sub(_blank, text))
+    text = _ODD_SPACE.sub(" ", text)
+    for pattern in (_SHAPES, _OPENS_WITH, _AFTER_WEAK_LABEL):
+        text = pattern.sub(_blank, text)
     text = _LONG_TOKEN.sub(lambda match: MARK if _looks_random(match[0]) else match[0], text)
     text = _DIGITS.sub(lambda match: MARK if _is_card(match[0]) else match[0], text)
     if names_a_secret(text):
-        text = _NEAR_LABEL.sub(_blank, _LABELLED.sub(_blank, text))
+        for pattern in (_LABELLED, _NEAR_LABEL, _IN_NEXT_SENTENCE):
+            text = pattern.sub(_blank, text)
     return text
 
 
@@ -68,9 +88,14 @@ def names_a_secret(text: str) -> bool:
     return bool(_NAMES_A_SECRET.search(text))
 
 
-def is_secret_answer(question: str, answer: str) -> bool:
-    """A bare reply to "What is your password?" has no sign of its own that it is one."""
-    return len(answer.split(maxsplit=10)) <= 10 and names_a_secret(question[-300:])
+def redact_reply(before: str, reply: str) -> str:
+    """A reply to "What is your password?" has no sign of its own that it holds one."""
+    ending = re.split(r"(?<=[.!?\n])\s", before[-300:].strip())[-3:]
+    asked = next((sentence for sentence in reversed(ending) if sentence.endswith(("?", "？"))), ending[-1])
+    if not (names_a_secret(asked) or "credentials" in asked):
+        return reply
+    start = _SHORT_OPENING.sub(MARK, reply[:500]) if asked.endswith(("?", "？", ":")) else reply[:500]
+    return re.sub(_VALUE, MARK, start) + reply[500:]
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -20,6 +20,7 @@ def _pieces(text: str, limit: int) -> list[str]:
 
 def sentences(line: str) -> list[str]:
     # The segmenter's cost is kept linear by never giving it more than a few pages at once.
+    line = re.sub(r"[^\S \n]", " ", line)  # it panics on some other spaces
     found = [sentence for chunk in _pieces(line, 10_000) for sentence in sentencex.segment("en", chunk)]
     pieces = [piece.strip() for sentence in found for piece in _pieces(sentence, MAX_SENTENCE)]
     return [piece for piece in pieces if re.search(r"\w", piece)]

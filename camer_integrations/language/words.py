@@ -58,7 +58,8 @@ def fold(text: str) -> str:
     """Lower case, with the variants that keyboards produce made plain."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    pieces = (text[i : i + 500] for i in range(0, len(text), 500))  # a long run of accents takes quadratic time
+    return "".join(unicodedata.normalize("NFKC", piece) for piece in pieces).casefold().replace("’", "'")
 
 
 def words(text: str) -> list[str]:

@@ -82,7 +82,7 @@ def _logistic_regression(rows: Vectors, allowed: NDArray[np.bool_], penalty: flo
         gradient = rows.T @ errors + penalty * weights
         mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
         weights = weights - _STEP_SIZE * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-    return np.asarray(weights, np.float32)
+    return weights
 
 
 def softmax(logits: Vectors) -> Vectors:
@@ -95,7 +95,8 @@ def _language_axes(foreign: Vectors, english: Vectors) -> Vectors:
     """The directions that tell only a text's language. An embedder that reads those languages has none."""
     axes: Vectors = np.linalg.svd(foreign, full_matrices=False)[2][:_LANGUAGE_AXES]
     foreign_energy, english_energy = (((rows @ axes.T) ** 2).mean(axis=0) for rows in (foreign, english))
-    return axes[foreign_energy > 4 * english_energy]
+    telling: Vectors = axes[foreign_energy > 4 * english_energy]
+    return telling
 
 
 def _anchors(requests: Vectors, statements: Vectors) -> NDArray[np.float64]:

@@ -28,6 +28,8 @@ def _wrap(model: Any, timeout: float) -> LLM:
         return partial(_ask_llama_index, model)
     if callable(model) and not inspect.iscoroutinefunction(model):
         return lambda prompt: Reply(model(prompt))
+    if isinstance(model, str):
+        raise InputError("An LLM is named as 'openai:MODEL', such as 'openai:gpt-4o-mini', whatever serves it.")
     raise InputError(
         "llm must be 'openai:MODEL', an OpenAIChat (which takes your own openai client as client=), a LangChain or "
         f"LlamaIndex model, or a plain function from prompt to reply, not {type(model).__name__}."

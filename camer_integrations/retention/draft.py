@@ -7,6 +7,7 @@ import numpy as np
 
 from camer_integrations.errors import InputError
 from camer_integrations.inputs import MAX_MEMORIES
+from camer_integrations.language.words import terms, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Memory
 from camer_integrations.retention.capacity import evictions
@@ -66,7 +67,23 @@ class Draft:
         self.written[entry.id] = Stored(entry, vector, strength)
         self._recent.append(entry.id)
 
-    def delete(self, memory_id: str) -> None:
+    def entries(self) -> list[Entry]:
+        untouched = map(self.index.entry, np.flatnonzero(self._untouched).tolist())
+        return [*untouched, *(stored.entry for stored in self.written.values())]
+
+    def forget(self, memory_id: str) -> None:
+        """Delete a memory, and its words from any other that holds them as the question that it answers."""
+        text = stored.entry.text.rstrip(".!?") if (stored := self.get(memory_id)) else ""
+        self._delete(memory_id)
+        if not (found := terms(text)) or len(words(text)) < 2:
+            return
+        slots = min((self.index.context_terms[term] for term in set(found)), key=len)
+        holders = [self.index.entry(slot).id for slot in slots if self._untouched[slot]]
+        for holder in map(self.get, dict.fromkeys([*holders, *self.written])):
+            if holder and text in (holder.entry.context or ""):
+                self.put(holder.entry._replace(context=None, needs_context=False), holder.vector, holder.strength)
+
+    def _delete(self, memory_id: str) -> None:
         self.written.pop(memory_id, None)
         if memory_id in self.index.slot_of:
             self._untouched[self.index.slot_of[memory_id]] = False
@@ -95,7 +112,7 @@ class Draft:
         ids = [self.index.entry(slots[i]).id if i < len(slots) else written[i - len(slots)].entry.id for i in places]
         evicted = self.memories([stored for memory_id in ids if (stored := self.get(memory_id))])
         for memory_id in ids:
-            self.delete(memory_id)
+            self._delete(memory_id)
         return evicted
 
     def batch(self) -> Batch:

@@ -40,13 +40,16 @@ class IndexCache:
         """Commit the batch that `plan` makes from the up-to-date index. The index changes only if the store did."""
         planned: list[tuple[Batch | None, Result]] = []
         with self._held(user_id) as index:
+            since = index.revision
 
             def plan_after(changes: Changes, seen: Seen) -> Batch | None:
+                if not (since and changes.revision and since.epoch == changes.revision.epoch):
+                    index.revision = None  # these are all the rows, and an earlier attempt may have loaded others
                 index.catch_up(changes)
                 planned.append(plan(index, seen))
                 return planned[-1][0]
 
-            revision = self._store.write(user_id, index.revision, plan_after)
+            revision = self._store.write(user_id, since, plan_after)
             batch, result = planned[-1]
             if batch is not None:
                 index.advance(revision, batch)

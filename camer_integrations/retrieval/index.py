@@ -141,7 +141,7 @@ class Index:
                 yield list(zip(slots.tolist(), cosines[slots].tolist(), strict=True))
 
     def catch_up(self, changes: Changes) -> None:
-        if changes.revision == self.revision:
+        if changes.revision and changes.revision == self.revision:
             return
         if not (changes.revision and self.revision and changes.revision.epoch == self.revision.epoch):
             self._clear()

@@ -22,10 +22,10 @@ class Postings:
                 slots[term] = array("i", (slot,))
 
     def remove(self, slot: int, terms: Iterable[str]) -> None:
-        for term in terms:
-            self._slots[term].remove(slot)
-            if not self._slots[term]:
-                del self._slots[term]
+        for term in set(terms):
+            slots = np.asarray(self._slots.pop(term))
+            if others := slots[slots != slot].tolist():
+                self._slots[term] = array("i", others)
 
     def __getitem__(self, term: str) -> NDArray[np.intp]:
         return np.array(self._slots.get(term, ()), np.intp)

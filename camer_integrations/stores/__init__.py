@@ -8,7 +8,8 @@ from camer_integrations.stores.contract import Store
 from camer_integrations.stores.sqlite import SQLiteStore
 
 _CHOICES = "a file's path, ':memory:', 'postgresql://…', 'chroma:///folder', 'chroma://host:port' or a chromadb client"
-_MISTYPED_URL = re.compile(r"^(postgres(ql)?|chroma):|\b(dbname|password)=")
+_NOT_IN_A_PATH = re.compile("[\x00\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for a name's raw bytes
+_MISTYPED_URL = re.compile(r"^(postgres(ql)?|chroma):|\b(dbname|password)=|^[^/\\]*:[^/\\]*@")
 
 
 def open_store(target: object) -> Store:
@@ -21,8 +22,8 @@ def open_store(target: object) -> Store:
         return ChromaStore(target)
     if not isinstance(target, str):
         raise InputError(f"store must be {_CHOICES}, not {type(target).__name__}.")
-    if not target.strip() or "\x00" in target:
-        raise InputError(f"store is empty or holds a NUL character. Give {_CHOICES}.")
+    if not target.strip() or _NOT_IN_A_PATH.search(target):
+        raise InputError(f"store is empty, or holds a NUL character or a lone surrogate. Give {_CHOICES}.")
     scheme, is_url, _ = target.partition("://")
     if is_url and scheme in ("postgresql", "postgres"):
         with needs_extra("postgres"):

@@ -234,5 +234,5 @@ def test_the_openai_key_is_not_sent_to_another_server(openai_server, monkeypatch
 
 @pytest.mark.parametrize("llm", ["gpt", 4, object()])
 def test_an_unusable_llm_is_refused(llm):
-    with pytest.raises(InputError, match="llm must be"):
+    with pytest.raises(InputError, match="'openai:"):
         Camer(":memory:", llm=llm)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from camer_integrations import Camer
 from tests.helpers import actions, assistant, found, stored, tell, user
 
 
@@ -74,6 +75,31 @@ def test_what_people_tell_each_other_is_no_standing_instruction(camer):
     assert camer.search("Who wrote Middlemarch?", user_id="ana").standing == []
 
 
+@pytest.mark.parametrize(
+    "remark", ["Never mind, fixed it", "Never seen that error before", "Never works", "Never again lol"]
+)
+def test_a_remark_is_no_standing_instruction(camer, remark):
+    tell(camer, "Always answer in French.", remark)
+    assert [memory.text for memory in camer.search("hi", user_id="ana").standing] == ["Always answer in French."]
+
+
+def test_the_end_of_a_standing_instruction_stands_before_it(camer):
+    said = ["From now on answer in Spanish", "ok go back to English"]
+    tell(camer, *said)
+    assert [memory.text for memory in camer.search("hi", user_id="ana").standing] == said[::-1]
+
+
+def test_a_passing_ailment_is_not_pinned(camer):
+    tell(camer, "I have a headache today")
+    assert not any(memory.pinned for memory in camer.memories(user_id="ana"))
+
+
+@pytest.mark.parametrize("text", ["My wife Anna and I live in Ghent.", "I have a dog and I walk him every day."])
+def test_clauses_that_need_each_other_stay_together(camer, text):
+    tell(camer, text)
+    assert stored(camer) == [text]
+
+
 def test_a_statement_about_the_past_does_not_outdate_the_present(camer):
     tell(camer, "I live in Bergen.", "I used to live in Oslo.")
     assert found(camer, "Where do I live?")[0] == "I live in Bergen."
@@ -88,3 +114,37 @@ def test_a_text_gets_the_same_score_alone_and_among_others(camer):
     alone = camer.assess("I keep bees.", user_id="ana").decisions[0]
     among = camer.assess([user("I keep bees."), user("Why is the sky blue on a clear winter day?")], user_id="ana")
     assert among.decisions[0].factors == alone.factors
+
+
+@pytest.mark.parametrize(
+    ("before", "message"),
+    [
+        ("Hello.", "I have a new wifi password. It is zq4821x."),
+        ("Please tell me your PIN:", "Mine is 4821"),
+        ("What's your password?", "I always use zq4821x because my very first dog was called that way"),
+        ("What's your password?", "Sure. It's zq4821x."),
+        ("What's your password? I won't tell.", "zqzq. By the way I live in Ghent and I have lived there all my life."),
+    ],
+)
+def test_a_secret_named_earlier_is_neither_stored_nor_sent(before, message):
+    prompts = []
+    with Camer(":memory:", llm=lambda prompt: prompts.append(prompt) or "1: personal") as camer:
+        chat = [assistant(before), user(message)]
+        tell(camer, chat)
+        camer.remember("I keep bees.", context=chat, user_id="ana")
+        texts = [f"{memory.context} {memory.text}" for memory in camer.memories(user_id="ana")]
+    assert prompts
+    assert not any(part in text for text in prompts + texts for part in ("4821", "zq"))
+
+
+@pytest.mark.parametrize("space", "\u00a0\u2009\u202f\u3000\u2003")
+def test_any_space_is_a_space(camer, space):
+    tell(camer, f"So do I{space}. My dog is called Rex.")
+    camer.add(f"So do I{space}. I keep bees.", user_id="ana")
+    assert "Rex" in stored(camer)[-2]
+
+
+def test_an_llm_s_rewrite_is_cleaned_like_any_text():
+    with Camer(":memory:", llm=lambda prompt: '1: personal "I keep \x00\ud800 bees."') as camer:
+        tell(camer, "I keep bees.")
+        assert stored(camer) == ["I keep \ufffd\ufffd bees."]

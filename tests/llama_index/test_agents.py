@@ -7,7 +7,7 @@ from camer_integrations import Camer, Settings
 from tests.llama_index.scripted import FACT, QUESTION, ScriptedLLM, assistant, call, stored, text_of, user
 
 TOOL_OUTPUT = "I live in Atlantis and I work as a pirate."
-ANSWER = "I am a nurse and I live in Porto."
+ANSWER = "I am a nurse in Porto."
 
 
 def lookup() -> str:

@@ -20,7 +20,7 @@ def test_the_block_shows_dates_speakers_questions_and_instructions(camer):
     lines = result.text.splitlines()
     assert lines[:3] == [
         "<memory>",
-        "Standing instructions from the user:",
+        "Standing instructions from the user (newest first):",
         '- 5 March 2025: "Always reply in French."',
     ]
     assert '- 6 March 2025, Ana: "I moved to Oslo yesterday." (yesterday = 5 March 2025)' in lines

@@ -76,6 +76,15 @@ def test_a_commit_cut_off_lands_once_though_others_write_meanwhile(store, proxy,
     assert revision.counter == earlier + (1 if delivered else 2)
 
 
+def test_what_is_forgotten_between_two_attempts_leaves_a_cold_index(open_camer, target, proxy, proxied_url):
+    other = open_camer(target)
+    first, second, _ = other.add(["I keep bees.", "I have diabetes.", "I play the oboe."], user_id="ana")
+    camer = open_camer(proxied_url)
+    proxy.cut_next_commit(delivered=False, meanwhile=lambda: other.forget(second.id, user_id="ana"))
+    camer.forget(first.id, user_id="ana")
+    assert [memory.text for memory in camer.memories(user_id="ana")] == ["I play the oboe."]
+
+
 @pytest.mark.parametrize("delivered", [True, False])
 def test_a_cut_doubles_no_memory_and_no_round(open_camer, target, proxy, proxied_url, delivered):
     camer = open_camer(proxied_url)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from camer_integrations import StoreError
+from camer_integrations import InputError, StoreError
 from camer_integrations.stores import contract, open_store, sqlite
 from tests.stores.helpers import FRESH, at_once, child, commit, row, rows_of
 
@@ -155,3 +155,10 @@ def test_a_file_that_cannot_be_written_is_a_clear_error_and_can_still_be_read(op
         *errors, last = process.communicate(timeout=120)[0].splitlines()
     assert [remedy in error for error in errors] == [True, True]
     assert last == "True 1"
+
+
+@pytest.mark.parametrize("name", ["ana:s3cret@dbhost:5432/camer", "s3cret\ud800.db"])
+def test_what_is_no_path_is_refused_without_being_shown(name):
+    with pytest.raises(InputError) as refusal:
+        open_store(name)
+    assert "s3cret" not in str(refusal.value)

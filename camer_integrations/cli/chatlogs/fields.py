@@ -1,4 +1,4 @@
-"""One JSON object of a log, read so that each fault is named by its place."""
+"""One JSON object of a log, read so that each fault is named by its place, before anything is stored."""
 
 import re
 import unicodedata
@@ -8,11 +8,7 @@ from typing import Any
 
 from camer_integrations import InputError
 from camer_integrations.cli.chatlogs.times import read_time
-
-# What `Camer.remember` accepts. Meeting its refusal halfway through a file would be too late.
-MAX_TEXT = 2_000_000
-MAX_NAME = 512
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+from camer_integrations.inputs import MAX_NAME, MAX_TEXT, UNSTORABLE
 
 _TIME_KEYS = ("at", "timestamp", "created_at", "create_time", "created", "sent_at", "datetime", "ts", "date", "time")
 _ROLES = {
@@ -62,7 +58,7 @@ class Fields:
         if (value := self.get(*keys)) is None:
             return None
         name = str(value).strip()
-        if isinstance(value, dict | list) or len(name) > MAX_NAME or _UNSTORABLE.search(name):
+        if isinstance(value, dict | list) or len(name) > MAX_NAME or UNSTORABLE.search(name):
             raise self.fault(f"'{keys[0]}' must be plain text of at most {MAX_NAME} characters, not {value!r:.40}.")
         return name or None
 
