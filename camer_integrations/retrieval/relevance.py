@@ -43,6 +43,7 @@ def relevance(index: Index, query: Query, cosines: Vectors, classifier: Classifi
         evidence += classifier.calibrated(leaning) - cosines
     concerns_health = advice + reading.share("question") * classifier.about_health(query.vector)
     evidence[index.labelled(label("kind", "health"))] += _HEALTH_BONUS * concerns_health
+    evidence[index.labelled(label("attribute", "diet"))] += _HEALTH_BONUS * advice
     for term in query.terms:
         if term.startswith("#"):
             evidence[index.holders(term)] += _IDENTIFIER_BONUS
