@@ -18,16 +18,17 @@ from camer_integrations.language.secrets import redact
 from camer_integrations.models.embedders import Embedder, Identity
 from camer_integrations.models.stack import Models, Stack
 from camer_integrations.records import Added, Memory, Recalled, Remembered
-from camer_integrations.retention.draft import Draft, Stored
+from camer_integrations.retention.capacity import evict
 from camer_integrations.retention.rounds import round_batch
 from camer_integrations.retrieval import block, ranking
-from camer_integrations.retrieval.cache import IndexCache
-from camer_integrations.retrieval.index import Index
 from camer_integrations.retrieval.query import read_query
 from camer_integrations.settings import Settings
+from camer_integrations.state.cache import IndexCache
+from camer_integrations.state.entries import Entry, new_id
+from camer_integrations.state.index import Index
+from camer_integrations.state.pending import PendingChanges, Stored
 from camer_integrations.stores import open_store
 from camer_integrations.stores.contract import Batch, Seen
-from camer_integrations.stores.entries import Entry, new_id
 
 Result = TypeVar("Result")
 Json = Mapping[str, Any]
@@ -135,10 +136,10 @@ class Camer:
         models, epoch = self._models(claim=True), self._enrol(user_id)
         entries = described([shared._replace(id=new_id(), text=text) for text in listed], models)
 
-        def put(draft: Draft) -> Added:
+        def put(pending: PendingChanges) -> Added:
             for entry, vector in entries:
-                draft.put(entry._replace(turn=draft.next_turn(follows=False)), vector)
-            return Added(draft.memories(list(draft.written.values())), draft.evict())
+                pending.put(entry._replace(turn=pending.next_turn(follows=False)), vector)
+            return Added(pending.memories(list(pending.written.values())), evict(pending))
 
         return self._change(user_id, put, epoch)
 
@@ -220,14 +221,14 @@ class Camer:
             rewording = current._replace(text=text, said_at=said_at, source_ids=(), score=None, factors=None)
             [reworded] = described([rewording], self._models(claim=True))
 
-        def put(draft: Draft) -> Memory:
-            entry, vector, strength = old = _existing(draft, id)
+        def put(pending: PendingChanges) -> Memory:
+            entry, vector, strength = old = _existing(pending, id)
             if reworded:
                 entry = reworded[0].replacing(entry)._replace(pinned=entry.pinned, metadata=entry.metadata)
                 vector = reworded[1]
             entry = entry._replace(**changes)
-            draft.put(entry, vector, None if reworded or entry.pinned != old.entry.pinned else strength)
-            return draft.memories([draft.written[id]])[0]
+            pending.put(entry, vector, None if reworded or entry.pinned != old.entry.pinned else strength)
+            return pending.memories([pending.written[id]])[0]
 
         return self._change(user_id, put)
 
@@ -235,7 +236,7 @@ class Camer:
     def forget(self, id: str, *, user_id: str) -> None:
         """Delete a memory with its history."""
         inputs.name(id, "id")
-        self._change(self._user(user_id), lambda draft: draft.forget(_existing(draft, id).entry.id))
+        self._change(self._user(user_id), lambda pending: pending.forget(_existing(pending, id).entry.id))
 
     @inputs.needs_user
     def erase(self, *, user_id: str) -> None:
@@ -342,20 +343,20 @@ class Camer:
                     return index.revision.epoch
             self._change(user_id, lambda _: None)
 
-    def _change(self, user_id: str, edit: Callable[[Draft], Result], epoch: str | None = None) -> Result:
+    def _change(self, user_id: str, edit: Callable[[PendingChanges], Result], epoch: str | None = None) -> Result:
         def plan(index: Index, _: Seen) -> tuple[Batch, Result]:
             if epoch and epoch != (index.revision and index.revision.epoch):
                 raise StoreError("The user was erased during this call, so nothing was stored.")
-            draft = Draft(index, self._settings)
-            result = edit(draft)
-            return draft.batch(), result
+            pending = PendingChanges(index, self._settings)
+            result = edit(pending)
+            return pending.batch(), result
 
         return self._indexes.write(user_id, plan)
 
     def _entry(self, memory_id: str, user_id: str) -> Entry:
         inputs.name(memory_id, "id")
         with self._indexes.reading(self._user(user_id)) as index:
-            return _existing(Draft(index, self._settings), memory_id).entry
+            return _existing(PendingChanges(index, self._settings), memory_id).entry
 
     def _admission(
         self, messages: object, context: object, session_id: object, at: object, metadata: object
@@ -404,7 +405,7 @@ class Camer:
         return found, ranked.gated if settings.reinforce == "gated" else recalled
 
 
-def _existing(draft: Draft, memory_id: str) -> Stored:
-    if stored := draft.get(memory_id):
+def _existing(pending: PendingChanges, memory_id: str) -> Stored:
+    if stored := pending.get(memory_id):
         return stored
     raise NotFoundError(f"This user has no memory with the id {memory_id!r}.")

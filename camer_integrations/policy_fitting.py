@@ -12,9 +12,9 @@ from camer_integrations.engine import Camer
 from camer_integrations.errors import InputError, ModelError
 from camer_integrations.policy import Policy
 from camer_integrations.records import Decision
-from camer_integrations.retention.weights import Floats, Mask
 from camer_integrations.settings import Settings
-from camer_integrations.stores.entries import FACTOR_NAMES
+from camer_integrations.state.entries import FACTOR_NAMES
+from camer_integrations.state.weights import Floats, Mask
 
 CONTEXT_TURNS = 5
 # Every five weights, in tenths, that add up to 1.
@@ -60,7 +60,7 @@ def fit_policy(
     """
     messages, labels = _checked(turns)
     decisions = []
-    with Camer(":memory:", settings=settings, llm=llm, embedder=embedder, keywords="yake") as camer:
+    with Camer(":memory:", settings=settings, llm=llm, embedder=embedder, keywords="tf-idf") as camer:
         for i, message in enumerate(messages):
             made = camer.remember([message], context=messages[max(i - CONTEXT_TURNS, 0) : i], user_id="fit").decisions
             if failed := next((decision for decision in made if decision.scorer == "fallback"), None):

@@ -11,10 +11,10 @@ from typing import Any
 from camer_integrations import inputs
 from camer_integrations.errors import InputError
 from camer_integrations.models.embedders import Embedder, Identity, pack, unpack
-from camer_integrations.retention.draft import Draft, Stored
-from camer_integrations.retrieval.index import Index
+from camer_integrations.state.entries import FACTOR_NAMES, Entry, State
+from camer_integrations.state.index import Index
+from camer_integrations.state.pending import PendingChanges, Stored
 from camer_integrations.stores.contract import FORMAT_VERSION, Strength
-from camer_integrations.stores.entries import FACTOR_NAMES, Entry, State
 
 Record = dict[str, Any]
 
@@ -64,18 +64,18 @@ class Export:
             vectors = embedder.embed([stored.entry.wording for stored in self.memories])
             self.memories = [stored._replace(vector=v) for stored, v in zip(self.memories, vectors, strict=True)]
 
-    def write_to(self, draft: Draft) -> int:
+    def write_to(self, pending: PendingChanges) -> int:
         """Add the memories that the user does not have, at the weights that they had. Returns their number."""
-        own = draft.index.state
-        round_ = own.round if len(draft.index) else self.state.round
+        own = pending.index.state
+        round_ = own.round if len(pending.index) else self.state.round
         shift = round_ - self.state.round
-        new = [stored for stored in self.memories if draft.get(stored.entry.id) is None]
+        new = [stored for stored in self.memories if pending.get(stored.entry.id) is None]
         for entry, vector, strength in new:
             rebased = strength._replace(round=strength.round + shift, last_active=strength.last_active + shift)
-            draft.put(entry._replace(turn=own.turn + entry.turn), vector, rebased)
+            pending.put(entry._replace(turn=own.turn + entry.turn), vector, rebased)
         turn = own.turn + max((stored.entry.turn for stored in new), default=0)
-        draft.state = State(round_, turn, own.salts).salted(self.state.salts)
-        draft.digests += self.digests
+        pending.state = State(round_, turn, own.salts).salted(self.state.salts)
+        pending.digests += self.digests
         return len(new)
 
 

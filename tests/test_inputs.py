@@ -4,7 +4,7 @@ import pytest
 
 from camer_integrations import InputError, Policy, Settings
 from camer_integrations import inputs as limits
-from camer_integrations.retention import draft
+from camer_integrations.state import pending
 from tests.helpers import assistant, stored, user
 
 
@@ -99,7 +99,7 @@ def test_odd_text_is_no_error(camer, text):
 
 
 def test_a_user_has_a_limit_on_memories(camer, monkeypatch):
-    monkeypatch.setattr(draft, "MAX_MEMORIES", 2)
+    monkeypatch.setattr(pending, "MAX_MEMORIES", 2)
     camer.add(["one", "two"], user_id="ana")
     with pytest.raises(InputError, match="capacity"):
         camer.add("three", user_id="ana")

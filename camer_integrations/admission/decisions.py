@@ -11,9 +11,9 @@ from camer_integrations.admission.proposals import Proposal
 from camer_integrations.admission.utility import local_utility
 from camer_integrations.language.claims import about
 from camer_integrations.records import Action, Decision, Factors
-from camer_integrations.retention.draft import Draft
-from camer_integrations.retrieval.rivals import Statement
-from camer_integrations.stores.entries import Entry
+from camer_integrations.retrieval.changes import Statement
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.pending import PendingChanges
 
 _SAME_CONVERSATION = timedelta(minutes=30)
 RELATED = 0.25  # below this, an LLM's claim that one text repeats or replaces another is not believed
@@ -30,18 +30,18 @@ def _is_outdated(entry: Entry, near: Neighbours) -> bool:
 
 
 class Decider:
-    """Writes what it decides into the draft, so that each candidate is weighed against those before it too."""
+    """Writes what it decides into the pending, so that each candidate is weighed against those before it too."""
 
-    def __init__(self, draft: Draft, neighbourhood: Neighbourhood) -> None:
-        self._draft, self._neighbourhood = draft, neighbourhood
-        self._settings = draft.settings
+    def __init__(self, pending: PendingChanges, neighbourhood: Neighbourhood) -> None:
+        self._pending, self._neighbourhood = pending, neighbourhood
+        self._settings = pending.settings
         self._turn: Turn | None = None
-        live = draft.index.live_slots()
-        self._newest = draft.index.entry(live[-1]) if len(live) else None
+        live = pending.index.live_slots()
+        self._newest = pending.index.entry(live[-1]) if len(live) else None
 
     def weigh(self, proposal: Proposal, *, seen: bool) -> Decision:
         near = self._neighbourhood.of(proposal)
-        utility = local_utility(proposal, self._draft.index)
+        utility = local_utility(proposal, self._pending.index)
         if proposal.verdict:
             utility = self._settings.llm_share * proposal.verdict.utility + (1 - self._settings.llm_share) * utility
         found = proposal.factors(utility, novelty=min(max(1 - near[0][1], 0.0), 1.0) if near else 1.0)
@@ -64,8 +64,8 @@ class Decider:
         # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
         if seen and not (repeat and entry.said > repeat.said and _is_outdated(repeat, near)):
             return "rejected", None, f"Not kept: {SEEN}."
-        if repeat and (stored := self._draft.get(repeat.id)):
-            self._draft.put(repeats.merged(repeat, entry), stored.vector)
+        if repeat and (stored := self._pending.get(repeat.id)):
+            self._pending.put(repeats.merged(repeat, entry), stored.vector)
             return "merged", repeat.id, "It repeats a stored memory."
 
         threshold = self._settings.policy.threshold
@@ -78,7 +78,7 @@ class Decider:
         if old := self._named(proposal, "replaces", near):
             self._replace(old, entry, proposal)
             return "superseded", old.id, f"{passed} The LLM found that it replaces a stored memory."
-        self._draft.put(self._placed(entry, proposal.candidate.turn), proposal.vector)
+        self._pending.put(self._placed(entry, proposal.candidate.turn), proposal.vector)
         return "admitted", entry.id, passed
 
     def _resolve_conflict(self, proposal: Proposal, entry: Entry, old: Entry) -> tuple[Action, str | None, str]:
@@ -89,7 +89,7 @@ class Decider:
         return "merged", old.id, "It conflicts with a stored memory that scored lower, and takes its place."
 
     def _replace(self, old: Entry, entry: Entry, proposal: Proposal) -> None:
-        self._draft.put(entry.replacing(old)._replace(pinned=old.pinned or entry.pinned), proposal.vector)
+        self._pending.put(entry.replacing(old)._replace(pinned=old.pinned or entry.pinned), proposal.vector)
 
     def _named(self, proposal: Proposal, relation: str, near: Neighbours) -> Entry | None:
         """The memory that the LLM related the proposal to, if it is unchanged and the claim is plausible."""
@@ -116,6 +116,6 @@ class Decider:
             follows = bool(
                 last and last.session_id == entry.session_id and abs(entry.said - last.said) < _SAME_CONVERSATION
             )
-            entry = entry._replace(turn=self._draft.next_turn(follows=follows))
+            entry = entry._replace(turn=self._pending.next_turn(follows=follows))
         self._turn, self._newest = turn, entry
         return entry

@@ -11,8 +11,8 @@ from camer_integrations.inputs import Message
 from camer_integrations.language.claims import about
 from camer_integrations.language.words import content_stems, word_set, words
 from camer_integrations.records import Decision
-from camer_integrations.retention.draft import Draft
-from camer_integrations.stores.entries import Entry
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.pending import PendingChanges
 
 _MAX_NAMED = 3
 _MAX_REQUESTS = 100  # in one call, since each reads all of the user's memories
@@ -42,9 +42,9 @@ _ATTRIBUTE_NAMED = {
 
 
 class Forgetter:
-    def __init__(self, draft: Draft, occasion: Occasion) -> None:
-        self._draft, self._occasion = draft, occasion
-        self._scope = draft.settings.forget_requests
+    def __init__(self, pending: PendingChanges, occasion: Occasion) -> None:
+        self._pending, self._occasion = pending, occasion
+        self._scope = pending.settings.forget_requests
         self._stems: Callable[[str], set[str]] = cache(lambda text: set(content_stems(text)))
         self._requests = 0
 
@@ -55,10 +55,10 @@ class Forgetter:
         if self._requests > _MAX_REQUESTS:
             return [refusal(request.text, f"one call obeys at most {_MAX_REQUESTS} requests to forget", "forget")]
         topic, turn = request.forget_topic or "", request.turn
-        entries = [entry for entry in self._draft.entries() if self._reaches(turn.message, entry)] if topic else []
+        entries = [entry for entry in self._pending.entries() if self._reaches(turn.message, entry)] if topic else []
         named = self._named(topic, turn.earlier, entries)
         for entry in named:
-            self._draft.forget(entry.id)
+            self._pending.forget(entry.id)
         unclear = "it is a request to forget that clearly names no memory, so none was deleted"
         return [
             *(_forgot(entry, "Deleted, with its history") for entry in named),
@@ -72,12 +72,12 @@ class Forgetter:
         return self._scope == "obey" or sessions == {self._occasion.session_id}
 
     def _drop_versions(self, request: Candidate, entries: list[Entry]) -> list[Entry]:
-        versions = [Entry(**version) for entry in entries if self._draft.get(entry.id) for version in entry.history]
+        versions = [Entry(**version) for entry in entries if self._pending.get(entry.id) for version in entry.history]
         named = self._named(request.forget_topic or "", request.turn.earlier, versions)
         for old in named:
-            if stored := self._draft.get(old.id):
+            if stored := self._pending.get(old.id):
                 history = [version for version in stored.entry.history if version["text"] != old.text]
-                self._draft.put(stored.entry._replace(history=history), stored.vector, stored.strength)
+                self._pending.put(stored.entry._replace(history=history), stored.vector, stored.strength)
         return named
 
     def _named(self, topic: str, earlier: Sequence[Message], entries: list[Entry]) -> list[Entry]:

@@ -5,7 +5,7 @@ from camer_integrations.admission.proposals import dated
 from camer_integrations.language.sentences import sentences
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.stack import Models
-from camer_integrations.stores.entries import Entry
+from camer_integrations.state.entries import Entry
 
 
 def described(entries: list[Entry], models: Models) -> list[tuple[Entry, Vectors]]:

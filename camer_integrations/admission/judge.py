@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from camer_integrations import inputs
 from camer_integrations.admission.candidate import Candidate
+from camer_integrations.language.quoting import quoted
 from camer_integrations.language.secrets import redact, redact_reply
 from camer_integrations.models.llms import LLM
 from camer_integrations.records import Usage
-from camer_integrations.retrieval.block import quoted
 from camer_integrations.settings import Settings
-from camer_integrations.stores.entries import Entry
+from camer_integrations.state.entries import Entry
 
 _log = logging.getLogger(__name__)
 

@@ -15,11 +15,12 @@ from camer_integrations.inputs import Message
 from camer_integrations.language.secrets import redact
 from camer_integrations.models.stack import Models
 from camer_integrations.records import Decision, Remembered, Usage
-from camer_integrations.retention.draft import Draft
-from camer_integrations.retrieval.index import Index
+from camer_integrations.retention.capacity import evict
 from camer_integrations.settings import Settings
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.index import Index
+from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores.contract import Batch, Seen
-from camer_integrations.stores.entries import Entry
 
 _SHOWN = 2  # stored memories that the LLM sees for each candidate
 _EXCERPT = 200
@@ -58,10 +59,10 @@ class Admission:
 
     def questions(self, index: Index) -> dict[Candidate, list[Entry]]:
         """The candidates that the LLM's opinion could matter for, each with its nearest memories."""
-        draft = Draft(index, self._settings)
+        pending = PendingChanges(index, self._settings)
         unseen = [proposal for candidate, proposal in self._proposals.items() if candidate.turn not in self._seen]
         hopeful = [proposal for proposal in unseen if could_pass(proposal, self._settings)]
-        neighbourhood = Neighbourhood(draft, hopeful, self._models.classifier)
+        neighbourhood = Neighbourhood(pending, hopeful, self._models.classifier)
         asked: dict[Candidate, list[Entry]] = {}
         for proposal in hopeful:
             near = neighbourhood.of(proposal)
@@ -89,9 +90,9 @@ class Admission:
         if self._epoch and self._epoch != (index.revision and index.revision.epoch):
             erased = [_whole(turn, "the user was erased while it was being read") for turn in self._turns]
             return None, Remembered(decisions=erased, evicted=[], usage=self._usage)
-        draft = Draft(index, self._settings)
-        neighbourhood = Neighbourhood(draft, self._proposals.values(), self._models.classifier)
-        decider, forgetter = decisions.Decider(draft, neighbourhood), Forgetter(draft, self._occasion)
+        pending = PendingChanges(index, self._settings)
+        neighbourhood = Neighbourhood(pending, self._proposals.values(), self._models.classifier)
+        decider, forgetter = decisions.Decider(pending, neighbourhood), Forgetter(pending, self._occasion)
         seen_now = self._among(seen)  # another worker may have been given the same message meanwhile
         made: list[Decision] = []
         for turn in self._turns:
@@ -99,7 +100,7 @@ class Admission:
                 made.append(_whole(turn, decisions.SEEN))
                 continue
             if turn not in seen_now:
-                draft.digests += turn.to_record
+                pending.digests += turn.to_record
             for candidate in self._candidates[turn]:
                 if candidate.sentence.refusal:
                     made.append(decisions.refusal(candidate.text[:_EXCERPT], candidate.sentence.refusal))
@@ -107,7 +108,7 @@ class Admission:
                     made += forgetter.obey(candidate)
                 else:
                     made.append(decider.weigh(self._proposals[candidate], seen=turn in seen_now))
-        evicted, batch = draft.evict(), draft.batch()
+        evicted, batch = evict(pending), pending.batch()
         changes = batch.rows or batch.deleted or batch.digests
         return batch if changes else None, Remembered(decisions=made, evicted=evicted, usage=self._usage)
 

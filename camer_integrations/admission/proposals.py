@@ -19,7 +19,7 @@ from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.stack import Models
 from camer_integrations.records import Factors, Scorer
 from camer_integrations.settings import Settings
-from camer_integrations.stores.entries import Entry, new_id
+from camer_integrations.state.entries import Entry, new_id
 
 _MIN_SUPPORT = 0.8
 _HOPELESS = 0.05

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from camer_integrations.language.quoting import CLOSE, OPEN
 from camer_integrations.language.secrets import MARK, redact
 from camer_integrations.language.sentences import sentences
-from camer_integrations.retrieval.block import CLOSE, OPEN
 
 SECRET = "it holds a secret, which is never stored"
 PASTED = "it is pasted or quoted material, not the speaker's own words"

@@ -4,7 +4,7 @@ from camer_integrations.admission.neighbours import Neighbours
 from camer_integrations.language.claims import particulars
 from camer_integrations.language.wording import Wording
 from camer_integrations.settings import Settings
-from camer_integrations.stores.entries import Entry
+from camer_integrations.state.entries import Entry
 
 _SAME_WORDS_COSINE = 0.5
 

@@ -6,7 +6,7 @@ from camer_integrations.admission.kinds import KEPT_KINDS
 from camer_integrations.admission.proposals import Proposal
 from camer_integrations.language.claims import particulars
 from camer_integrations.language.words import FIRST_PERSON, content_stems, words
-from camer_integrations.retrieval.index import Index
+from camer_integrations.state.index import Index
 
 _RARE_SHARE = 0.005  # of the user's memories
 _BIAS = 0.85

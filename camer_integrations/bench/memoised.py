@@ -19,7 +19,7 @@ class MemoisedStack:
         self._embedder = load_embedder(PAPER_MODEL if is_paper else None)
         self._vectors: dict[str, Vectors] = {}
         self.model_name = self._embedder.name  # under which the engine finds its cached classifier
-        self.keywords = cache(Keywords("keybert" if is_paper else "yake", load_embedder(self)))
+        self.keywords = cache(Keywords("keybert" if is_paper else "tf-idf", load_embedder(self)))
 
     def __call__(self, texts: list[str]) -> list[Vectors]:
         new = [text for text in dict.fromkeys(texts) if text not in self._vectors]

@@ -14,7 +14,7 @@ from langgraph.runtime import Runtime
 
 from camer_integrations import Camer, InputError, Recalled, Remembered
 from camer_integrations.langchain import messages
-from camer_integrations.langchain.notes import Notes, Turn, notes_in, update
+from camer_integrations.langchain.notes import Notes, PendingTurn, notes_in, update
 from camer_integrations.langchain.options import THREADS, OnError, check_options, checked_user, tolerating, user_of_run
 
 Update = dict[str, Any] | None
@@ -66,7 +66,7 @@ class CamerMiddleware(AgentMiddleware[CamerState, Any, Any]):
         new = [message for message in newest if messages.fingerprint(message) not in notes["served"]]
         if not new:
             return None
-        turn = Turn(
+        turn = PendingTurn(
             user_id=user_of_run(self._user_id, runtime.context, get_config()),
             session_id=_thread_of(runtime),
             at=self._clock().isoformat(),
@@ -118,7 +118,7 @@ class CamerMiddleware(AgentMiddleware[CamerState, Any, Any]):
     async def aafter_agent(self, state: CamerState, runtime: Runtime[Any]) -> Update:
         return await run_in_executor(THREADS, self.after_agent, state, runtime)
 
-    def _recall(self, turn: Turn, shown: Sequence[AnyMessage]) -> list[str]:
+    def _recall(self, turn: PendingTurn, shown: Sequence[AnyMessage]) -> list[str]:
         query, found = "\n".join(message["content"] for message in turn["messages"]), None
         asked: dict[str, Any] = {"user_id": turn["user_id"], "at": datetime.fromisoformat(turn["at"])}
         sources = [message.id for message in shown if message.id]
@@ -141,7 +141,7 @@ class CamerMiddleware(AgentMiddleware[CamerState, Any, Any]):
         shown = messages.trimmed(request.messages, self._keep_turns)
         return request.override(messages=messages.with_block(shown, block))
 
-    def _remember(self, turn: Turn) -> bool:
+    def _remember(self, turn: PendingTurn) -> bool:
         """False if it failed and is worth trying again at the end of the next run."""
         verb = self._camer.remember_later if self._background else self._camer.remember
         user_id, at, result, is_done = turn["user_id"], datetime.fromisoformat(turn["at"]), None, False
@@ -167,11 +167,11 @@ def _thread_of(runtime: Runtime[Any]) -> str | None:
     return None if thread_id is None else str(thread_id)
 
 
-def _ids(turn: Turn) -> set[str | None]:
+def _ids(turn: PendingTurn) -> set[str | None]:
     return {message["id"] for message in turn["messages"]}
 
 
-def _due(pending: list[Turn], history: Sequence[AnyMessage]) -> list[Turn]:
+def _due(pending: list[PendingTurn], history: Sequence[AnyMessage]) -> list[PendingTurn]:
     """The turns to admit at the end of a run, in the words that the model saw."""
     newest = messages.newest_from_user(history)
     ends_run = bool(pending) and (not newest or newest[-1].id in _ids(pending[-1]))
@@ -179,7 +179,7 @@ def _due(pending: list[Turn], history: Sequence[AnyMessage]) -> list[Turn]:
         pending, ends_run = pending[:-1], False
     wanted = set().union(*map(_ids, pending))
     current = {message.id: messages.for_camer(message) for message in history if message.id in wanted}
-    due: list[Turn] = [{**t, "messages": [current.get(m["id"], m) for m in t["messages"]]} for t in pending]
+    due: list[PendingTurn] = [{**t, "messages": [current.get(m["id"], m) for m in t["messages"]]} for t in pending]
     if ends_run and isinstance(history[-1], AIMessage):
         due[-1]["messages"].append(messages.for_camer(history[-1]))
     return due

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 KEY = "camer"
 
 
-class Turn(TypedDict):
+class PendingTurn(TypedDict):
     """What the user said, waiting for admission. Summarization may remove the messages themselves before then."""
 
     user_id: str
@@ -23,7 +23,7 @@ class Notes(TypedDict):
     user_id: str | None
     """Whose turn is under way: a resumed run may come without its context."""
     memory_ids: list[str]
-    pending: list[Turn]
+    pending: list[PendingTurn]
 
 
 def notes_in(state: Mapping[str, Any], owner: str) -> Notes:

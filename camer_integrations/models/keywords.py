@@ -1,10 +1,12 @@
-"""The keywords that CAMeR's gate compares: KeyBERT, then YAKE, then TF-IDF."""
+"""The keywords that CAMeR's gate compares: by TF-IDF unless another extractor is chosen."""
 
 import math
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 from camer_integrations.errors import InputError, ModelError, needs_extra
@@ -14,6 +16,7 @@ from camer_integrations.models.examples import kind_examples
 
 Extractor = Callable[[str], Iterable[str]]
 
+_NAMES = ("tf-idf", "yake", "keybert")
 _TOP = 5
 _MAX_CHARACTERS = 1000
 
@@ -22,10 +25,12 @@ class Keywords:
     """Uses the first extractor that finds anything."""
 
     def __init__(self, choice: Any, embedder: Embedder) -> None:
-        self._chain: list[Extractor] = [_yake(), _tf_idf]
+        self._chain: list[Extractor] = [_tf_idf]
+        if choice in ("yake", "keybert") and find_spec("yake"):  # CAMeR's order: KeyBERT, YAKE, TF-IDF
+            self._chain.insert(0, _yake())
         if choice == "keybert":
             self._chain.insert(0, _keybert(embedder))
-        elif choice != "yake":
+        elif choice not in _NAMES:
             self._chain.insert(0, _own(choice))
 
     def __call__(self, text: str) -> frozenset[str]:
@@ -40,10 +45,16 @@ class Keywords:
 
 
 def check_choice(choice: Any) -> None:
-    if choice not in ("yake", "keybert") and not hasattr(choice, "extract_keywords") and not callable(choice):
+    if choice not in _NAMES and not hasattr(choice, "extract_keywords") and not callable(choice):
         raise InputError(
-            "keywords must be 'yake', 'keybert', an object with extract_keywords(text), or a function from a text "
-            f"to its keywords, not {choice!r:.60}."
+            "keywords must be 'tf-idf', 'yake', 'keybert', an object with extract_keywords(text), or a function from "
+            f"a text to its keywords, not {choice!r:.60}."
+        )
+    if choice == "yake" and not find_spec("yake"):
+        warnings.warn(
+            "yake is not installed, so the keywords come from TF-IDF. To use it (AGPL-3), install Camer's 'yake' "
+            "extra: pip install '.[yake]' in Camer's source folder.",
+            stacklevel=4,
         )
 
 
@@ -87,7 +98,7 @@ def _document_frequencies() -> tuple[Counter[str], int]:
 
 def _tf_idf(text: str) -> list[str]:
     """The example sentences are the corpus, so a text's keywords never depend on what else is stored."""
-    counts = Counter(word for word in words(text) if word not in FUNCTION_WORDS)
+    counts = Counter(word.removesuffix("'s") for word in words(text) if word not in FUNCTION_WORDS)
     if len(counts) <= _TOP:
         return list(counts)
     frequencies, total = _document_frequencies()

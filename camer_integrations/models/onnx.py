@@ -1,6 +1,7 @@
 """The default embedder: all-MiniLM-L6-v2 on ONNX Runtime."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -53,15 +54,21 @@ class OnnxEncoder:
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def encode(self, texts: list[str]) -> list[NDArray[np.float32]]:
+        return self._each(lambda text: self._run(text).sum(axis=0), texts)
+
+    def encode_tokens(self, texts: list[str]) -> list[NDArray[np.float32]]:
+        """A vector for each token of each text. A text's own vector is their sum."""
+        return self._each(self._run, texts)
+
+    def _each(self, run: Callable[[str], NDArray[np.float32]], texts: list[str]) -> list[NDArray[np.float32]]:
         if len(texts) <= _FEW:
-            return list(map(self._run, texts))
+            return list(map(run, texts))
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
-            return list(threads.map(self._run, texts))
+            return list(threads.map(run, texts))
 
     def _run(self, text: str) -> NDArray[np.float32]:
         """Never in a batch: the int8 model scales by all that it is given, so a vector would depend on the others."""
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        vector: NDArray[np.float32] = states[0].sum(axis=0)
-        return vector
+        states: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        return states

@@ -37,7 +37,7 @@ class Stack:
         if not isinstance(settings, Settings):
             raise InputError(f"settings must be a Settings, not {type(settings).__name__}.")
         self._preset = settings.stack
-        self._keywords = {"light": "yake", "paper": "keybert"}[settings.stack] if keywords is None else keywords
+        self._keywords = {"light": "tf-idf", "paper": "keybert"}[settings.stack] if keywords is None else keywords
         keyword_extractors.check_choice(self._keywords)
         self._llm = load_llm(llm, settings.llm_timeout)
         self._reranker = load_reranker(reranker)

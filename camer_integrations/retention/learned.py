@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from camer_integrations import inputs
 from camer_integrations.errors import InputError, needs_extra
-from camer_integrations.retention.weights import Floats
+from camer_integrations.state.weights import Floats
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from camer_integrations.retention.weights import after_round
-from camer_integrations.retrieval.index import Index
 from camer_integrations.settings import Settings
+from camer_integrations.state.index import Index
+from camer_integrations.state.weights import after_round
 from camer_integrations.stores.contract import Batch, Strength
 
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Hit
-from camer_integrations.retention.weights import long_term_after
 from camer_integrations.retrieval.gate import gate, jaccard
 from camer_integrations.settings import Settings
-from camer_integrations.stores.entries import Entry
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.weights import long_term_after
 
 
 class Match(NamedTuple):

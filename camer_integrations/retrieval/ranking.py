@@ -9,14 +9,14 @@ from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.rerankers import Reranker
 from camer_integrations.models.stack import Models
 from camer_integrations.records import Hit, Memory
-from camer_integrations.retention.weights import Floats, Mask, after_round
+from camer_integrations.retrieval.changes import DEPTH, newest_first
 from camer_integrations.retrieval.gate import gate, jaccard
-from camer_integrations.retrieval.index import Index, Slots, label, metadata_labels
 from camer_integrations.retrieval.match import Match, reordered
 from camer_integrations.retrieval.query import Query
 from camer_integrations.retrieval.relevance import relevance
-from camer_integrations.retrieval.rivals import DEPTH, newest_first
 from camer_integrations.settings import Settings
+from camer_integrations.state.index import Index, Slots, label, metadata_labels
+from camer_integrations.state.weights import Floats, Mask, after_round
 
 _RERANKER_SHARE = 0.5
 

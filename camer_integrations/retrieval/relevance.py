@@ -8,11 +8,11 @@ from camer_integrations.language.claims import about
 from camer_integrations.language.dates import Period
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.retention.weights import Mask
-from camer_integrations.retrieval.index import REACH, Index, Slots, label
-from camer_integrations.retrieval.postings import Postings
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
+from camer_integrations.state.index import REACH, Index, Slots, label
+from camer_integrations.state.postings import Postings
+from camer_integrations.state.weights import Mask
 
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 _SIBLING_SHARE = 0.5

@@ -18,7 +18,7 @@ from camer_integrations.bench.retention.conditions import Condition, conditions
 from camer_integrations.bench.retention.schedule import Cluster, Round, clusters_of, schedule
 from camer_integrations.bench.retention.trial import figures, run_trial
 from camer_integrations.policy_fitting import Turns
-from camer_integrations.stores.entries import Entry
+from camer_integrations.state.entries import Entry
 
 DOGS = Cluster("Dogs", 1, ["User has a greyhound called Pepper."], ["Tell me about my greyhound Pepper."])
 TAXES = Cluster("Taxes", 0, ["User files a tax return in April."], [])

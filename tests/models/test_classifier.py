@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import yake
@@ -51,10 +53,16 @@ def test_the_shortcut_for_short_texts_gives_yake_s_keywords(embedder, text):
     assert Keywords("yake", embedder)(text) == theirs
 
 
-def test_an_extractor_that_finds_nothing_falls_to_yake_and_then_to_tf_idf(embedder):
-    keywords = Keywords(lambda text: [], embedder)
-    assert keywords("I keep bees.") == {"bees"}
-    assert keywords("I am 42.") == {"42"}
+@pytest.mark.parametrize("extractor", ["yake", lambda text: []])
+def test_an_extractor_that_finds_nothing_falls_to_tf_idf(embedder, extractor):
+    assert Keywords(extractor, embedder)("I am 42.") == {"42"}
+
+
+def test_yake_without_its_extra_warns_and_gives_way_to_the_default(monkeypatch):
+    monkeypatch.setitem(sys.modules, "yake", None)
+    with pytest.warns(UserWarning, match=r"\[yake\]"), Camer(":memory:", keywords="yake") as camer:
+        camer.add("I keep bees.", user_id="ana")
+        assert camer.export(user_id="ana")[1]["keywords"] == ["bees", "keep"]
 
 
 @pytest.mark.parametrize(("keywords", "jaccard"), [("keybert", 0.5), (lambda text: ["same"], 1.0)])

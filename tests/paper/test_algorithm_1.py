@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from camer_integrations import Camer, Settings
-from camer_integrations.retention.weights import STRENGTH, after_round, fresh, weights_at
+from camer_integrations.state.weights import STRENGTH, after_round, fresh, weights_at
 
 MEMORIES = [
     "User writes web scrapers in Python with Scrapy.",

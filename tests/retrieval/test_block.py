@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from camer_integrations import Camer, Settings
-from camer_integrations.retrieval.block import quoted
+from camer_integrations.language.quoting import quoted
 from tests.helpers import START, assistant, tell, user
 
 

@@ -3,10 +3,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from camer_integrations.retrieval.cache import IndexCache
+from camer_integrations.state.cache import IndexCache
+from camer_integrations.state.entries import Entry
 from camer_integrations.stores import open_store
 from camer_integrations.stores.contract import Batch
-from camer_integrations.stores.entries import Entry
 from tests.stores.helpers import FRESH
 
 

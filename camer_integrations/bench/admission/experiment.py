@@ -19,9 +19,9 @@ from camer_integrations.models.llms import LLM, load_llm
 from camer_integrations.policy import Policy
 from camer_integrations.policy_fitting import THRESHOLDS, WEIGHTS, Turns, best_policy, f1_curve
 from camer_integrations.records import Decision
-from camer_integrations.retention.weights import Floats, Mask
 from camer_integrations.settings import Settings
-from camer_integrations.stores.entries import FACTOR_NAMES
+from camer_integrations.state.entries import FACTOR_NAMES
+from camer_integrations.state.weights import Floats, Mask
 
 PAPER, DEFAULT = "A-MAC", "Camer's default"
 _FOLDS = 5
@@ -98,7 +98,7 @@ def _replay(dialogues: list[Dialogue], name: str, settings: Settings, llm: str |
     decisions, seconds = [], []
     for dialogue in output.track(dialogues, f"Replaying with {name}"):
         # Keywords serve CAMeR's gate, not admission, so KeyBERT's time is not charged to A-MAC.
-        with Camer(":memory:", settings=settings, llm=llm, keywords="yake") as camer:
+        with Camer(":memory:", settings=settings, llm=llm, keywords="tf-idf") as camer:
             camer.search("Load the models before the clock starts.", user_id=USER)
             for place in range(len(dialogue.turns)):
                 start = time.perf_counter()

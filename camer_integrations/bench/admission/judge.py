@@ -8,9 +8,9 @@ import numpy as np
 
 from camer_integrations.bench.locomo import Dialogue
 from camer_integrations.errors import ModelError
+from camer_integrations.language.quoting import quoted
 from camer_integrations.models.embedders import Embedder, Vectors
 from camer_integrations.models.llms import LLM
-from camer_integrations.retrieval.block import quoted
 
 _SIMILAR = 3
 _NOTE = """\

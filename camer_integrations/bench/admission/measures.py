@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from camer_integrations.policy_fitting import THRESHOLDS, f1_curve
-from camer_integrations.retention.weights import Floats, Mask
+from camer_integrations.state.weights import Floats, Mask
 
 
 def measures(admitted: Mask, labels: Mask, scores: Floats | None = None) -> dict[str, float | None]:

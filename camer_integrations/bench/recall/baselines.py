@@ -9,8 +9,8 @@ from camer_integrations.bench.locomo import Dialogue
 from camer_integrations.bench.memoised import MemoisedStack
 from camer_integrations.language.words import content_stems
 from camer_integrations.records import Memory
-from camer_integrations.retention.weights import Floats
-from camer_integrations.stores.entries import Entry
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.weights import Floats
 
 _K1, _B = 1.2, 0.75
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from camer_integrations.inputs import MAX_K
-from camer_integrations.retention.weights import Floats
 from camer_integrations.settings import DecayModel, Settings
+from camer_integrations.state.weights import Floats
 
 PRIMARY, EMBEDDING_ONLY, NO_GATE = "CAMeR (-MLP)", "Embedding-only gate", "Uniform+NoGate"
 DECAY_ONLY, DEFAULT, FULL_HISTORY, NO_MEMORY = "Decay only", "Camer's default", "Full history", "No memory"

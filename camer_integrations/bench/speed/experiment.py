@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from camer_integrations.bench import output
-from camer_integrations.bench.speed import latency, processes, rivals
+from camer_integrations.bench.speed import latency, libraries, processes
 from camer_integrations.bench.speed.corpus import Corpus
 from camer_integrations.bench.speed.floor import Floor
 from camer_integrations.bench.speed.sizes import Sizes
@@ -29,7 +29,7 @@ def run(postgres: str | None, scale: float, seed: int) -> dict[str, Any]:
         stores = shared | {"Chroma": f"chroma://{folder / 'chroma'}"}
         steps: dict[str, Callable[[], object]] = {
             "stores": lambda: {name: latency.of_store(url, corpus, floor, sizes, seed) for name, url in stores.items()},
-            "rivals": lambda: rivals.measure(folder, corpus, floor, sizes, seed),
+            "rivals": lambda: libraries.measure(folder, corpus, floor, sizes, seed),
             "workers": lambda: {
                 name: processes.rounds_a_second(url, corpus, sizes, seed) for name, url in shared.items()
             },

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from camer_integrations.language.words import terms
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Memory
-from camer_integrations.retention.weights import STRENGTH, Floats, long_term_after, weights_at
-from camer_integrations.retrieval.postings import Postings
 from camer_integrations.settings import Settings
+from camer_integrations.state.entries import Entry, State, entries_of
+from camer_integrations.state.postings import Postings
+from camer_integrations.state.weights import STRENGTH, Floats, long_term_after, weights_at
 from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Strength
-from camer_integrations.stores.entries import Entry, State, entries_of
 
 Slots = NDArray[np.intp]
 

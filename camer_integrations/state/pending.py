@@ -1,6 +1,7 @@
 """Changes to one user that are not committed yet, and a view of the user's memories as they would then be."""
 
 from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,11 @@ from camer_integrations.inputs import MAX_MEMORIES
 from camer_integrations.language.words import terms, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Memory
-from camer_integrations.retention.capacity import evictions
-from camer_integrations.retention.weights import STRENGTH, fresh, long_term_after, renewed, weights_at
-from camer_integrations.retrieval.index import Index
 from camer_integrations.settings import Settings
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.index import Index
+from camer_integrations.state.weights import STRENGTH, Floats, Mask, fresh, long_term_after, renewed, weights_at
 from camer_integrations.stores.contract import Batch, Strength
-from camer_integrations.stores.entries import Entry
 
 _WINDOW = 256  # comparing every new memory with every other would make a long message quadratic
 
@@ -26,7 +26,7 @@ class Stored(NamedTuple):
     strength: Strength
 
 
-class Draft:
+class PendingChanges:
     def __init__(self, index: Index, settings: Settings) -> None:
         self.index, self.settings = index, settings
         self.state = index.state.salted()
@@ -40,7 +40,7 @@ class Draft:
         slot = self.index.slot_of.get(memory_id)
         if slot is None or not self._untouched[slot]:
             return self.written.get(memory_id)
-        return Stored(self.index.entry(slot), self.index.vectors[slot], self.index.strength(slot))
+        return self._stored(slot)
 
     def nearest(self, vector: Vectors, in_index: list[tuple[int, float]], count: int) -> list[tuple[Entry, float]]:
         """The most similar memories with their raw cosines, best first, given those that the index has."""
@@ -74,7 +74,7 @@ class Draft:
     def forget(self, memory_id: str) -> None:
         """Delete a memory, and its words from any other that holds them as the question that it answers."""
         text = stored.entry.text.rstrip(".!?") if (stored := self.get(memory_id)) else ""
-        self._delete(memory_id)
+        self.delete(memory_id)
         if not (found := terms(text)) or len(words(text)) < 2:
             return
         slots = min((self.index.context_terms[term] for term in set(found)), key=len)
@@ -83,7 +83,7 @@ class Draft:
             if holder and text in (holder.entry.context or ""):
                 self.put(holder.entry._replace(context=None, needs_context=False), holder.vector, holder.strength)
 
-    def _delete(self, memory_id: str) -> None:
+    def delete(self, memory_id: str) -> None:
         self.written.pop(memory_id, None)
         if memory_id in self.index.slot_of:
             self._untouched[self.index.slot_of[memory_id]] = False
@@ -96,10 +96,8 @@ class Draft:
             for (entry, _, strength), weight in zip(stored, weights, strict=True)
         ]
 
-    def evict(self) -> list[Memory]:
-        """Delete what is past capacity, and return it."""
-        if self.settings.capacity is None or self._count() <= self.settings.capacity:
-            return []
+    def columns(self) -> tuple[Floats, Floats, Mask]:
+        """The admission score, weight and pin of every memory, in the order of `entries`."""
         slots, written = np.flatnonzero(self._untouched), list(self.written.values())
         scores = np.append(self.index.column("score")[slots], [item.entry.worth for item in written])
         strengths = np.append(
@@ -108,18 +106,21 @@ class Draft:
         pinned = np.append(
             self.index.column("pinned")[slots], np.array([item.entry.pinned for item in written], np.bool_)
         )
-        places = evictions(scores, weights_at(strengths, self.state.round), pinned, self.settings)
-        ids = [self.index.entry(slots[i]).id if i < len(slots) else written[i - len(slots)].entry.id for i in places]
-        evicted = self.memories([stored for memory_id in ids if (stored := self.get(memory_id))])
-        for memory_id in ids:
-            self._delete(memory_id)
-        return evicted
+        return scores, weights_at(strengths, self.state.round), pinned
+
+    def at(self, places: Iterable[int]) -> list[Stored]:
+        """The memories at these places in the order of `entries`."""
+        slots, written = np.flatnonzero(self._untouched), list(self.written.values())
+        return [self._stored(slots[i]) if i < len(slots) else written[i - len(slots)] for i in places]
 
     def batch(self) -> Batch:
-        if self._count() > MAX_MEMORIES:
+        if len(self) > MAX_MEMORIES:
             raise InputError(f"A user can have {MAX_MEMORIES:,} memories. Forget some, or set Settings.capacity.")
         rows = [entry.to_row(vector, strength) for entry, vector, strength in self.written.values()]
         return Batch(self.state.to_json(), rows, deleted=self._deleted, digests=self.digests)
 
-    def _count(self) -> int:
+    def _stored(self, slot: int) -> Stored:
+        return Stored(self.index.entry(slot), self.index.vectors[slot], self.index.strength(slot))
+
+    def __len__(self) -> int:
         return int(np.count_nonzero(self._untouched)) + len(self.written)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from camer_integrations.retrieval.index import Index
+from camer_integrations.state.index import Index
 from camer_integrations.stores.contract import Batch, Changes, Seen, Store
 
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from camer_integrations.language.words import identifiers
 from camer_integrations.models.classifier import Classifier
 from camer_integrations.retrieval.match import Match, reordered
 from camer_integrations.retrieval.query import Query
-from camer_integrations.stores.entries import Entry
+from camer_integrations.state.entries import Entry
 
 DEPTH = 8
 _SAME_TOPIC = 0.35

@@ -39,8 +39,8 @@ def measure(folder: Path, corpus: Corpus, floor: Floor, sizes: Sizes, seed: int)
         return known.get(text) or embedder.embed_query(text).tolist()
 
     found = {"Camer's embedder alone": floor.beside(embed, questions)}
-    for rival in (_chroma, _langgraph, _llama_index):
-        with rival(list(known), embed, folder) as (name, search):
+    for library in (_chroma, _langgraph, _llama_index):
+        with library(list(known), embed, folder) as (name, search):
             hits = len(search("Where do I live?"))  # also warms it up
             found[name] = floor.beside(search, questions) | {"hits a query": hits}
     return found

@@ -1,0 +1,13 @@
+"""Put users' text into a prompt so that it stays text."""
+
+import json
+import re
+
+OPEN, CLOSE = "<memory>", "</memory>"
+# With no "<" and no line break of its own, stored text can neither close the block nor add a line to it.
+_UNSAFE = re.compile("[<\x85\u2028\u2029]")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def quoted(text: str) -> str:
+    return _UNSAFE.sub(lambda mark: f"\\u{ord(mark[0]):04x}", _to_json(text))
