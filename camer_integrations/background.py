@@ -26,7 +26,7 @@ _twin_threads = ThreadPoolExecutor(64, "camer")
 def async_twin(verb: Callable[Arguments, Result]) -> Callable[Arguments, Coroutine[Any, Any, Result]]:
     @functools.wraps(verb)
     async def twin(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        call = functools.partial(verb, *args, **kwargs)
+        call = functools.partial(getattr(args[0], verb.__name__), *args[1:], **kwargs)  # a subclass's, if it has one
         return await asyncio.get_running_loop().run_in_executor(_twin_threads, copy_context().run, call)
 
     twin.__name__ = f"a{verb.__name__}"

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from camer_integrations import inputs, transfer
+from camer_integrations.admission import judge, pipeline
 from camer_integrations.admission.direct import described
-from camer_integrations.admission.pipeline import Admission
-from camer_integrations.admission.proposals import Occasion
+from camer_integrations.admission.ledger import Call
 from camer_integrations.background import Backlog, async_twin
 from camer_integrations.errors import ModelError, NotFoundError, StoreError
+from camer_integrations.inbox import Inbox
 from camer_integrations.inputs import Messages
 from camer_integrations.language.secrets import redact
 from camer_integrations.models.embedders import Embedder, Identity
@@ -52,6 +53,7 @@ class Camer:
         self._store = open_store(store)
         self._indexes = IndexCache(self._store, self._settings.cache_bytes)
         self._backlog = Backlog(self._settings.queue_size)
+        self._inbox = Inbox(self._store, self._backlog, self._admit_posted)
         self._embedder_matches = self._closed = False
         try:
             if self._stack.chosen_embedder:
@@ -76,10 +78,10 @@ class Camer:
         metadata: Json | None = None,
     ) -> Remembered:
         """Keep what is worth keeping of the messages. `context` holds earlier ones, to be read but not admitted."""
-        job = self._admission(messages, context, session_id, at, metadata)
+        call = _call(messages, context, session_id, at, metadata)
         user_id = self._user(user_id)
         self._models(claim=True)  # if they cannot be loaded, the store gets no trace of the user
-        return job(user_id, self._enrol(user_id))
+        return self._admit(call, user_id, self._enrol(user_id))
 
     @inputs.needs_user
     def remember_later(
@@ -93,10 +95,9 @@ class Camer:
         metadata: Json | None = None,
     ) -> Future[Remembered]:
         """`remember`, in the background. The user's next call waits for it; `recall` and `close` raise if it failed."""
-        job = self._admission(messages, context, session_id, at, metadata)
+        call = _call(messages, context, session_id, at, metadata)
         self._check_open()
-        epoch = self._enrol(inputs.name(user_id, "user_id"))
-        return self._backlog.submit(user_id, partial(job, user_id, epoch))
+        return self._inbox.submit(inputs.name(user_id, "user_id"), call)
 
     @inputs.needs_user
     def assess(
@@ -110,8 +111,8 @@ class Camer:
         metadata: Json | None = None,
     ) -> Remembered:
         """What `remember` would do. Nothing is stored."""
-        job = self._admission(messages, context, session_id, at, metadata)
-        return job(self._user(user_id), None)
+        call = _call(messages, context, session_id, at, metadata)
+        return self._admit(call, self._user(user_id), None)
 
     @inputs.needs_user
     def add(
@@ -138,7 +139,8 @@ class Camer:
 
         def put(pending: PendingChanges) -> Added:
             for entry, vector in entries:
-                pending.put(entry._replace(turn=pending.next_turn(follows=False)), vector)
+                pinned = entry.pinned or (self._settings.pin_health and entry.kind == "health")
+                pending.put(entry._replace(turn=pending.next_turn(follows=False), pinned=pinned), vector)
             return Added(pending.memories(list(pending.written.values())), evict(pending))
 
         return self._change(user_id, put, epoch)
@@ -219,6 +221,7 @@ class Camer:
         said_at, current, reworded = inputs.moment(at).isoformat(), self._entry(id, user_id), None
         if text is not None and (text := inputs.memory_text(text, "text")) != current.text:
             rewording = current._replace(text=text, said_at=said_at, source_ids=(), score=None, factors=None)
+            rewording = rewording._replace(context=None, needs_context=False)
             [reworded] = described([rewording], self._models(claim=True))
 
         def put(pending: PendingChanges) -> Memory:
@@ -241,10 +244,12 @@ class Camer:
     @inputs.needs_user
     def erase(self, *, user_id: str) -> None:
         """Delete all that the store has of the user."""
+        self._check_open()
+        self._backlog.wait(inputs.name(user_id, "user_id"))
         try:
-            self._store.erase(self._user(user_id))
+            self._store.erase(user_id)
         finally:
-            self._indexes.drop(str(user_id))
+            self._indexes.drop(user_id)
 
     @inputs.needs_user
     def export(self, *, user_id: str) -> list[dict[str, Any]]:
@@ -316,6 +321,7 @@ class Camer:
         """The checked id, once the user's work in the background is done."""
         self._check_open()
         checked = inputs.name(user_id, "user_id")
+        self._inbox.adopt(checked)
         self._backlog.wait(checked)
         return checked
 
@@ -358,31 +364,47 @@ class Camer:
         with self._indexes.reading(self._user(user_id)) as index:
             return _existing(PendingChanges(index, self._settings), memory_id).entry
 
-    def _admission(
-        self, messages: object, context: object, session_id: object, at: object, metadata: object
-    ) -> Callable[[str, str | None], Remembered]:
-        """Check the input now, and return the work to be done for a user and their epoch: with none, as a trial."""
-        said, earlier = inputs.messages(messages, "messages"), inputs.messages(context or (), "context")
-        now = inputs.moment(max((m.at for m in said if m.at), default=None) if at is None else at)
-        occasion = Occasion(now, inputs.optional_name(session_id, "session_id"), inputs.metadata(metadata))
-
-        def admit(user_id: str, epoch: str | None) -> Remembered:
-            models, seen = self._models(claim=epoch is not None), partial(self._store.seen, user_id)
-            admission = Admission(said, earlier, occasion, models, self._settings)
+    def _admit_posted(self, call: Call, user_id: str, key: str) -> Remembered:
+        epoch = self._enrol(user_id) if key in self._store.inbox(user_id) else None
+        if epoch is None or key not in self._store.inbox(user_id):  # another worker has admitted or erased it
             with self._indexes.reading(user_id) as index:
-                admission.begin(index, seen, epoch)
-            admission.read()
-            if models.llm:
-                with self._indexes.reading(user_id) as index:
-                    questions = admission.questions(index)
-                admission.consult(questions)
-            if epoch:
-                admission.extract_keywords()
-                return self._indexes.write(user_id, admission.decide)
-            with self._indexes.reading(user_id) as index:
-                return admission.decide(index, seen)[1]
+                admission = pipeline.begin(call, index, partial(self._store.seen, user_id), self._settings)
+            decisions = pipeline.all_refused(admission, "seen" if admission.seen else "erased")
+            return Remembered(decisions=decisions, evicted=[], usage=admission.usage)
+        try:
+            return self._admit(call, user_id, epoch, key)
+        except Exception:  # the caller is told, and it must not fail every later call too
+            self._change(user_id, lambda pending: pending.handled.append(key), epoch)
+            raise
 
-        return admit
+    def _admit(self, call: Call, user_id: str, epoch: str | None, *handled: str) -> Remembered:
+        """With no epoch, it is a trial and nothing is stored."""
+        models, settings = self._models(claim=epoch is not None), self._settings
+        with self._indexes.reading(user_id) as index:
+            admission = pipeline.begin(call, index, partial(self._store.seen, user_id), settings)
+        admission = pipeline.read(admission, models, settings)
+        if models.llm:
+            with self._indexes.reading(user_id) as index:
+                questions = judge.questions(admission, PendingChanges(index, settings), models)
+            admission = judge.consult(admission, questions, models, settings)
+        if epoch:
+            admission = pipeline.with_keywords(admission, models, settings)
+
+        def plan(index: Index, seen: Seen) -> tuple[Batch | None, tuple[Remembered, list[Entry]]]:
+            pending, remainders = PendingChanges(index, settings), list[Entry]()
+            if epoch and epoch != (index.revision and index.revision.epoch):
+                decisions = pipeline.all_refused(admission, "erased")
+            else:
+                decisions, remainders = pipeline.reconcile(admission, pending, seen, models)
+                pending.handled += handled
+            result = Remembered(decisions=decisions, evicted=evict(pending), usage=admission.usage)
+            return pending.batch() if pending.has_changes else None, (result, remainders)
+
+        planned = self._indexes.plan(user_id, plan)
+        if remainders := planned.result[1]:
+            admission = pipeline.with_remainders(admission, remainders, models)
+            planned = self._indexes.plan(user_id, plan)
+        return (self._indexes.commit(user_id, planned, plan) if epoch else planned.result)[0]
 
     def _find(
         self, text: object, user_id: str, k: object, max_tokens: object, where: object, excluded: object, at: object
@@ -403,6 +425,12 @@ class Camer:
         found = block.build(hits, ranked.standing, budget, settings.count_tokens)
         recalled = [hit.memory.id for hit in found.hits if hit.activated]
         return found, ranked.gated if settings.reinforce == "gated" else recalled
+
+
+def _call(messages: object, context: object, session_id: object, at: object, metadata: object) -> Call:
+    said, earlier = inputs.messages(messages, "messages"), inputs.messages(context or (), "context")
+    now = inputs.moment(max((m.at for m in said if m.at), default=None) if at is None else at)
+    return Call(said, earlier, now, inputs.optional_name(session_id, "session_id"), inputs.metadata(metadata))
 
 
 def _existing(pending: PendingChanges, memory_id: str) -> Stored:

@@ -38,6 +38,10 @@ class Message:
     id: str | None = None
     at: datetime | None = None
 
+    @property
+    def is_spoken(self) -> bool:
+        return self.role in ("user", "assistant") and bool(self.content.strip())
+
 
 def needs_user(verb: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Leaving `user_id` out is a Camer error like any other bad input, yet type checkers still see it as required."""

@@ -5,6 +5,32 @@ from datetime import datetime
 from typing import Any, Literal
 
 Action = Literal["admitted", "merged", "superseded", "rejected", "forgot"]
+Code = Literal[
+    "new",
+    "change",
+    "repeat",
+    "correction",
+    "conflict",
+    "forgotten",
+    "low_score",
+    "role",
+    "empty",
+    "seen",
+    "erased",
+    "secret",
+    "code",
+    "echo",
+    "pasted",
+    "imagined",
+    "joke",
+    "automated",
+    "private",
+    "forget_unclear",
+    "forget_all",
+    "forget_ignored",
+    "forget_limit",
+    "unknown",
+]
 Scorer = Literal["llm", "local", "fallback"]
 
 
@@ -26,7 +52,7 @@ class Memory:
     id: str
     text: str
     context: str | None
-    """The question that the text answers."""
+    """The question that the text answers, or the earlier words that it continues or corrects."""
     speaker: str | None
     kind: str
     source_ids: tuple[str, ...]
@@ -46,13 +72,15 @@ class Memory:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Decision:
-    """What admission did with one candidate, and why."""
+    """What admission did with one statement, or with a message that it did not read, and why."""
 
     action: Action
     text: str
     score: float
     factors: Factors
     reason: str
+    code: Code = "unknown"
+    """The reason as a stable word. docs/api.md lists them."""
     kind: str
     scorer: Scorer = "local"
     """Who gave the utility: "fallback" is the local scorer standing in for an LLM that failed."""

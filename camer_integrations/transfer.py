@@ -179,7 +179,7 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(("text", "context", "time_note"), inputs.memory_text),
     **dict.fromkeys(("turn", "part"), _count),
     **dict.fromkeys(("pinned", "needs_context"), inputs.flag),
-    "source_ids": inputs.names,
+    **dict.fromkeys(("source_ids", "updates"), inputs.names),
     "keywords": lambda values, what: [inputs.text(value, what) for value in inputs.items(values, what)],
     "said_at": lambda value, what: inputs.moment(datetime.fromisoformat(value), what).isoformat(),
     "metadata": inputs.metadata,

@@ -58,9 +58,13 @@ class TokenAccount:
             (
                 "Admission",
                 self.admission,
-                f"{self.admission_calls} calls; {rated}" if self.admission_calls else "no LLM call",
+                f"{_counted(self.admission_calls, 'call')}; {rated}" if self.admission_calls else "no LLM call",
             ),
             ("Saved", saved, share),
         ]
         lines = [f"  {label:<13}{tokens!s:>9}  {note}".rstrip() for label, tokens, note in rows]
-        return "\n".join([f"Tokens in {self.turns} turns (~ marks an estimate):", *lines])
+        return "\n".join([f"Tokens in {_counted(self.turns, 'turn')} (~ marks an estimate):", *lines])
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -31,3 +31,18 @@ def stored(camer, user_id="ana"):
 
 def found(camer, query, user_id="ana", **options):
     return [hit.memory.text for hit in camer.search(query, user_id=user_id, **options).hits]
+
+
+def chat(camer, *messages, user_id="ana", at=START, **options):
+    """One conversation, a call for each message, as the adapters make them. Returns the last call's decisions."""
+    context = []
+    for second, message in enumerate(messages):
+        said = user(message) if isinstance(message, str) else message
+        when = at + timedelta(seconds=second)
+        decisions = camer.remember([said], context=context, user_id=user_id, at=when, **options).decisions
+        context = [*context, said]
+    return decisions
+
+
+def codes(decisions):
+    return [decision.code for decision in decisions]

@@ -4,6 +4,7 @@ import pytest
 
 from camer_integrations import Camer, CamerError, InputError, ModelError, Settings
 from camer_integrations.models.embedders import load_embedder
+from camer_integrations.stores.sqlite import SQLiteStore
 from tests.helpers import stored
 
 
@@ -95,3 +96,12 @@ def test_a_callback_may_use_the_memory():
         llm.release.set()
         second.result(30)
     assert counts == [1]
+
+
+def test_the_caller_s_thread_loads_no_index(tmp_path, monkeypatch):
+    readers, read = set(), SQLiteStore.read
+    monkeypatch.setattr(SQLiteStore, "read", lambda *given: readers.add(threading.current_thread()) or read(*given))
+    with Camer(tmp_path / "m.db") as camer:
+        camer.remember_later("I keep bees.", user_id="ana").result(30)
+    assert readers
+    assert threading.current_thread() not in readers

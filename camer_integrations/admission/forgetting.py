@@ -1,77 +1,133 @@
-"""Recognise a request to forget, and its topic."""
+"""Delete the memories that a request to forget clearly means. In doubt, nothing is deleted."""
 
 import re
+from collections.abc import Mapping, Sequence
 
-from camer_integrations.language.words import FIRST_PERSON, fold, words
-from camer_integrations.models.classifier import Reading
+import numpy as np
 
-_POLITE = (
-    r"please|pls|plz|kindly|(?:can|could|would) you|i(?: want| need|'d like| would like) you to|bitte|por favor"
-    r"|i(?:'d| would) (?:be grateful|appreciate it|prefer(?: it)?|like it|rather)"
-    r"(?: if| that)? you(?: would| could|'d)?"
-)
-_LEAD = rf"(?:(?:{_POLITE}|actually|also|and|oh|ok(?:ay)?|now|just|hey|sorry|btw|by the way|you can)[, ]+){{0,4}}"
-_FORGET = re.compile(
-    rf"{_LEAD}(?:forget|stop remembering|unlearn"
-    r"|(?:i (?:do not|don'?t) want you to|do not|don'?t|(?<=you )(?:didn't|not)) (?:remember|store|save)"
-    r"|vergiss|vergessen sie|olvida|olvídate de|oublie[sz]?|esque[çc][ae]|dimentica|vergeet|забудь(?:те)?)\b"
-    r"(?! (?:nicht|nie|pas|niet)\b)(?P<topic>.*)|请?(?:忘记|忘掉|忘了)(?P<joined>.*)"
-)
-_DELETE = re.compile(rf"{_LEAD}(?:delete|erase|remove|wipe|clear|scrub|drop|purge)\b(?P<topic>.*)")
-_IS_POLITE = re.compile(rf"\b(?:{_POLITE})\b|请")
-_TOLD = r"i(?:'ve)? (?:\w+ )?(?:told|said|mentioned|shared|gave)"
-_OF_MEMORY = re.compile(
-    r"\b(?:(?:your|that|any|from) (?:memory|memories)|the memory (?:of|about|that)|your (?:records|notes)|the fact that"
-    rf"|(?:what|\w*thing|info\w*|details?|facts?) (?:that )?{_TOLD}|you(?:'ve| have)? (?:know|remember|stored|saved))\b"
-)
-_OF_A_STATEMENT = re.compile(rf"^ ?that (?:i|my|we|our)\b|\b{_TOLD}\b")
-_GOES_ON = re.compile(
-    r"[,;] (?!please|pls|thanks|thank you|was|dass|что)| [-–—] | because\b"
-    r"| and (?=(?:just |then )?(?:tell|give|write|show|help|let|suggest|recommend)\b)"
-)
-_GIVES_A_REASON = re.compile(
-    r"^\W*(?:thanks?(?: you)?\W*)?$|\b(?:priva\w+|personal|sensitive|confidential|wrong|mistake|incorrect|outdated|true"
-    r"|any ?more|no longer|out of date|changed|moved|sold|shouldn't have|stored|saved|remember\w*|on record)\b"
-)
-_LAST_SAID = r"(?:about )?(?:what|the thing|everything) i just (?:said|told you|wrote|mentioned)"
-_TAKES_BACK = re.compile(
-    rf"\bforget {_LAST_SAID}(?=[.!,]|$)|\boff the record\b|(?:^|[.!,] |\b(?:but|please|pls) )(?:do not|don'?t) "
-    r"(?:remember|store|save|record) (?:any of )?(?:that|this)(?=[.!,:]|$| please| though)"
-)
-_DENIES = re.compile(r"n't|\bnot\b|\bnever\b|^i\b")
-_FOR_NOW = re.compile(
-    r"\b(?:for (?:now|a (?:moment|minute|second|sec|bit|while)|the moment|this|today)|this time|if)\b"
-)
-LAST_MESSAGE = "<the last message>"
+from camer_integrations.admission.ledger import Call, scope_of
+from camer_integrations.admission.outcomes import MAX_REQUESTS, forgot, refused
+from camer_integrations.admission.statements import ForgetRequest
+from camer_integrations.language.claims import about, claim_of
+from camer_integrations.language.words import terms, word_set, words
+from camer_integrations.models.comparer import Known
+from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.stack import Models
+from camer_integrations.records import Decision
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.pending import PendingChanges, Stored
+
+_CANDIDATES, _MAX_NAMED = 30, 3
+_JUST_SAID = 2.5  # log odds: most requests are about the message before
+_NEARLY_AS_LIKELY = 1.0
+_UNRELATED = 0.25
+_EVERYTHING = word_set("everything anything all")
+_ANOTHER_CLAUSE = re.compile(r",? (?:and|but) (?=(?:i|im|ive|my|we|our)\b)", re.IGNORECASE)
+
+Described = Mapping[tuple[str, str], tuple[Entry, Vectors]]
+"""By a memory's id and a text, the memory with that text in place of its own."""
 
 
-def may_be_a_request(text: str) -> bool:
-    plain = fold(text)
-    return bool(_FORGET.match(plain) or (_DELETE.match(plain) and _OF_MEMORY.search(plain)))
+class Forgetter:
+    def __init__(self, pending: PendingChanges, call: Call, described: Described, models: Models) -> None:
+        self._pending, self._call, self._described, self._models = pending, call, described, models
+        self._setting = pending.settings.forget_requests
+        self._requests = 0
+        self.undescribed: list[Entry] = []
+        """What would be left of memories, had `described` held it. No model may be called here."""
+
+    def obey(self, request: ForgetRequest, memory_of: Mapping[str, str]) -> list[Decision]:
+        self._requests += 1
+        if self._setting == "ignore" or self._requests > MAX_REQUESTS:
+            return [refused(request.text, "forget_ignored" if self._setting == "ignore" else "forget_limit")]
+        last_said = [memory_of.get(told, told) for told in request.last_said]
+        if request.topic is None:
+            made = [self._delete(stored.entry) for stored in self._in_reach(request, last_said)]
+        else:
+            made = [self._delete_named(request, entry) for entry in self._named(request, last_said)]
+            made += self._drop_versions(request)
+        return made or [refused(request.text, "forget_unclear")]
+
+    def _in_reach(self, request: ForgetRequest, ids: Sequence[str]) -> list[Stored]:
+        found = filter(None, map(self._pending.get, dict.fromkeys(ids)))
+        return [stored for stored in found if self._reaches(request, stored.entry)]
+
+    def _reaches(self, request: ForgetRequest, entry: Entry) -> bool:
+        message = request.source.message
+        if entry.speaker != message.name or entry.said > (message.at or self._call.at):
+            return False
+        own, theirs = scope_of(self._call.metadata, [message.id]), scope_of(entry.metadata, entry.source_ids)
+        if not (own.items() <= theirs.items() or theirs.items() <= own.items()):
+            return False
+        sessions = {entry.session_id, *(version.get("session_id") for version in entry.history)}
+        return self._setting == "obey" or sessions == {self._call.session_id}
+
+    def _named(self, request: ForgetRequest, last_said: list[str]) -> list[Entry]:
+        topic = claim_of(request.topic or "")
+        if request.vector is None or not (topic.distinct or request.attribute):
+            return []
+        everything, whose = not _EVERYTHING.isdisjoint(words(request.text)), about(request.text) | topic.people
+        nearest = self._pending.like(request.vector, terms(request.topic or ""), request.attribute, _CANDIDATES)
+        found = [
+            stored
+            for stored in self._in_reach(request, [*last_said, *nearest])
+            if everything or _is_about(stored.entry, whose, stored.entry.id in last_said)
+        ]
+        cosines = np.array([stored.vector @ request.vector for stored in found], np.float32)
+        known = [
+            Known(claim_of(f"{stored.entry.context or ''} {stored.entry.text}"), stored.entry.attribute, cosine)
+            for stored, cosine in zip(found, self._models.calibration.calibrated(cosines).tolist(), strict=True)
+        ]
+        comparer = self._models.comparer
+        odds = [
+            odds + _JUST_SAID * (stored.entry.id in last_said)
+            for stored, odds in zip(found, comparer.naming(topic, request.attribute, known), strict=True)
+        ]
+        least = max(comparer.naming_threshold, max(odds, default=0) - _NEARLY_AS_LIKELY)
+        named = [
+            stored.entry
+            for stored, old, own in zip(found, known, odds, strict=True)
+            if own >= least
+            or (topic.distinct and topic.distinct <= old.claim.distinct and own >= comparer.naming_threshold)
+        ]
+        return named if everything or len(named) <= _MAX_NAMED else []
+
+    def _delete(self, entry: Entry) -> Decision:
+        self._pending.forget(entry.id)
+        return forgot(entry.text, entry.kind, entry.id, "Deleted, with its history")
+
+    def _delete_named(self, request: ForgetRequest, entry: Entry) -> Decision:
+        """Of "I live in Leeds and I take warfarin", the clause that is not named stays."""
+        wanted, clauses = claim_of(request.topic or "").distinct, _ANOTHER_CLAUSE.split(entry.text)
+        named = [clause for clause in clauses if wanted and wanted <= claim_of(clause).distinct]
+        rest = " and ".join(clause for clause in clauses if not wanted & claim_of(clause).distinct)
+        if named and rest and request.vector is not None and not entry.context:
+            left, vector = self._described.get((entry.id, rest), (None, None))
+            if left is None or vector is None:
+                self.undescribed.append(entry._replace(text=rest, history=(), updates=()))
+            elif self._models.calibration.calibrated(np.vecdot(vector[None], request.vector))[0] < _UNRELATED:
+                pinned = entry.pinned and (left.kind == "health" or entry.kind != "health")
+                self._pending.forget_part(entry.id, left._replace(pinned=pinned), vector)
+                return forgot(" ".join(named), entry.kind, entry.id, "Deleted from a memory, with its history")
+        return self._delete(entry)
+
+    def _drop_versions(self, request: ForgetRequest) -> list[Decision]:
+        """Earlier versions have no vector, so a request must have their very words."""
+        wanted, made = claim_of(request.topic or "").distinct, []
+        for entry, vector, strength in self._in_reach(request, self._pending.with_history() if wanted else []):
+            named = [version for version in entry.history if wanted <= claim_of(version["text"]).distinct]
+            if named:
+                history = [version for version in entry.history if version not in named]
+                self._pending.put(entry._replace(history=history), vector, strength)
+            for version in named:
+                self._pending.scrub(version["text"], but=entry.text)
+                made.append(forgot(version["text"], entry.kind, entry.id, "Deleted from a memory's history"))
+        return made
 
 
-def is_off_the_record(message: str) -> bool:
-    """Whether the message asks that it not be kept: "I have a stent. Don't save that."."""
-    return bool(_TAKES_BACK.search(fold(message)))
-
-
-def topic_of(text: str, reading: Reading, following: str) -> str | None:
-    """What the speaker asks to have forgotten: "" if that is unclear, None if this is no such request."""
-    plain = fold(text).strip(" .!?。¿¡")
-    forget, delete = _FORGET.match(plain), _DELETE.match(plain)
-    match = forget or (delete if _OF_MEMORY.search(plain) else None)
-    if match is None:
-        # It may quote the very thing to forget, so it is not stored either.
-        return "" if reading.share("forget") > 0.8 and not _DENIES.search(plain) else None
-    asked = match[match.lastgroup or 0]
-    topic, *rest = _GOES_ON.split(asked, maxsplit=1)
-    if _FOR_NOW.search(asked):
-        return ""
-    if _TAKES_BACK.search(plain) and (_IS_POLITE.search(plain) or "remember" not in plain):  # not "[I] don't remember"
-        return LAST_MESSAGE
-    if _OF_MEMORY.search(topic) or _OF_A_STATEMENT.search(topic):
-        return topic
-    # "Forget my budget, show me the best" sets something aside; "Forget Paris" names nothing of the speaker's.
-    more = "".join(rest) or ("" if _IS_POLITE.search(plain) else fold(following))
-    is_theirs = FIRST_PERSON.intersection(words(topic)) or topic.startswith(" everything about ")
-    return topic if is_theirs and _GIVES_A_REASON.search(more) else ""
+def _is_about(entry: Entry, whose: frozenset[str], just_said: bool) -> bool:
+    """ "My salary" does not name my sister's, nor "my dog's name" my cat's."""
+    people = claim_of(entry.wording).people
+    if whose:
+        return not whose.isdisjoint(people) or not (people or entry.attribute)
+    return just_said or not about(" ".join(entry.wording.split()[:4]))

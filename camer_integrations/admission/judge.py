@@ -2,22 +2,32 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from camer_integrations import inputs
-from camer_integrations.admission.candidate import Candidate
+from camer_integrations.admission.neighbours import RELATED, Neighbourhood, comparable
+from camer_integrations.admission.pipeline import Admission
+from camer_integrations.admission.presets import PRESETS
+from camer_integrations.admission.score import Candidate, Verdict, dated
+from camer_integrations.admission.statements import Statement
+from camer_integrations.language.claims import particulars
 from camer_integrations.language.quoting import quoted
 from camer_integrations.language.secrets import redact, redact_reply
+from camer_integrations.language.words import content_stems
 from camer_integrations.models.llms import LLM
+from camer_integrations.models.stack import Models
 from camer_integrations.records import Usage
 from camer_integrations.settings import Settings
 from camer_integrations.state.entries import Entry
+from camer_integrations.state.pending import PendingChanges
 
 _log = logging.getLogger(__name__)
 
 MAX_JUDGED = 40
 _MAX_QUOTED = 300
-_SHOWN_TURNS = {"camer": 2, "paper": 5}
+_SHOWN = 2  # stored memories that the LLM sees for each candidate
+_MIN_SUPPORT = 0.8
 
 # Small models choose among words far better than among numbers, and copy any example that they are shown.
 _UTILITIES = {"personal": 1.0, "minor": 0.4, "chat": 0.0, "request": 0.0}
@@ -39,14 +49,6 @@ _THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
-    utility: float
-    rewrite: str | None = None
-    repeats: Entry | None = None
-    replaces: Entry | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class Judgement:
     verdicts: dict[Candidate, Verdict]
     failures: dict[Candidate, str]
@@ -54,12 +56,54 @@ class Judgement:
     usage: Usage
 
 
-def judge(llm: LLM, nearest: dict[Candidate, list[Entry]], settings: Settings) -> Judgement:
+def questions(admission: Admission, pending: PendingChanges, models: Models) -> dict[Candidate, list[Entry]]:
+    """The candidates that the LLM's opinion could matter for, each with its nearest memories."""
+    preset, policy = PRESETS[pending.settings.admission], pending.settings.policy
+    hopeful = [
+        candidate
+        for candidate in admission.candidates
+        if candidate.statement.source not in admission.seen and not preset.is_hopeless(candidate)
+        if policy.score(candidate.factors(1.0, 1.0)) >= policy.threshold
+    ]
+    neighbourhood, asked = Neighbourhood(pending, hopeful, preset, models), {}
+    for candidate in hopeful:
+        near = neighbourhood.of(candidate)
+        if not neighbourhood.related(candidate, near).repeats:
+            related = (old for old, cosine in near if cosine >= RELATED and comparable(candidate.entry, old))
+            asked[candidate] = list(islice(related, _SHOWN))
+    return asked
+
+
+def consult(admission: Admission, asked: dict[Candidate, list[Entry]], models: Models, settings: Settings) -> Admission:
+    if not (asked and models.llm):
+        return admission
+    judgement = _judge(models.llm, asked, settings)
+    changes = {
+        candidate: replace(candidate, scorer="fallback", notes=(f"The local scorer gave the utility, because {why}.",))
+        for candidate, why in judgement.failures.items()
+    }
+    for candidate, verdict in judgement.verdicts.items():
+        changes[candidate] = rated = replace(candidate, verdict=verdict, scorer="llm")
+        if verdict.rewrite not in (None, candidate.entry.text) and PRESETS[settings.admission].links:
+            changes[candidate] = _rewritten(rated, verdict.rewrite or "", models)
+    return replace(admission.revised(changes), usage=judgement.usage)
+
+
+def _rewritten(candidate: Candidate, text: str, models: Models) -> Candidate:
+    confidence = _support(text, candidate.statement)
+    if confidence < _MIN_SUPPORT or redact(text) != text:
+        return replace(candidate, notes=("The LLM's rewrite was refused: what was said does not support it.",))
+    entry, [vector] = dated(candidate.entry._replace(text=text, needs_context=False)), models.embedder.embed([text])
+    notes = ("The LLM rewrote it to stand alone.",)
+    return replace(candidate, entry=entry, vector=vector, confidence=confidence, notes=notes)
+
+
+def _judge(llm: LLM, nearest: dict[Candidate, list[Entry]], settings: Settings) -> Judgement:
     """Never raises for the LLM's sake: a candidate without a usable verdict falls to the local scorer."""
     candidates = list(nearest)[:MAX_JUDGED]
     shown = {entry.id: entry for candidate in candidates for entry in nearest[candidate]}
     memories = {f"M{number}": entry for number, entry in enumerate(shown.values(), 1)}
-    prompt = _prompt(candidates, memories, _SHOWN_TURNS[settings.admission])
+    prompt = _prompt(candidates, memories, PRESETS[settings.admission].turns_shown)
     verdicts: dict[Candidate, Verdict] = {}
     try:
         text, prompt_tokens, completion_tokens = llm(prompt)
@@ -90,7 +134,7 @@ def judge(llm: LLM, nearest: dict[Candidate, list[Entry]], settings: Settings) -
 
 
 def _prompt(candidates: list[Candidate], memories: dict[str, Entry], shown_turns: int) -> str:
-    recent = candidates[0].turn.earlier
+    recent = candidates[0].statement.source.earlier
     earlier = [
         _said(_clipped(redact_reply(before.content if before else "", m.content)), m.name or m.role)
         for before, m in list(zip([None, *recent], recent, strict=False))[-shown_turns:]
@@ -98,7 +142,10 @@ def _prompt(candidates: list[Candidate], memories: dict[str, Entry], shown_turns
     sections = {
         "Said earlier": earlier,
         "Memories": [f"{name} {_said(_clipped(entry.text), entry.speaker)}" for name, entry in memories.items()],
-        "Statements": [f"{number} {_said(c.wording, c.turn.message.name)}" for number, c in enumerate(candidates, 1)],
+        "Statements": [
+            f"{number} {_said(c.entry.wording, c.statement.source.message.name)}"
+            for number, c in enumerate(candidates, 1)
+        ],
     }
     data = [line for title, lines in sections.items() if lines for line in (title, *lines)]
     task = " ".join([_TASK, *([_RELATING] if memories else []), _REWRITING, "Reply only in this form:"])
@@ -132,3 +179,23 @@ def _verdicts(reply: str, candidates: list[Candidate], memories: dict[str, Entry
             utility, inputs.text(rewrite[1], "rewrite") if rewrite else None, **related
         )
     return verdicts
+
+
+def _support(rewrite: str, statement: Statement) -> float:
+    """The share of a rewrite's words that people really said; 0 if it adds or drops a name, number or negation."""
+    message = statement.source.message
+    people = [earlier.content[-2000:] for earlier in statement.source.earlier if earlier.role == "user"]
+    around = message.content[max((at := message.content.find(statement.text[:40], 0, 20_000)) - 1000, 0) : at + 1000]
+    sources = " ".join([statement.wording, around, message.name or "", "the user", *people])
+    said, claimed = set(content_stems(sources)), content_stems(rewrite)
+    own, stated = particulars(statement.text), particulars(rewrite)
+    if (
+        not claimed
+        or ("not" in own) != ("not" in stated)
+        or not stated - own <= said
+        or not own <= stated | set(claimed)
+    ):
+        return 0.0
+    original = set(content_stems(statement.text))
+    retained = len(original.intersection(claimed)) / len(original) if original else 1.0
+    return sum(word in said for word in claimed) / len(claimed) if retained >= 0.5 else 0.0

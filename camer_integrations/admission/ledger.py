@@ -1,54 +1,109 @@
-"""Recognise a message that was given before, by a salted digest."""
+"""Place each message in its conversation, and recognise by a salted digest one that was given before."""
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime
+from typing import Any
 
 from camer_integrations.inputs import Message
+from camer_integrations.stores.contract import Seen
 
 Key = list[str | None]
 
 _RECENT = 6
+_PER_MESSAGE = re.compile(r"(?:^|[_.-])(?:message|msg|request|trace|span|run|turn)[_.-]?id$|timestamp$", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
-class Turn:
-    """A message that may be admitted, in its place in the conversation."""
+@dataclass(frozen=True, slots=True)
+class Call:
+    """The checked arguments of one `remember`."""
+
+    messages: Sequence[Message]
+    context: Sequence[Message]
+    at: datetime
+    session_id: str | None
+    metadata: dict[str, Any]
+
+
+def scope_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None]) -> dict[str, Any]:
+    """The metadata that sets memories apart, such as a project: all but what differs with every message."""
+    return {
+        key: value
+        for key, value in (metadata or {}).items()
+        if not _PER_MESSAGE.search(key) and not (value and value in message_ids)
+    }
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Incoming:
+    """A message of the call, in its place in the conversation."""
 
     message: Message
-    earlier: Sequence[Message]
+    earlier: Sequence[Message] = ()
     """The last few things said before it, by people or the assistant."""
-    digests: Sequence[str]
-    """It was seen if the ledger has any of these."""
-    to_record: Sequence[str]
-    may_be_said_again: bool
+    digests: Sequence[str] = ()
+    """It was seen if the ledger has any of these. Empty for a message that is not to be read."""
+    to_record: Sequence[str] = ()
+    may_be_said_again: bool = False
     """The newest message, with no id: a digest cannot tell a retry from the user saying the same again."""
+    last_kept: Message | None = None
+    """Stands in for the speaker's last message when the call has no context."""
 
-    @cached_property
+    @property
     def among_people(self) -> bool:
         """True in a conversation between people, as opposed to one with an assistant."""
         return any(other.role == "user" and other.name not in (None, self.message.name) for other in self.earlier)
 
+    @property
+    def speaker(self) -> str | None:
+        return self.message.name or ("assistant" if self.message.role == "assistant" else None)
 
-def turns_of(
-    messages: list[Message], context: list[Message], roles: Sequence[str], session_id: str | None, salts: Sequence[str]
-) -> list[Turn]:
-    spoken = [
-        [m for m in group if m.role in ("user", "assistant") and m.content.strip()] for group in (context, messages)
-    ]
-    conversation = spoken[0] + spoken[1]
-    places = [i for i in range(len(spoken[0]), len(conversation)) if conversation[i].role in roles]
-    turns = []
-    for place in places:
-        message, earlier = conversation[place], conversation[max(place - _RECENT, 0) : place]
-        is_newest = place == places[-1]
-        sought, recorded = _keys(message, earlier[-1].content if earlier else None, session_id, is_newest)
+    @property
+    def own_earlier(self) -> list[Message]:
+        """What the same speaker said."""
+        own = [other for other in self.earlier if (other.role, other.name) == (self.message.role, self.message.name)]
+        return [self.last_kept] if self.last_kept else own
+
+    @property
+    def reply(self) -> str:
+        """What the other party had just said."""
+        return "".join(last.content for last in self.earlier[-1:] if last not in self.own_earlier[-1:])
+
+
+def recent_context(call: Call) -> list[Message]:
+    """All that admission reads of the context."""
+    return [message for message in call.context if message.is_spoken][-_RECENT:]
+
+
+def placed(call: Call, roles: Sequence[str], salts: Sequence[str]) -> list[Incoming]:
+    conversation = recent_context(call)
+    newest = max((i for i, m in enumerate(call.messages) if m.is_spoken and m.role in roles), default=None)
+    found = []
+    for place, message in enumerate(call.messages):
+        earlier = conversation[-_RECENT:]
+        if message.is_spoken:
+            conversation.append(message)
+        if not (message.is_spoken and message.role in roles):
+            found.append(Incoming(message))
+            continue
+        sought, recorded = _keys(message, earlier[-1].content if earlier else None, call.session_id, place == newest)
         digests = [_digest(salt, key) for key in sought for salt in salts]
         to_record = [_digest(salts[0], key) for key in recorded]
-        turns.append(Turn(message, earlier, digests, to_record, may_be_said_again=is_newest and message.id is None))
-    return turns
+        found.append(Incoming(message, earlier, digests, to_record, place == newest and message.id is None))
+    return found
+
+
+def seen_among(messages: Sequence[Incoming], seen: Seen) -> set[Incoming]:
+    """The messages that are in the ledger, or earlier in this call."""
+    known, found = seen([digest for incoming in messages for digest in incoming.digests]), set()
+    for incoming in messages:
+        if known.intersection(incoming.digests):
+            found.add(incoming)
+        known.update(incoming.to_record)
+    return found
 
 
 def _keys(message: Message, before: str | None, session_id: str | None, is_newest: bool) -> tuple[list[Key], list[Key]]:

@@ -1,126 +1,124 @@
-"""One call of `remember` or `assess`, step by step. It computes; the engine commits."""
+"""One call of `remember` or `assess`: extract, score, reconcile. It computes; the engine commits.
 
-from collections import defaultdict
-from itertools import islice
+The functions that take an index are quick, and run while it is held. Those that call models take none.
+"""
 
-from camer_integrations.admission import decisions, repeats
-from camer_integrations.admission.candidate import Candidate
-from camer_integrations.admission.deletions import Forgetter
-from camer_integrations.admission.extraction import candidates_of
-from camer_integrations.admission.judge import judge
-from camer_integrations.admission.ledger import Turn, turns_of
-from camer_integrations.admission.neighbours import Neighbourhood
-from camer_integrations.admission.proposals import Occasion, Proposal, could_pass, propose, take_verdicts
-from camer_integrations.inputs import Message
-from camer_integrations.language.secrets import redact
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from camer_integrations.admission import ledger, recent
+from camer_integrations.admission.direct import described
+from camer_integrations.admission.extract import extract
+from camer_integrations.admission.forgetting import Described, Forgetter
+from camer_integrations.admission.ledger import Call, Incoming
+from camer_integrations.admission.outcomes import refused
+from camer_integrations.admission.presets import PRESETS
+from camer_integrations.admission.reconcile import Reconciler
+from camer_integrations.admission.score import Candidate, candidate_of
+from camer_integrations.admission.statements import ForgetRequest, Refusal, Statement
 from camer_integrations.models.stack import Models
-from camer_integrations.records import Decision, Remembered, Usage
-from camer_integrations.retention.capacity import evict
+from camer_integrations.records import Code, Decision, Usage
 from camer_integrations.settings import Settings
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index
 from camer_integrations.state.pending import PendingChanges
-from camer_integrations.stores.contract import Batch, Seen
+from camer_integrations.stores.contract import Seen
 
-_SHOWN = 2  # stored memories that the LLM sees for each candidate
-_EXCERPT = 200
+Part = Candidate | Refusal | ForgetRequest
+
+_MAX_LAST_SAID = 50
 
 
+@dataclass(frozen=True, slots=True)
 class Admission:
-    """Steps that take an index are quick and run under its lock. Those that call models take none."""
+    """A call's messages, and what has been made of them so far."""
 
-    def __init__(
-        self, messages: list[Message], context: list[Message], occasion: Occasion, models: Models, settings: Settings
-    ) -> None:
-        self._messages, self._context, self._occasion = messages, context, occasion
-        self._models, self._settings = models, settings
-        self._epoch: str | None = None
-        self._turns: list[Turn] = []
-        self._seen: set[Turn] = set()
-        self._candidates: dict[Turn, list[Candidate]] = defaultdict(list)
-        self._proposals: dict[Candidate, Proposal] = {}
-        self._usage = Usage()
+    call: Call
+    messages: list[Incoming]
+    seen: set[Incoming]
+    told: recent.Told
+    parts: Mapping[Incoming, list[Part]] = field(default_factory=dict)
+    remainders: Described = field(default_factory=dict)
+    """What is left of a memory when a part of it is forgotten."""
+    usage: Usage = field(default_factory=Usage)
 
-    def begin(self, index: Index, seen: Seen, epoch: str | None) -> None:
-        """If the user's epoch is no longer the given one by the time of `decide`, nothing is stored."""
-        self._epoch = epoch
-        roles = ("user", "assistant") if self._settings.admit_assistant else ("user",)
-        self._turns = turns_of(
-            self._messages, self._context, roles, self._occasion.session_id, index.state.salted().salts
-        )
-        self._seen = self._among(seen)
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [part for parts in self.parts.values() for part in parts if isinstance(part, Candidate)]
 
-    def read(self) -> None:
-        unread = [turn for turn in self._turns if turn not in self._seen or turn.may_be_said_again]
-        candidates = candidates_of(unread, self._models)
-        for candidate in candidates:
-            self._candidates[candidate.turn].append(candidate)
-        self._proposals = propose(candidates, self._occasion, self._settings)
-
-    def questions(self, index: Index) -> dict[Candidate, list[Entry]]:
-        """The candidates that the LLM's opinion could matter for, each with its nearest memories."""
-        pending = PendingChanges(index, self._settings)
-        unseen = [proposal for candidate, proposal in self._proposals.items() if candidate.turn not in self._seen]
-        hopeful = [proposal for proposal in unseen if could_pass(proposal, self._settings)]
-        neighbourhood = Neighbourhood(pending, hopeful, self._models.classifier)
-        asked: dict[Candidate, list[Entry]] = {}
-        for proposal in hopeful:
-            near = neighbourhood.of(proposal)
-            if not repeats.repeated(proposal.entry, near, self._settings):
-                related = (
-                    old
-                    for old, cosine in near
-                    if cosine >= decisions.RELATED and repeats.comparable(proposal.entry, old)
-                )
-                asked[proposal.candidate] = list(islice(related, _SHOWN))
-        return asked
-
-    def consult(self, questions: dict[Candidate, list[Entry]]) -> None:
-        if questions and self._models.llm:
-            judgement = judge(self._models.llm, questions, self._settings)
-            take_verdicts(self._proposals, judgement, self._models, self._settings)
-            self._usage = judgement.usage
-
-    def extract_keywords(self) -> None:
-        for proposal in self._proposals.values():
-            if could_pass(proposal, self._settings):
-                proposal.entry = proposal.entry._replace(keywords=sorted(self._models.keywords(proposal.entry.text)))
-
-    def decide(self, index: Index, seen: Seen) -> tuple[Batch | None, Remembered]:
-        if self._epoch and self._epoch != (index.revision and index.revision.epoch):
-            erased = [_whole(turn, "the user was erased while it was being read") for turn in self._turns]
-            return None, Remembered(decisions=erased, evicted=[], usage=self._usage)
-        pending = PendingChanges(index, self._settings)
-        neighbourhood = Neighbourhood(pending, self._proposals.values(), self._models.classifier)
-        decider, forgetter = decisions.Decider(pending, neighbourhood), Forgetter(pending, self._occasion)
-        seen_now = self._among(seen)  # another worker may have been given the same message meanwhile
-        made: list[Decision] = []
-        for turn in self._turns:
-            if turn in seen_now and not turn.may_be_said_again:
-                made.append(_whole(turn, decisions.SEEN))
-                continue
-            if turn not in seen_now:
-                pending.digests += turn.to_record
-            for candidate in self._candidates[turn]:
-                if candidate.sentence.refusal:
-                    made.append(decisions.refusal(candidate.text[:_EXCERPT], candidate.sentence.refusal))
-                elif candidate.forget_topic is not None:
-                    made += forgetter.obey(candidate)
-                else:
-                    made.append(decider.weigh(self._proposals[candidate], seen=turn in seen_now))
-        evicted, batch = evict(pending), pending.batch()
-        changes = batch.rows or batch.deleted or batch.digests
-        return batch if changes else None, Remembered(decisions=made, evicted=evicted, usage=self._usage)
-
-    def _among(self, seen: Seen) -> set[Turn]:
-        """The turns that are in the ledger, or earlier in this call."""
-        known, found = seen([digest for turn in self._turns for digest in turn.digests]), set()
-        for turn in self._turns:
-            if known.intersection(turn.digests):
-                found.add(turn)
-            known.update(turn.to_record)
-        return found
+    def revised(self, changes: Mapping[Candidate, Candidate]) -> "Admission":
+        parts = {
+            incoming: [changes.get(part, part) if isinstance(part, Candidate) else part for part in parts]
+            for incoming, parts in self.parts.items()
+        }
+        return replace(self, parts=parts)
 
 
-def _whole(turn: Turn, why: str) -> Decision:
-    return decisions.refusal(redact(turn.message.content[: 10 * _EXCERPT])[:_EXCERPT], why)
+class Reconciled(NamedTuple):
+    decisions: list[Decision]
+    remainders: list[Entry]
+    """What a request to forget would have spared, had a model described it. See `with_remainders`."""
+
+
+def begin(call: Call, index: Index, seen: Seen, settings: Settings) -> Admission:
+    roles = ("user", "assistant") if settings.admit_assistant else ("user",)
+    messages = recent.with_last_message(ledger.placed(call, roles, index.state.salted().salts), call, index)
+    return Admission(call, messages, ledger.seen_among(messages, seen), recent.told_before(messages, call, index))
+
+
+def read(admission: Admission, models: Models, settings: Settings) -> Admission:
+    unread = [m for m in admission.messages if m.digests and (m not in admission.seen or m.may_be_said_again)]
+    preset = PRESETS[settings.admission]
+    parts: dict[Incoming, list[Part]] = {
+        incoming: [candidate_of(p, admission.call, preset, settings) if isinstance(p, Statement) else p for p in found]
+        for incoming, found in extract(unread, admission.told, models, links=preset.links).items()
+    }
+    return replace(admission, parts=parts)
+
+
+def with_keywords(admission: Admission, models: Models, settings: Settings) -> Admission:
+    policy = settings.policy
+    hopeful = [c for c in admission.candidates if policy.score(c.factors(1.0, 1.0)) >= policy.threshold]
+    return admission.revised(
+        {c: replace(c, entry=c.entry._replace(keywords=sorted(models.keywords(c.entry.text)))) for c in hopeful}
+    )
+
+
+def with_remainders(admission: Admission, entries: list[Entry], models: Models) -> Admission:
+    return replace(admission, remainders={(e.id, e.text): (e, vector) for e, vector in described(entries, models)})
+
+
+def reconcile(admission: Admission, pending: PendingChanges, seen: Seen, models: Models) -> Reconciled:
+    reconciler = Reconciler(pending, admission.candidates, PRESETS[pending.settings.admission], models)
+    forgetter = Forgetter(pending, admission.call, admission.remainders, models)
+    seen_now = ledger.seen_among(admission.messages, seen)  # another worker may have been given the same meanwhile
+    decisions: list[Decision] = []
+    for incoming in admission.messages:
+        was_seen, made = incoming in seen_now, []
+        if not incoming.digests or (was_seen and not incoming.may_be_said_again):
+            decisions.append(refused(incoming.message.content, _why_unread(incoming)))
+            continue
+        for part in admission.parts.get(incoming, []):
+            if isinstance(part, Refusal):
+                made.append(refused(part.text, part.code))
+            elif isinstance(part, ForgetRequest):
+                made += forgetter.obey(part, reconciler.memory_of)
+            else:
+                made.append(reconciler.decide(part, seen=was_seen))
+        if not was_seen:
+            pending.digests += incoming.to_record
+            kept = [d.memory_id for d in made if d.memory_id and d.action != "forgot"]
+            pending.state = pending.state._replace(last_said=kept[-_MAX_LAST_SAID:])
+        decisions += made
+    return Reconciled(decisions, forgetter.undescribed)
+
+
+def all_refused(admission: Admission, code: Code) -> list[Decision]:
+    return [refused(incoming.message.content, code) for incoming in admission.messages]
+
+
+def _why_unread(incoming: Incoming) -> Code:
+    if incoming.digests:
+        return "seen"
+    return "empty" if incoming.message.role == "user" else "role"

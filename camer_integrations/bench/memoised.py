@@ -18,17 +18,27 @@ class MemoisedStack:
         is_paper = settings.stack == "paper"
         self._embedder = load_embedder(PAPER_MODEL if is_paper else None)
         self._vectors: dict[str, Vectors] = {}
-        self.model_name = self._embedder.name  # under which the engine finds its cached classifier
+        self.model_name = self._embedder.name  # under which the engine finds its cached calibration
+        self.gives_tokens = self._embedder.gives_tokens
+        self._tokens: dict[str, Vectors] = {}
         self.keywords = cache(Keywords("keybert" if is_paper else "tf-idf", load_embedder(self)))
 
-    def __call__(self, texts: list[str]) -> list[Vectors]:
+    def encode(self, texts: list[str]) -> list[Vectors]:
         new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
         self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
         return [self._vectors[text] for text in texts]
 
+    def encode_tokens(self, texts: list[str]) -> list[tuple[Vectors, Vectors]]:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._tokens]:
+            for text, vector, tokens in zip(new, *self._embedder.embed_tokens(new), strict=True):
+                self._vectors[text], self._tokens[text] = vector, tokens
+        return [(self._vectors[text], self._tokens[text]) for text in texts]
+
     def expect(self, texts: Iterable[str]) -> None:
         """Embed the texts, their sentences, and the words that KeyBERT will ask for. Large batches are quicker."""
-        self([part for text in texts for part in (text, *sentences(text), *re.findall(r"\w\w+", text.lower()))])
+        parts = [part for text in texts for part in (text, *sentences(text), *re.findall(r"\w\w+", text.lower()))]
+        if not self.gives_tokens:  # one that does embeds one text at a time anyway
+            self.encode(parts)
 
     def open(self, settings: Settings) -> Camer:
         return Camer(":memory:", settings=settings, embedder=self, keywords=self.keywords)

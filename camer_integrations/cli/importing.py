@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from camer_integrations import Camer, Decision, Settings
-from camer_integrations.admission.decisions import SEEN
 from camer_integrations.cli import files
 from camer_integrations.cli.chatlogs import DATE_ORDERS, Conversation, Message, read_log
 from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option
@@ -82,7 +81,7 @@ def _as_dict(message: Message) -> dict[str, object]:
 
 
 def _outcome(decision: Decision) -> str:
-    return "skipped" if SEEN in decision.reason else _OUTCOME_OF.get(decision.action, decision.action)
+    return "skipped" if decision.code == "seen" else _OUTCOME_OF.get(decision.action, decision.action)
 
 
 def _summary(counts: Counter[str]) -> str:

@@ -1,78 +1,132 @@
-"""Compare what two statements claim, by their words. A cosine cannot tell 40 from 41, or my city from my sister's."""
+"""What a statement claims, by its words. A cosine cannot tell 40 from 41, or my city from my sister's.
+
+The word lists are closed classes of English grammar. They only ever keep two texts apart.
+"""
 
 import re
-from functools import cached_property
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
-from camer_integrations.language.cues import CHANGED, CORRECTS, LONG_AGO
-from camer_integrations.language.words import (
-    FUNCTION_WORDS,
-    NEGATIONS,
-    fold,
-    proper_names,
-    stem,
-    word_set,
-    words,
-)
+from camer_integrations.language.words import FUNCTION_WORDS, NEGATIONS, fold, proper_names, stem, word_set, words
 
-_NUMBER_WORDS = word_set(
-    "one two three four five six seven eight nine ten eleven twelve twenty thirty hundred thousand"
+_MAX_CHARACTERS = 1000
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+_DIGITS_OF = {word: str(number) for number, word in enumerate(_COUNTING.split())}
+_OTHER_AMOUNTS = word_set("twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million half twice")
+_RELATIVES = word_set(
+    """mother father parent sister brother sibling son daughter child wife husband partner girlfriend boyfriend fiance
+    fiancee grandmother grandfather grandson granddaughter aunt uncle cousin niece nephew friend colleague boss manager
+    neighbour roommate ex dog cat"""
 )
-_RELATIONS = word_set(
-    """mother mom mum father dad parent sister brother sibling son daughter child kid children wife husband partner
-    girlfriend boyfriend fiance fiancee grandmother grandma grandfather grandpa grandson granddaughter aunt uncle cousin
-    niece nephew friend colleague coworker boss manager neighbour neighbor roommate flatmate ex dog cat"""
+_ALSO_CALLED = {
+    **dict.fromkeys(("mom", "mum", "mam"), "mother"),
+    **dict.fromkeys(("grandma", "gran", "nan"), "grandmother"),
+    **dict.fromkeys(("grandpa", "grandad"), "grandfather"),
+    **dict.fromkeys(("kid", "children"), "child"),
+    **{"dad": "father", "hubby": "husband", "gf": "girlfriend", "bf": "boyfriend", "coworker": "colleague"},
+    **{"neighbor": "neighbour", "flatmate": "roommate"},
+}
+_PERSON_OF = {stem(word): stem(_ALSO_CALLED.get(word, word)) for word in (*_RELATIVES, *_ALSO_CALLED)}
+# Each puts a claim at a distance: in doubt, in the past or future, in part, or about someone else.
+_QUALIFIERS = word_set(
+    """almost nearly maybe perhaps probably possibly might may could would should must if unless wish hope want think
+    plan try sometimes usually rarely often always mostly barely only around roughly approx under over above below
+    least most more less before after until except was were had used will gonna former future step law half great
+    he she his her they their"""
 )
-_RELATION_STEMS = frozenset(map(stem, _RELATIONS))
-_NUMBER = re.compile(r"\b\d")
+_DIRECTIONS = word_set("to from than over into for by")
+_FRAMING = word_set(
+    "actually again anyway basically currently definitely honestly still truly got get lol way mention mentioned"
+)
+_AMOUNT = re.compile(r"(?<![\w.])([-−+]?[$€£¥]?[-−]?\.?\d+(?:[.,:/]\d+)*) ?([^\W\d]*)")
+_THOUSANDS = re.compile(r",(?=\d{3}\b)")
+_SIGNS = re.compile(r"[+#%$€£¥₹<>~°]|(?<=\w)-(?!\S)|(?<=\w )A\b")
 _OWNED = re.compile(r"\b(?:my|our) (\w+)(?: (\w+))?")
+_LONG_AGO = re.compile(r"\b(?:u(?<!'m u)(?<!am u)(?<!got u)sed to|grew up|as a (?:child|kid)|when i was|back then)\b")
 
 
 def about(text: str) -> frozenset[str]:
     """Who a statement or question is about besides the speaker: "my sister", "our dog"."""
     owned = {stem(word) for pair in _OWNED.findall(fold(text)) for word in pair if word}
-    return _RELATION_STEMS.intersection(owned)
+    return frozenset(_PERSON_OF[word] for word in owned if word in _PERSON_OF)
 
 
 def particulars(text: str) -> set[str]:
     """The names, numbers and negation in a text."""
     found = set(words(text))
-    marks = {word for word in found if word in _NUMBER_WORDS or any(map(str.isdigit, word))}
+    marks = {word for word in found if word in _DIGITS_OF or word in _OTHER_AMOUNTS or any(map(str.isdigit, word))}
     marks |= {stem(name) for name in proper_names(text) if name not in FUNCTION_WORDS}
     return marks | {"not"} if found & NEGATIONS else marks
 
 
-def announces_change(text: str) -> bool:
-    return CHANGED.is_in(text) or CORRECTS.is_in(text)
-
-
 def is_of_the_past(text: str) -> bool:
     """ "I used to live in Ghent" gives no current value, however lately it was said."""
-    return LONG_AGO.is_in(text) and not announces_change(text) and " but " not in text
+    lowered = text.lower()
+    return bool(_LONG_AGO.search(lowered)) and {"but", "now"}.isdisjoint(words(lowered))
 
 
-class Claim:
-    """What `may_update` needs of a statement, worked out once."""
+class Claim(NamedTuple):
+    words: list[str]
+    stems: list[str]
+    """Of the words that carry meaning, in order."""
+    distinct: frozenset[str]
+    amounts: frozenset[str]
+    units: frozenset[str]
+    """The words that follow its amounts."""
+    people: frozenset[str]
+    negated: bool
+    qualifiers: frozenset[str]
+    past: frozenset[str]
+    """The stems that it gives in the past tense."""
+    directed: frozenset[tuple[str, str]]
+    """Such as ("from", "oslo")."""
 
-    def __init__(self, text: str) -> None:
-        said = set(words(text))
-        self._text = text
-        self._negated = not NEGATIONS.isdisjoint(said)
-        self._has_number = bool(_NUMBER.search(text))
-        self.stems = set(map(stem, said - FUNCTION_WORDS))
+    def conflicts_with(self, other: "Claim") -> bool:
+        """True if they differ in a person, amount, sign, unit, hedge, tense or direction, and so are never merged."""
+        shared = self.distinct & other.distinct
+        return (
+            (self.amounts, self.people, self.negated) != (other.amounts, other.people, other.negated)
+            or self.qualifiers != other.qualifiers
+            or bool(self.units - other.distinct and other.units - self.distinct)
+            or bool((self.past ^ other.past) & shared)
+            or self._turns_round(other, shared)
+        )
 
-    @cached_property
-    def announces_change(self) -> bool:
-        return announces_change(self._text)
+    def has_the_words_of(self, other: "Claim") -> bool:
+        return self.distinct == other.distinct and bool(self.distinct or self.words == other.words)
 
-    @cached_property
-    def _about(self) -> frozenset[str]:
-        return about(self._text)
+    def _turns_round(self, other: "Claim", shared: frozenset[str]) -> bool:
+        """ "Tea over coffee" is not "coffee over tea", nor "Ann owes Tom" "Tom owes Ann"."""
+        own, theirs = ({pair for pair in claim.directed if pair[1] in shared} for claim in (self, other))
+        if {word for word, _ in own - theirs} & {word for word, _ in theirs - own}:
+            return True
+        first, second = ([word for word in dict.fromkeys(c.stems) if word in shared] for c in (self, other))
+        is_rotation = f" {' '.join(first)} " in f" {' '.join(second * 2)} "
+        is_list = "and" in self.words and "and" in other.words and first[:-2] == second[:-2]
+        return self.distinct == other.distinct and not (is_rotation or is_list or not first)
 
-    def may_update(self, old: "Claim") -> bool:
-        """True if this reads as another value for what `old` stated: it announces a change, or has the same frame."""
-        shared = self.stems & old.stems
-        if not shared:
-            return False
-        same_frame = not old.stems <= self.stems and len(shared) >= max(len(self.stems), len(old.stems)) / 2
-        differs = self._negated != old._negated or (self._has_number and old._has_number)
-        return (same_frame or differs or self.announces_change) and self._about == old._about
+
+@lru_cache(maxsize=2048)
+def claim_of(text: str) -> Claim:
+    text = text[:_MAX_CHARACTERS]
+    said = [_DIGITS_OF.get(word, word) for word in words(_THOUSANDS.sub("", text))]
+    stems = [stem(word) for word in said if word not in FUNCTION_WORDS and word not in _FRAMING]
+    stems = [_PERSON_OF.get(word, word) for word in stems]
+    counted = re.sub(r"[a-z]+", lambda word: _DIGITS_OF.get(word[0], word[0]), _THOUSANDS.sub("", fold(text)))
+    amounts = _AMOUNT.findall(counted)
+    marks = {word for word in said if word in _OTHER_AMOUNTS or (not word[0].isdigit() and not word.isalpha())}
+    marks = {word for word in marks if "'" not in word}
+    bare = [word for word in said if word not in ("a", "an", "the", "my", "our")]
+    return Claim(
+        words=said,
+        stems=stems,
+        distinct=frozenset(stems),
+        amounts=frozenset([*(number for number, _ in amounts), *marks, *_SIGNS.findall(text)]),
+        units=frozenset(stem(unit) for _, unit in amounts if unit and unit not in FUNCTION_WORDS),
+        people=frozenset(word for word in stems if word in _PERSON_OF),
+        negated=not NEGATIONS.isdisjoint(said),
+        qualifiers=_QUALIFIERS.intersection(said) | {"me" for word in said[1:] if word in ("me", "us")},
+        past=frozenset(stem(word) for word in said if word.endswith("ed") and word not in ("named", "called")),
+        directed=frozenset((word, stem(then)) for word, then in pairwise(bare) if word in _DIRECTIONS),
+    )

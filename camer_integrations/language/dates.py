@@ -11,7 +11,7 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SEASON_STARTS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # northern hemisphere
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _COUNTS = {word: n for n, word in enumerate(_NUMBERS, 1)} | {
@@ -84,8 +84,8 @@ def _yearly(month: int, months: int, step: int, today: date) -> Period:
 
 def _stepped(match: re.Match[str], today: date) -> Period:
     step, unit = _STEPS[match["step"]], match["unit"]
-    if unit in _WEEKDAYS:
-        ahead = (_WEEKDAYS.index(unit) - today.weekday()) % 7
+    if unit in WEEKDAYS:
+        ahead = (WEEKDAYS.index(unit) - today.weekday()) % 7
         return _shifted("day", {-1: ahead - 7, 0: ahead, 1: ahead or 7}[step], today)
     if unit in _SEASON_STARTS:
         return _yearly(_SEASON_STARTS[unit], 3, step, today)
@@ -111,7 +111,7 @@ def _calendar(match: re.Match[str], today: date) -> Period:
 _MONTH = f"(?P<month>{'|'.join(MONTHS)}|jan|feb|apr|jun|jul|aug|sept?|oct|nov|dec)"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,2}}|{'|'.join(_COUNTS)}) (?P<unit>day|weekend|week|month|year)s?"
-_UNITS = "|".join(["weekend", "week", "month", "year", *_WEEKDAYS, *_SEASON_STARTS, *MONTHS])
+_UNITS = "|".join(["weekend", "week", "month", "year", *WEEKDAYS, *_SEASON_STARTS, *MONTHS])
 _Resolver = Callable[[re.Match[str], date], Period]
 _FORMS: list[tuple[re.Pattern[str], _Resolver]] = [
     (re.compile(rf"\b(?:{pattern})\b"), resolve)

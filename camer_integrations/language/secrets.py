@@ -18,7 +18,9 @@ _LABEL = (
 )
 _NAMES_A_SECRET = re.compile(_LABEL, re.IGNORECASE)
 _LINK = r"(?:\s{0,3}[:=：]|'s|\s(?:is|are|was|to|ist|lautet|es|est|é|è|[-–—])(?=[\s:])|[是为は는])"
-_CLAUSE_END = r"[.!?;](?:\s|$)|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but) (?:i|my|we)\b"
+_CLAUSE_END = (
+    r"[.!?;](?:\s|$)|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but|also|btw|anyway) (?:i|im|ive|my|we|our)\b"
+)
 # After a label and "is", the rest of the clause goes: a passphrase may hold spaces.
 _LABELLED = re.compile(
     rf"{_LABEL}\b[\"']?(?!\s(?:manager|policy|reset|field|hash|protect|rotation|length))"
@@ -35,8 +37,10 @@ _NEAR_LABEL = re.compile(
 )
 # What opens something is a secret, whatever it is called: "I unlock my phone with 508812".
 _OPENS_WITH = re.compile(
-    r"\b(?:unlocks?|opens|disarms?|log(?:s|ged)? ?(?:in|on)(?:to)?|sign(?:s|ed)? ?in(?:to)?)\b[^.!?\n]{0,60}?"
-    r"(?: with| using| is|:) (?:\S{1,60} (?:/|and) )?(?P<secret>(?=\S{0,60}[\d!#$%^&*]\S)\S{4,200})",
+    r"\b(?:unlocks?|opens|disarms?|log(?:s|ged)? ?(?:in|on)(?:to)?|sign(?:s|ed)? ?in(?:to)?)\b"
+    r"(?:(?!, | (?:and|but|so) )[^.!?\n]){0,60}?"  # within its own clause
+    r"(?: with| using| is|:) (?:\S{1,60} (?:/|and) )?"
+    r"(?P<secret>(?=\S{0,60}[\d!#$%^&*]\S)(?!\d\d?(?::\d\d|[ap]m))\S{4,200})",
     re.IGNORECASE,
 )
 # These words have harmless senses too, so what follows must look like a password.

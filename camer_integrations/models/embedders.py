@@ -57,9 +57,15 @@ class Identity:
 class Embedder:
     """Gives unit vectors, and a `ModelError` for any failure."""
 
-    def __init__(self, name: str, texts: Callable[[list[str]], Any], query: Callable[[str], Any] | None = None) -> None:
-        self.name = name
-        self._texts = texts
+    def __init__(
+        self,
+        name: str,
+        texts: Callable[[list[str]], Any],
+        query: Callable[[str], Any] | None = None,
+        tokens: Callable[[list[str]], list[tuple[Vectors, Vectors]]] | None = None,
+    ) -> None:
+        self.name, self.gives_tokens = name, tokens is not None
+        self._texts, self._tokens = texts, tokens
         self._query = query or (lambda text: texts([text])[0])
 
     @cached_property
@@ -70,6 +76,17 @@ class Embedder:
         if not texts:
             return np.empty((0, 0), np.float32)
         return self._checked(lambda: self._texts([text[:_MAX_CHARACTERS] for text in texts]), len(texts))
+
+    def embed_tokens(self, texts: list[str]) -> tuple[Vectors, list[Vectors]]:
+        """What `embed` gives, and the vectors of each text's tokens from the same pass."""
+        encoded: list[tuple[Vectors, Vectors]] = []
+
+        def vectors() -> list[Vectors]:
+            assert self._tokens
+            encoded.extend(self._tokens([text[:_MAX_CHARACTERS] for text in texts]))
+            return [vector for vector, _ in encoded]
+
+        return self._checked(vectors, len(texts)), [tokens for _, tokens in encoded]
 
     def embed_query(self, text: str) -> Vectors:
         vector: Vectors = self._checked(lambda: [self._query(text[:_MAX_CHARACTERS])], 1)[0]
@@ -104,14 +121,14 @@ def _load(name: str | None) -> Embedder:
     from camer_integrations.models.onnx import OnnxEncoder, model_in
 
     if name is None:
-        return Embedder(DEFAULT_MODEL, OnnxEncoder().encode)
+        return _wrap(OnnxEncoder(), DEFAULT_MODEL)
     if not name.strip():
         raise InputError("embedder is empty; give a model's name or folder, or leave it out.")
     if name.startswith("openai:"):
         return _wrap(OpenAIEmbeddings(name.removeprefix("openai:")))
     folder = Path(name)
     if model_in(folder) and not (folder / "modules.json").exists():  # which would give its own pooling
-        return Embedder(folder.resolve().name, OnnxEncoder(folder).encode)
+        return _wrap(OnnxEncoder(folder), folder.resolve().name)
     if folder.is_absolute() and not folder.is_dir():
         raise ModelError(f"The embedder's folder {folder} does not exist.")
     with needs_extra("sentence-transformers"):
@@ -123,6 +140,8 @@ def _wrap(model: Any, name: str | None = None) -> Embedder:
     """Recognise a model by its methods, so that no framework has to be imported."""
     labels = (name, getattr(model, "model_name", None), getattr(model, "model", None), type(model).__name__)
     label = next(label for label in labels if isinstance(label, str))
+    if hasattr(model, "encode_tokens"):
+        return Embedder(label, model.encode, tokens=model.encode_tokens if model.gives_tokens else None)
     if hasattr(model, "embed_documents"):
         return Embedder(label, model.embed_documents, getattr(model, "embed_query", None))
     if hasattr(model, "get_text_embedding_batch"):

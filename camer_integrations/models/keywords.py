@@ -10,14 +10,15 @@ from importlib.util import find_spec
 from typing import Any
 
 from camer_integrations.errors import InputError, ModelError, needs_extra
-from camer_integrations.language.words import FUNCTION_WORDS, words
+from camer_integrations.language.words import FUNCTION_WORDS, content_stems, stem, words
 from camer_integrations.models.embedders import Embedder
-from camer_integrations.models.examples import kind_examples
+from camer_integrations.models.shipped import samples
 
 Extractor = Callable[[str], Iterable[str]]
 
 _NAMES = ("tf-idf", "yake", "keybert")
 _TOP = 5
+_COMMON = 0.7  # in about one sentence of 200
 _MAX_CHARACTERS = 1000
 
 
@@ -92,14 +93,23 @@ def _keybert(embedder: Embedder) -> Extractor:
 
 @cache
 def _document_frequencies() -> tuple[Counter[str], int]:
-    sentences = [text for text, _ in kind_examples()]
-    return Counter(word for text in sentences for word in set(words(text))), len(sentences)
+    """The sample sentences are the corpus, so a text's keywords never depend on what else is stored."""
+    sentences = samples()
+    return Counter(word for text in sentences for word in set(content_stems(text))), len(sentences)
+
+
+def rarity(word_stem: str) -> float:
+    """Its inverse document frequency, from 0 to 1."""
+    frequencies, total = _document_frequencies()
+    return 1 - math.log1p(frequencies[word_stem]) / math.log1p(total)
+
+
+def is_common(word_stem: str) -> bool:
+    return rarity(word_stem) < _COMMON
 
 
 def _tf_idf(text: str) -> list[str]:
-    """The example sentences are the corpus, so a text's keywords never depend on what else is stored."""
     counts = Counter(word.removesuffix("'s") for word in words(text) if word not in FUNCTION_WORDS)
     if len(counts) <= _TOP:
         return list(counts)
-    frequencies, total = _document_frequencies()
-    return sorted(counts, key=lambda word: -counts[word] * math.log(total / (1 + frequencies[word])))[:_TOP]
+    return sorted(counts, key=lambda word: -counts[word] * rarity(stem(word)))[:_TOP]

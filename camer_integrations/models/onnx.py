@@ -1,31 +1,37 @@
 """The default embedder: all-MiniLM-L6-v2 on ONNX Runtime."""
 
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from camer_integrations.errors import ModelError
 
-_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import: without it, a device id is written
+import onnxruntime
+
+_REPOSITORY, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 _TOKENIZER, _INT8, _FLOAT32 = "tokenizer.json", "onnx/model_quantized.onnx", "onnx/model.onnx"
 _MAX_TOKENS = 256  # as in sentence-transformers; the tokenizer's own file says 128
-_FEW, _MAX_THREADS = 16, 8
+_FEW, _MAX_THREADS, _PER_PASS = 16, 8, 256
+# The last layer keeps little but the topic. The third still shows grammar, which the reader needs.
+_MIDDLE_LAYER = b"/encoder/layer.2/output/LayerNorm/Add_1_output_0"
+
+Floats = NDArray[np.float32]
 
 
-def _fetch(filename: str) -> str:
+def _fetch(filename: str) -> Path:
     import huggingface_hub
 
-    cached = huggingface_hub.try_to_load_from_cache(_REPOSITORY, filename)  # no network once it is here
-    if isinstance(cached, str):
-        return cached
+    cached = huggingface_hub.try_to_load_from_cache(_REPOSITORY, filename, revision=_REVISION)
+    if isinstance(cached, str):  # no network once it is here
+        return Path(cached)
     try:
-        return huggingface_hub.hf_hub_download(_REPOSITORY, filename, headers={"user-agent": "camer"})
+        headers = {"user-agent": "camer"}
+        return Path(huggingface_hub.hf_hub_download(_REPOSITORY, filename, revision=_REVISION, headers=headers))
     except Exception as error:
         raise ModelError(
             f"Cannot download {filename} of {_REPOSITORY} from huggingface.co ({type(error).__name__}). Check the "
@@ -38,37 +44,45 @@ def model_in(folder: Path) -> Path | None:
     return next((folder / name for name in (_INT8, _FLOAT32) if (folder / name).is_file()), None)
 
 
+def _with_output(model: bytes, name: bytes) -> bytes:
+    """Protobuf merges messages that are joined end to end. This appends `graph { output { name } }`."""
+    addition = name
+    for field in (1, 12, 7):
+        addition = bytes([field << 3 | 2, len(addition)]) + addition
+    return model + addition
+
+
 class OnnxEncoder:
     """A BERT-style model with mean pooling. Its vectors have the right direction, and any length."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        model = str(model_in(folder)) if folder else _fetch(_INT8)
-        tokenizer = str(folder / _TOKENIZER) if folder else _fetch(_TOKENIZER)
+        path = (folder and model_in(folder)) or _fetch(_INT8)
+        self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER if folder else _fetch(_TOKENIZER)))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # for one text, waking a second thread costs more than it saves
-        self._tokenizer = Tokenizer.from_file(tokenizer)
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        graph = path.read_bytes()
+        self.gives_tokens = _MIDDLE_LAYER in graph
+        model = _with_output(graph, _MIDDLE_LAYER) if self.gives_tokens else str(path)
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._inputs = [node.name for node in self._session.get_inputs()]
 
-    def encode(self, texts: list[str]) -> list[NDArray[np.float32]]:
-        return self._each(lambda text: self._run(text).sum(axis=0), texts)
+    def encode(self, texts: list[str]) -> list[Floats]:
+        passes = (self.encode_tokens(texts[start : start + _PER_PASS]) for start in range(0, len(texts), _PER_PASS))
+        return [vector for encoded in passes for vector, _ in encoded]
 
-    def encode_tokens(self, texts: list[str]) -> list[NDArray[np.float32]]:
-        """A vector for each token of each text. A text's own vector is their sum."""
-        return self._each(self._run, texts)
-
-    def _each(self, run: Callable[[str], NDArray[np.float32]], texts: list[str]) -> list[NDArray[np.float32]]:
+    def encode_tokens(self, texts: list[str]) -> list[tuple[Floats, Floats]]:
+        """Each text's vector, and the vectors of its tokens from the same pass."""
         if len(texts) <= _FEW:
-            return list(map(run, texts))
+            return list(map(self._run, texts))
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
-            return list(threads.map(run, texts))
+            return list(threads.map(self._run, texts))
 
-    def _run(self, text: str) -> NDArray[np.float32]:
+    def _run(self, text: str) -> tuple[Floats, Floats]:
         """Never in a batch: the int8 model scales by all that it is given, so a vector would depend on the others."""
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
-        return states
+        outputs = self._session.run(None, {name: feed[name] for name in self._inputs})
+        return outputs[0][0].sum(axis=0), outputs[-1][0]

@@ -6,11 +6,13 @@ from functools import cache
 
 from camer_integrations.errors import InputError
 from camer_integrations.models import keywords as keyword_extractors
-from camer_integrations.models.classifier import Classifier
+from camer_integrations.models import shipped
+from camer_integrations.models.calibration import Calibration, load_calibration
+from camer_integrations.models.comparer import Comparer
 from camer_integrations.models.embedders import PAPER_MODEL, Embedder, load_embedder
-from camer_integrations.models.fitted import load_classifier
 from camer_integrations.models.keywords import Keywords
 from camer_integrations.models.llms import LLM, load_llm
+from camer_integrations.models.reader import Reader
 from camer_integrations.models.rerankers import Reranker, load_reranker
 from camer_integrations.settings import Settings
 
@@ -18,7 +20,9 @@ from camer_integrations.settings import Settings
 @dataclass(frozen=True, slots=True)
 class Models:
     embedder: Embedder
-    classifier: Classifier
+    calibration: Calibration
+    reader: Reader
+    comparer: Comparer
     keywords: Keywords
     llm: LLM | None
     reranker: Reranker | None
@@ -49,6 +53,14 @@ class Stack:
         with self._lock:
             if self._models is None:
                 embedder = self.chosen_embedder or _preset_embedder(self._preset)
-                keywords = Keywords(self._keywords, embedder)
-                self._models = Models(embedder, load_classifier(embedder), keywords, self._llm, self._reranker)
+                calibration = load_calibration(embedder)
+                self._models = Models(
+                    embedder,
+                    calibration,
+                    Reader(shipped.arrays("reader"), embedder, calibration),
+                    Comparer(shipped.arrays("comparer")),
+                    Keywords(self._keywords, embedder),
+                    self._llm,
+                    self._reranker,
+                )
             return self._models

@@ -1,14 +1,10 @@
 """A changed fact ranks above the old one. Both stay: similarity alone never retires anything."""
 
-from datetime import datetime
-from functools import cached_property
-
 import numpy as np
 
-from camer_integrations.language.claims import Claim, is_of_the_past
-from camer_integrations.language.cues import CORRECTS
+from camer_integrations.language.claims import claim_of, is_of_the_past
 from camer_integrations.language.words import identifiers
-from camer_integrations.models.classifier import Classifier
+from camer_integrations.models.calibration import Calibration
 from camer_integrations.retrieval.match import Match, reordered
 from camer_integrations.retrieval.query import Query
 from camer_integrations.state.entries import Entry
@@ -18,51 +14,17 @@ _SAME_TOPIC = 0.35
 _CLOSE = 0.38  # how relevant a newer fact must be, beside the old one, to go before it
 
 
-class Statement:
-    def __init__(self, entry: Entry) -> None:
-        self.entry = entry
-
-    @cached_property
-    def claim(self) -> Claim:
-        return Claim(self.entry.wording[:1000])
-
-    @cached_property
-    def _order(self) -> tuple[bool, datetime, int, int]:
-        return not is_of_the_past(self.entry.text[:1000]), self.entry.said, self.entry.turn, self.entry.part
-
-    def shares(self, query: Query) -> set[str]:
-        """The query's terms that this has too."""
-        codes = identifiers(self.entry.wording[:1000]) if any(term[0] == "#" for term in query.terms) else []
-        return self.claim.stems.union(codes).intersection(query.terms)
-
-    def is_after(self, other: "Statement") -> bool:
-        return self._order > other._order
-
-    def corrects(self, old: "Statement") -> bool:
-        """ "Oops, I meant the 21st" need share no word with the message before it."""
-        follows = 0 <= self.entry.turn - old.entry.turn <= 1 and self.entry.speaker == old.entry.speaker
-        return follows and CORRECTS.is_in(self.entry.text[:1000]) and self.is_after(old)
-
-    def updates(self, old: "Statement", cosine: float) -> bool:
-        """Whether this probably gives the current value of what `old` stated."""
-        same_attribute = self.entry.attribute is not None and self.entry.attribute == old.entry.attribute
-        if not (same_attribute or cosine >= _SAME_TOPIC) or self.entry.speaker != old.entry.speaker:
-            return False
-        return self.is_after(old) and (same_attribute or self.claim.may_update(old.claim))
-
-
-def newest_first(matches: list[Match], query: Query, classifier: Classifier) -> list[Match]:
+def newest_first(matches: list[Match], query: Query, calibration: Calibration) -> list[Match]:
     """Move each match ahead of those that it updates, as far as this query goes."""
     if len(matches) < 2 or query.periods or query.looks_back:  # a question about a time wants what held then
         return matches
-    vectors, statements = np.array([m.vector for m in matches]), [Statement(m.entry) for m in matches]
-    cosines = classifier.calibrated(np.vecdot(vectors[:, None], vectors)).tolist()
+    vectors = np.array([match.vector for match in matches])
+    cosines = calibration.calibrated(np.vecdot(vectors[:, None], vectors)).tolist()
 
     def goes_before(i: int, j: int) -> bool:
-        new, old = statements[i], statements[j]
-        return matches[i].score >= _CLOSE * matches[j].score and (
-            new.corrects(old) or (new.updates(old, cosines[i][j]) and not _singled_out(old, new, query))
-        )
+        new, old = matches[i].entry, matches[j].entry
+        is_close = matches[i].score >= _CLOSE * matches[j].score or _is_linked(new, old)
+        return is_close and _updates(new, old, cosines[i][j]) and not _singled_out(old, new, query)
 
     order: list[int] = []
     for i in range(len(matches)):
@@ -70,12 +32,39 @@ def newest_first(matches: list[Match], query: Query, classifier: Classifier) -> 
     return reordered(matches, order)
 
 
-def _singled_out(old: Statement, new: Statement, query: Query) -> bool:
+def _is_linked(new: Entry, old: Entry) -> bool:
+    return old.id in new.updates or new.id in old.updates
+
+
+def _updates(new: Entry, old: Entry, cosine: float) -> bool:
+    """Whether `new` probably gives the current value of what `old` stated."""
+    if new.is_about_the_same_as(old):
+        return _order(new) > _order(old)
+    if cosine < _SAME_TOPIC or new.speaker != old.speaker or _order(new) <= _order(old):
+        return False
+    # What was stored with `add` has no links, so its words must show it.
+    after, before = claim_of(new.wording), claim_of(old.wording)
+    shared = after.distinct & before.distinct
+    is_reworded = len(shared) >= max(len(after.distinct), len(before.distinct)) / 2 and shared != before.distinct
+    differs = after.negated != before.negated or bool(after.amounts and before.amounts)
+    return bool(shared) and (is_reworded or differs) and after.people == before.people
+
+
+def _order(entry: Entry) -> tuple[object, ...]:
+    return not is_of_the_past(entry.text[:1000]), entry.said, entry.turn, entry.part
+
+
+def _singled_out(old: Entry, new: Entry, query: Query) -> bool:
     """Whether the query asks for something that only the old memory has, such as its order number."""
-    in_old, in_new = old.shares(query), new.shares(query)
+    in_old, in_new = (_shared_terms(entry, query) for entry in (old, new))
     if in_old <= in_new:
         return False
-    is_asked = old.entry.attribute and old.entry.attribute == new.entry.attribute == query.reading.attribute
-    if new.claim.announces_change:
-        return not is_asked and 3 * len(in_new) < len(in_old)
+    is_asked = old.attribute and old.attribute == new.attribute == query.reading.attribute
+    if _is_linked(new, old):
+        return not is_asked and (len(in_old - in_new) > 2 or any(term[0] == "#" for term in in_old - in_new))
     return not is_asked or bool(query.foreignness)  # attributes are less sure in other languages
+
+
+def _shared_terms(entry: Entry, query: Query) -> set[str]:
+    codes = identifiers(entry.wording[:1000]) if any(term[0] == "#" for term in query.terms) else []
+    return set(query.terms).intersection([*claim_of(entry.wording).stems, *codes])

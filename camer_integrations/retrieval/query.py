@@ -9,8 +9,9 @@ from dateutil.relativedelta import relativedelta
 
 from camer_integrations.language.dates import Period, find_period
 from camer_integrations.language.words import fold, terms, words
-from camer_integrations.models.classifier import Reading
 from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.features import Chat
+from camer_integrations.models.reader import Reading
 from camer_integrations.models.stack import Models
 from camer_integrations.settings import Settings
 
@@ -43,8 +44,11 @@ def read_query(text: str, speakers: Iterable[str], at: datetime, models: Models,
     named = _named(text, speakers) if settings.ranking == "hybrid" else []
     speaker = named[0] if len(named) == 1 else None
     plain = _in_own_voice(text, named)
-    vector = models.embedder.embed_query(plain)
-    meaning, foreignness = models.classifier.without_language(vector) if settings.ranking == "hybrid" else (vector, 0.0)
+    encoded = models.reader.encode_query(plain)
+    vector = encoded.vector
+    meaning, foreignness = (
+        models.calibration.without_language(vector) if settings.ranking == "hybrid" else (vector, 0.0)
+    )
     return Query(
         original=text,
         text=plain,
@@ -52,7 +56,7 @@ def read_query(text: str, speakers: Iterable[str], at: datetime, models: Models,
         foreignness=foreignness,
         keywords=models.keywords(plain),
         terms=list(dict.fromkeys(terms(plain))),
-        reading=models.classifier.read(plain, vector),
+        reading=models.reader.read([encoded], Chat())[0],
         speaker=speaker,
         periods=_periods(text, at.date()),
         looks_back=bool(_LOOKING_BACK.search(text)),

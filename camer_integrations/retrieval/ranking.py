@@ -49,7 +49,7 @@ def rank(index: Index, query: Query, k: int, only: Filter, models: Models, setti
         return Ranking([], [], [])
     allowed, cosines = only.allows(index), index.cosines(query.vector)
     if settings.ranking == "hybrid":
-        cosines = models.classifier.calibrated(cosines)
+        cosines = models.calibration.calibrated(cosines)
     gates_all = settings.reinforce == "gated" or settings.ranking == "paper"
     gated = _past_gate(index, np.flatnonzero(allowed), query, cosines, settings) if gates_all else []
 
@@ -59,7 +59,7 @@ def rank(index: Index, query: Query, k: int, only: Filter, models: Models, setti
         weights = after["weight"][slots]
         scores = weights * cosines[slots]
     else:
-        relevant = relevance(index, query, cosines, models.classifier, settings)
+        relevant = relevance(index, query, cosines, models.calibration, settings)
         slots = np.flatnonzero(allowed & relevant.related)
         weights = index.weights(slots)
         scores = relevant.scores[slots] * (1 - settings.weight_share + settings.weight_share * weights)
@@ -80,7 +80,7 @@ def finish(ranking: Ranking, query: Query, k: int, models: Models, settings: Set
     if models.reranker and len(matches) > 1:
         matches = _reranked(matches[:depth], query, models.reranker) + matches[depth:]
     if settings.ranking == "hybrid":
-        matches = newest_first(matches[:DEPTH], query, models.classifier) + matches[DEPTH:]
+        matches = newest_first(matches[:DEPTH], query, models.calibration) + matches[DEPTH:]
     return [match.to_hit(query.keywords, settings) for match in matches[:k]]
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from camer_integrations.language.claims import about
 from camer_integrations.language.dates import Period
-from camer_integrations.models.classifier import Classifier
+from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.labels import KEPT_KINDS
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import REACH, Index, Slots, label
@@ -32,16 +33,16 @@ class Relevance(NamedTuple):
     """Which memories have enough to do with the query to be returned at all."""
 
 
-def relevance(index: Index, query: Query, cosines: Vectors, classifier: Classifier, settings: Settings) -> Relevance:
+def relevance(index: Index, query: Query, cosines: Vectors, calibration: Calibration, settings: Settings) -> Relevance:
     reading = query.reading
     advice = reading.share("advice") * (1 - query.foreignness)
-    impersonal = reading.share("task", "document", "roleplay", "chatter")
+    impersonal = (1 - reading.share("advice", "recall")) * (1 - reading.share(*KEPT_KINDS))
     personal = 1.0 if query.speaker else 1 - impersonal * (1 - query.foreignness) ** 2
     evidence = cosines + settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * _bm25(index, query.terms)
     if advice > 0.2 and settings.need_weight:
-        leaning = index.cosines(query.vector + settings.need_weight * advice * classifier.need(query.vector))
-        evidence += classifier.calibrated(leaning) - cosines
-    concerns_health = advice + reading.share("question") * classifier.about_health(query.vector)
+        leaning = index.cosines(query.vector + settings.need_weight * advice * calibration.need(query.vector))
+        evidence += calibration.calibrated(leaning) - cosines
+    concerns_health = advice + reading.share("recall") * calibration.about_health(query.vector)
     evidence[index.labelled(label("kind", "health"))] += _HEALTH_BONUS * concerns_health
     evidence[index.labelled(label("attribute", "diet"))] += _HEALTH_BONUS * advice
     for term in query.terms:
@@ -49,7 +50,7 @@ def relevance(index: Index, query: Query, cosines: Vectors, classifier: Classifi
             evidence[index.holders(term)] += _IDENTIFIER_BONUS
     for relation in about(query.text):
         evidence[index.holders(relation)] += _RELATION_BONUS
-    if reading.attribute and reading.share("question") > 0.3:
+    if reading.attribute and reading.share("recall") > 0.3:
         evidence[index.labelled(label("attribute", reading.attribute))] += _ATTRIBUTE_BONUS
     if query.periods:
         evidence += settings.time_bonus * personal * (1 - advice) * _timeliness(index, query.periods)

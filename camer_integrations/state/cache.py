@@ -5,12 +5,23 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import partial
+from typing import Generic, TypeVar
 
 from camer_integrations.state.index import Index
-from camer_integrations.stores.contract import Batch, Changes, Seen, Store
+from camer_integrations.stores.contract import Batch, Changes, Revision, Seen, Store
 
 Result = TypeVar("Result")
+
+
+Plan = Callable[[Index, Seen], tuple[Batch | None, Result]]
+
+
+@dataclass(frozen=True, slots=True)
+class Planned(Generic[Result]):
+    revision: Revision | None
+    batch: Batch | None
+    result: Result
 
 
 @dataclass(slots=True)
@@ -36,7 +47,20 @@ class IndexCache:
             index.catch_up(self._store.read(user_id, index.revision))
             yield index
 
-    def write(self, user_id: str, plan: Callable[[Index, Seen], tuple[Batch | None, Result]]) -> Result:
+    def plan(self, user_id: str, plan: Plan[Result]) -> Planned[Result]:
+        """Run `plan` without the store's write lock, which may be every user's."""
+        with self.reading(user_id) as index:
+            return Planned(index.revision, *plan(index, partial(self._store.seen, user_id)))
+
+    def commit(self, user_id: str, planned: Planned[Result], plan: Plan[Result]) -> Result:
+        """Commit what was planned, or plan again if the user has changed since."""
+
+        def checked(index: Index, seen: Seen) -> tuple[Batch | None, Result]:
+            return (planned.batch, planned.result) if index.revision == planned.revision else plan(index, seen)
+
+        return self.write(user_id, checked)
+
+    def write(self, user_id: str, plan: Plan[Result]) -> Result:
         """Commit the batch that `plan` makes from the up-to-date index. The index changes only if the store did."""
         planned: list[tuple[Batch | None, Result]] = []
         with self._held(user_id) as index:

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     kind: str = "fact"
     context: str | None = None
     needs_context: bool = False
-    """True for a short answer, which means nothing without its question."""
+    """True if it means nothing without its context, as a short answer or a correction does."""
     speaker: str | None = None
     session_id: str | None = None
     source_ids: Sequence[str] = ()
@@ -44,6 +44,8 @@ class Entry(NamedTuple):
     time_note: str | None = None
     history: Sequence[dict[str, Any]] = ()
     """The fields of earlier versions, oldest first."""
+    updates: Sequence[str] = ()
+    """The ids of memories that give another value for the same thing. Some may be gone."""
 
     @property
     def said(self) -> datetime:
@@ -58,6 +60,13 @@ class Entry(NamedTuple):
     def worth(self) -> float:
         """The admission score. A text that was stored on purpose counts as the best."""
         return 1.0 if self.score is None else self.score
+
+    def is_about_the_same_as(self, other: "Entry") -> bool:
+        """Whether the two are known to give values for one thing, so that the later outdates the earlier."""
+        is_linked = other.id in self.updates or self.id in other.updates
+        return is_linked or (
+            bool(self.attribute) and (self.attribute, self.speaker) == (other.attribute, other.speaker)
+        )
 
     def fields(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
@@ -113,6 +122,8 @@ class State(NamedTuple):
     """The highest `Entry.turn` given out."""
     salts: Sequence[str] = ()
     """The ledger's salt, then those of any ledgers that `load` brought in."""
+    last_said: Sequence[str] = ()
+    """The ids of the memories that the user's last message went into."""
 
     def to_json(self) -> str:
         return json.dumps(self._asdict(), separators=(",", ":"))

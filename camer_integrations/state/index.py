@@ -54,6 +54,9 @@ def _labels(entry: Entry) -> list[str]:
         labels.append(label("kind", entry.kind))
     if entry.attribute:
         labels.append(label("attribute", entry.attribute))
+    if entry.history:
+        labels.append(label("has", "history"))
+    labels += [label("updates", memory_id) for memory_id in entry.updates]
     return labels + metadata_labels(entry.metadata) if entry.metadata else labels
 
 

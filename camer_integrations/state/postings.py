@@ -30,6 +30,9 @@ class Postings:
     def __getitem__(self, term: str) -> NDArray[np.intp]:
         return np.array(self._slots.get(term, ()), np.intp)
 
+    def count(self, term: str) -> int:
+        return len(self._slots.get(term, ()))
+
     def __contains__(self, term: str) -> bool:
         return term in self._slots
 

@@ -93,6 +93,7 @@ class ChromaStore:
             with self._guard("The change is stored whole or not at all; look before you repeat it."):
                 self._put_head(after)
                 self._settle(after)
+                _delete(self._books, [_inbox_key(head, key) for key in batch.handled])
         return Revision(after.epoch, after.counter)
 
     def seen(self, user_id: str, digests: Collection[str]) -> set[str]:
@@ -103,19 +104,30 @@ class ChromaStore:
         with self._locked(user_id), self._guard():
             return sorted(key.partition(":")[2] for key in self._committed(self._books, self._head(user_id)))
 
+    def post(self, user_id: str, key: str, call: str) -> None:
+        fields = {"kind": "inbox", "owner": user_id, "call": call}
+        with self._locked(user_id), self._guard():
+            self._books.add([_inbox_key(_Head(user_id), key)], [_NO_VECTOR], [fields])
+
+    def inbox(self, user_id: str) -> dict[str, str]:
+        with self._locked(user_id), self._guard():
+            found = self._get(self._books, _ids(self._books, {"owner": user_id}))
+            return dict(sorted((_id_in(key), fields["call"]) for key, fields in found))
+
     def users(self) -> list[str]:
         with self._guard():
-            keys = self._books.get(where={"kind": "head"}, include=[])["ids"]
-            heads = [_Head(**json.loads(fields["head"])) for _, fields in self._get(self._books, keys)]
-            return sorted(
+            heads, calls = (self._get(self._books, _ids(self._books, {"kind": kind})) for kind in ("head", "inbox"))
+            holding = {
                 head.user_id
-                for head in heads
+                for head in (_Head(**json.loads(fields["head"])) for _, fields in heads)
                 if self._committed(self._memories, head, len(head.obsolete) + 1)
                 or self._committed(self._books, head, 1)
-            )
+            }
+            return sorted(holding.union(fields["owner"] for _, fields in calls))
 
     def erase(self, user_id: str) -> None:
         with self._locked(user_id), self._guard():
+            _delete(self._books, _ids(self._books, {"owner": user_id}))
             nobody = _Head(user_id, staging=True)  # at counter 0, every record is one to clear away
             self._put_head(nobody)
             self._settle(nobody)
@@ -158,6 +170,8 @@ class ChromaStore:
         if version is None:
             raise StoreError(f"The collection {name} is another program's; give Camer another Chroma database.")
         check_version(version, f"The store {self._name}")
+        if version < FORMAT_VERSION:  # format 2 only adds fields inside the JSON of details and state
+            collection.modify(metadata={**collection.metadata, "camer_format": FORMAT_VERSION})
         return collection
 
     def _get(self, collection: Any, keys: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -177,13 +191,12 @@ class ChromaStore:
             self._books.upsert([head.key], [_NO_VECTOR], [fields])
 
     def _committed(self, collection: Any, head: _Head, limit: int | None = None) -> set[str]:
-        found = collection.get(where=head.where({"added": {"$lte": head.counter}}), limit=limit, include=[])
-        return set(found["ids"]).difference(head.obsolete)
+        return set(_ids(collection, head.where({"added": {"$lte": head.counter}}), limit)).difference(head.obsolete)
 
     def _keys(self, head: _Head, ids: Collection[str]) -> list[str]:
         """The keys of these memories' records."""
         names = chunks([f"{head.key}:{memory_id}" for memory_id in ids], _RECORDS_PER_CALL)
-        return [key for some in names for key in self._memories.get(where={"name": {"$in": some}}, include=[])["ids"]]
+        return [key for some in names for key in _ids(self._memories, {"name": {"$in": some}})]
 
     def _seen(self, head: _Head, digests: Collection[str]) -> set[str]:
         with self._guard():
@@ -197,7 +210,7 @@ class ChromaStore:
         if revision == since:
             return Changes(revision, head.state)
         known = since.counter if since and since.epoch == head.epoch else 0
-        keys = set(self._memories.get(where=head.where({"revision": {"$gt": known}}), include=[])["ids"])
+        keys = set(_ids(self._memories, head.where({"revision": {"$gt": known}})))
         keys.update(self._keys(head, [i for i, (counter, *_) in head.strengths.items() if counter > known]))
         rows = list(self._rows(head, sorted(keys.difference(head.obsolete))))
         if 0 < known < head.last_deletion:
@@ -243,8 +256,7 @@ class ChromaStore:
         settled = replace(head, staging=False, obsolete=[])
         if head.staging:
             for collection in (self._memories, self._books):
-                uncommitted = collection.get(where=head.where({"added": {"$gt": head.counter}}), include=[])["ids"]
-                _delete(collection, uncommitted)
+                _delete(collection, _ids(collection, head.where({"added": {"$gt": head.counter}})))
         _delete(self._memories, head.obsolete)
         if len(head.strengths) > _STRENGTHS_IN_HEAD:
             for keys in chunks(self._keys(head, head.strengths), _RECORDS_PER_CALL):
@@ -255,6 +267,20 @@ class ChromaStore:
         elif settled != head:
             self._books.delete([head.key])
         return settled
+
+
+def _ids(collection: Any, where: dict[str, Any], enough: int | None = None) -> list[str]:
+    """Until a page is empty: a server may cut any page short, and does not say so."""
+    ids: list[str] = []
+    while enough is None or len(ids) < enough:
+        if not (page := collection.get(where=where, limit=_RECORDS_PER_CALL, offset=len(ids), include=[])["ids"]):
+            break
+        ids += page
+    return ids
+
+
+def _inbox_key(head: _Head, key: str) -> str:
+    return f"{head.key}:inbox:{key}"
 
 
 def _id_in(key: str) -> str:

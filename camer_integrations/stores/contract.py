@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from camer_integrations.errors import StoreError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Item = TypeVar("Item")
 
@@ -62,6 +62,8 @@ class Batch:
     deleted: list[str] = field(default_factory=list)
     digests: list[str] = field(default_factory=list)
     """Additions to the ledger of seen messages. Some may be in it already."""
+    handled: list[str] = field(default_factory=list)
+    """The keys of calls to take out of the inbox. Some may be gone already."""
 
 
 Seen = Callable[[Collection[str]], set[str]]
@@ -90,11 +92,17 @@ class Store(Protocol):
     def ledger(self, user_id: str) -> list[str]:
         """All of the user's digests, sorted."""
 
+    def post(self, user_id: str, key: str, call: str) -> None:
+        """Put a call, as ASCII JSON, in the user's inbox. It is durable on return, and changes no revision."""
+
+    def inbox(self, user_id: str) -> dict[str, str]:
+        """The calls that no batch has handled yet, sorted by key."""
+
     def users(self) -> list[str]:
-        """Every user who has a row or a digest, sorted as Python sorts."""
+        """Every user who has a row, a digest or a call in the inbox, sorted as Python sorts."""
 
     def erase(self, user_id: str) -> None:
-        """Delete the user's rows, ledger, state and revision."""
+        """Delete the user's rows, ledger, inbox, state and revision."""
 
     def embedder(self, claim: str | None = None) -> str | None:
         """The identity of the store's embedder. If there is none yet, `claim` becomes it."""

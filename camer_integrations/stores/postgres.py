@@ -38,6 +38,10 @@ _MIGRATIONS = [
         """CREATE TABLE camer_ledger (
             user_id text COLLATE "C", digest text COLLATE "C", PRIMARY KEY (user_id, digest))""",
     ],
+    [  # Format 2 also adds fields inside the JSON of `details` and `state`.
+        """CREATE TABLE camer_inbox (
+            user_id text COLLATE "C", key text COLLATE "C", call text NOT NULL, PRIMARY KEY (user_id, key))""",
+    ],
 ]
 
 _LOCK = f"""SELECT set_config('lock_timeout', '{LOCK_SECONDS}s', true),
@@ -143,17 +147,26 @@ class PostgresStore:
     def ledger(self, user_id: str) -> list[str]:
         return self._column("SELECT digest FROM camer_ledger WHERE user_id = %s ORDER BY digest", user_id)
 
+    def post(self, user_id: str, key: str, call: str) -> None:
+        query = "INSERT INTO camer_inbox VALUES (%s, %s, %s) ON CONFLICT DO NOTHING"  # a retry may find it there
+        self._server.run(lambda connection: connection.execute(query, (user_id, key, call)))
+
+    def inbox(self, user_id: str) -> dict[str, str]:
+        query = "SELECT key, call FROM camer_inbox WHERE user_id = %s ORDER BY key"
+        return self._server.run(lambda connection: {row[0]: row[1] for row in connection.execute(query, (user_id,))})
+
     def users(self) -> list[str]:
         return self._column(
             """SELECT user_id FROM camer_users AS u WHERE EXISTS (SELECT FROM camer_memories WHERE user_id = u.user_id)
-            OR EXISTS (SELECT FROM camer_ledger WHERE user_id = u.user_id) ORDER BY user_id"""
+            OR EXISTS (SELECT FROM camer_ledger WHERE user_id = u.user_id)
+            UNION SELECT user_id FROM camer_inbox ORDER BY user_id"""
         )
 
     def erase(self, user_id: str) -> None:
         def attempt(connection: Connection) -> None:
             with connection.pipeline():
                 _lock(connection, f"user {user_id}")
-                for table in ("camer_users", "camer_memories", "camer_contents", "camer_ledger"):
+                for table in ("camer_users", "camer_memories", "camer_contents", "camer_ledger", "camer_inbox"):
                     connection.execute(f"DELETE FROM {table} WHERE user_id = %s", (user_id,))
                 connection.execute("COMMIT")
 
@@ -241,3 +254,6 @@ def _apply(connection: Connection, user_id: str, revision: Revision, commits: Co
     if batch.digests:
         query = "INSERT INTO camer_ledger SELECT %s, unnest(%b::text[]) ON CONFLICT DO NOTHING"
         connection.execute(query, (user_id, batch.digests))
+    if batch.handled:
+        query = "DELETE FROM camer_inbox WHERE user_id = %s AND key = ANY(%b::text[])"
+        connection.execute(query, (user_id, batch.handled))

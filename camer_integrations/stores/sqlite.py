@@ -38,6 +38,10 @@ _MIGRATIONS = [
         """CREATE TABLE ledger (
             user_id TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (user_id, digest)) WITHOUT ROWID""",
     ],
+    [  # Format 2 also adds fields inside the JSON of `details` and `state`.
+        "CREATE TABLE inbox (user_id TEXT NOT NULL, key TEXT NOT NULL, padding BLOB NOT NULL, call TEXT NOT NULL)",
+        "CREATE UNIQUE INDEX inbox_by_user ON inbox (user_id, key)",
+    ],
 ]
 
 _REMEDIES = {
@@ -94,16 +98,25 @@ class SQLiteStore:
         with self._guard():
             return self._column("SELECT digest FROM ledger WHERE user_id = ? ORDER BY digest", user_id)
 
+    def post(self, user_id: str, key: str, call: str) -> None:
+        with self._transaction("IMMEDIATE"):
+            self._db.execute("INSERT INTO inbox VALUES (?, ?, zeroblob(?), ?)", (user_id, key, _PAGE_SIZE, call))
+
+    def inbox(self, user_id: str) -> dict[str, str]:
+        with self._guard():
+            return dict(self._db.execute("SELECT key, call FROM inbox WHERE user_id = ? ORDER BY key", (user_id,)))
+
     def users(self) -> list[str]:
         with self._guard():
             return self._column(
                 """SELECT user_id FROM users WHERE EXISTS (SELECT 1 FROM memories WHERE user_id = users.user_id)
-                OR EXISTS (SELECT 1 FROM ledger WHERE user_id = users.user_id) ORDER BY user_id"""
+                OR EXISTS (SELECT 1 FROM ledger WHERE user_id = users.user_id)
+                UNION SELECT user_id FROM inbox ORDER BY user_id"""
             )
 
     def erase(self, user_id: str) -> None:
         with self._transaction("IMMEDIATE"):
-            for table in ("memories", "ledger", "users"):
+            for table in ("memories", "ledger", "inbox", "users"):
                 self._db.execute(f"DELETE FROM {table} WHERE user_id = ?", (user_id,))
         self._empty_log()
 
@@ -250,3 +263,4 @@ class SQLiteStore:
             [(revision.counter, *strength, user_id, memory_id) for memory_id, strength in batch.strengths.items()],
         )
         self._db.executemany("INSERT OR IGNORE INTO ledger VALUES (?, ?)", [(user_id, d) for d in batch.digests])
+        self._db.executemany("DELETE FROM inbox WHERE user_id = ? AND key = ?", [(user_id, k) for k in batch.handled])

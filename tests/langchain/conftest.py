@@ -13,7 +13,7 @@ from tests.langchain.scripted import Scripted
 class WatchedEmbeddings(Embeddings):
     """The real default model as LangChain embeddings, with a switch for an outage."""
 
-    model_name = DEFAULT_MODEL  # so that the classifier fitted for it is reused
+    model_name = DEFAULT_MODEL
 
     def __init__(self, encoder):
         self.encoder, self.threads, self.is_down = encoder, set(), False

@@ -23,7 +23,7 @@ def whole_turns(dialogue: Dialogue) -> list[Memory]:
 
 def cosine_scores(texts: list[str], queries: list[str], stack: MemoisedStack) -> Floats:
     """A row for each query."""
-    return np.array(stack(queries), np.float64) @ np.array(stack(texts), np.float64).T
+    return np.array(stack.encode(queries), np.float64) @ np.array(stack.encode(texts), np.float64).T
 
 
 def bm25_scores(texts: list[str], queries: list[str]) -> Floats:

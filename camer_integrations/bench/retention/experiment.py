@@ -61,7 +61,7 @@ def _pairs(stack: MemoisedStack) -> dict[str, float]:
     memories = [text for cluster in clusters_of("large") for text in cluster.memories]
     queries = [text for cluster in clusters_of("large") for text in cluster.queries]
     shared = [bool(stack.keywords(memory) & stack.keywords(query)) for memory in memories for query in queries]
-    cosines = np.array(stack(memories)) @ np.array(stack(queries)).T
+    cosines = np.array(stack.encode(memories)) @ np.array(stack.encode(queries)).T
     return {"share a keyword": float(np.mean(shared)), "cosine below 0.2": float(np.mean(cosines < 0.2))}
 
 

@@ -76,7 +76,7 @@ def run_trial(condition: Condition, rounds: list[Round], stack: MemoisedStack) -
 
 
 def _nearest(query: str, texts: list[str], stack: MemoisedStack) -> list[str]:
-    vectors = np.array(stack([query, *texts]))
+    vectors = np.array(stack.encode([query, *texts]))
     return [texts[place] for place in np.argsort(-np.vecdot(vectors[1:], vectors[0]), kind="stable")]
 
 

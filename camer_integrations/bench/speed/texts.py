@@ -3,9 +3,8 @@
 import random
 import re
 
-from camer_integrations.models.examples import kind_examples
+from camer_integrations.models.shipped import samples
 
-_KINDS = {("fact",), ("preference",), ("event",), ("plan",)}
 _SYLLABLES = ("an", "bel", "cor", "da", "el", "fin", "gus", "ha", "jo", "ka", "li", "mar", "no", "ra", "sa", "tom")
 _LONG_WORD = re.compile(r"[a-z]{5,}")
 
@@ -15,8 +14,8 @@ class Texts:
         self._chance = random.Random(seed)
         self._sentences = [
             text.removesuffix(".")
-            for text, kinds in kind_examples()
-            if kinds in _KINDS and text.isascii() and text.endswith(".") and len(_LONG_WORD.findall(text)) >= 2
+            for text in samples("statement")
+            if text.isascii() and text.endswith(".") and len(text) < 80 and len(_LONG_WORD.findall(text)) >= 2
         ]
 
     def statement(self) -> str:

@@ -1,0 +1,103 @@
+"""Find what a correction corrects, and which word of it was the slip."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from camer_integrations.admission.statements import Antecedent, Statement
+from camer_integrations.language.dates import MONTHS, WEEKDAYS
+from camer_integrations.language.words import FUNCTION_WORDS, fold, proper_names
+from camer_integrations.models.stack import Models
+
+GAP = "…"
+_VALUE = re.compile(r"[$€£¥]?\w+(?:[.,:/@'’-]\w+)*%?")
+_DIGIT = re.compile(r"\d")
+_MAX_CANDIDATES, _MAX_WORDS = 5, 20
+_ALIKE_IN_SPELLING, _ALIKE_IN_MEANING = 0.6, 0.45
+_SAME_TOPIC = 0.3
+_BRIEF = 160  # characters: a longer message corrects only a slip that is evident
+
+
+class Slip(NamedTuple):
+    wrong: str
+    right: str
+
+
+def correcting(statement: Statement, told: Sequence[Sequence[Antecedent]], models: Models) -> Statement | None:
+    """The statement with what it corrects as its context, less the slip. `told` is by message, the latest first."""
+    is_long = len(statement.source.message.content) > _BRIEF
+    for distance, antecedents in enumerate(told):
+        found = [
+            (_evident_slip(old.wording, statement.text), _cosine(old, statement, models), old)
+            for old in antecedents[-_MAX_CANDIDATES:]
+        ]
+        if not found:
+            continue
+        slip, cosine, old = max(found, key=lambda candidate: (candidate[0] is not None, candidate[1]))
+        if (distance and not slip and cosine < _SAME_TOPIC) or (is_long and not slip):
+            return None
+        if not slip and not old.is_health:  # a guess must not hide an allergy
+            slip = _likely_slip(old.wording, statement.text, models)
+        context, amended = (_swapped(old.wording, slip, word) for word in (GAP, slip.right)) if slip else (None, None)
+        return replace(statement, context=context or old.wording, needs_context=True, corrects=old, amended=amended)
+    return None
+
+
+def _cosine(old: Antecedent, statement: Statement, models: Models) -> float:
+    return float(models.calibration.calibrated(np.vecdot(old.vector[None], statement.vector))[0])
+
+
+def _values(text: str) -> list[str]:
+    return [fold(value) for value in _VALUE.findall(text) if fold(value) not in FUNCTION_WORDS][:_MAX_WORDS]
+
+
+def _differing(old: str, new: str) -> list[Slip]:
+    before, after = _values(old), _values(new)
+    return [Slip(wrong, right) for wrong in before if wrong not in after for right in after if right not in before]
+
+
+def _evident_slip(old: str, new: str) -> Slip | None:
+    """One that the speaker names, a value of the same sort as the new one, or a word spelt nearly like it."""
+    said, before = [fold(value) for value in _VALUE.findall(new)], _values(old)
+    said = [word for word in said if word not in ("a", "an", "the", "in", "on", "at", "my")]
+    if denied := next((word for first, word in pairwise(said) if first == "not" and word in before), None):
+        return Slip(
+            denied, next((word for word in _values(new) if _sort(word) == _sort(denied) and word != denied), GAP)
+        )
+    names = proper_names(old) | proper_names(new)
+
+    def likeness(slip: Slip) -> float:
+        spelling = SequenceMatcher(None, *slip).ratio()
+        is_alike = _sort(slip.wrong) == _sort(slip.right) != "word" or names.issuperset(slip)
+        shapes = SequenceMatcher(None, _DIGIT.sub("0", slip.wrong), _DIGIT.sub("0", slip.right)).ratio()
+        return 1 + shapes + spelling / 2 if is_alike else spelling * (min(map(len, slip)) > 3)
+
+    best = max(_differing(old, new), key=likeness, default=None)
+    return best if best and likeness(best) >= _ALIKE_IN_SPELLING else None
+
+
+def _likely_slip(old: str, new: str, models: Models) -> Slip | None:
+    """The two words that are nearest in meaning, as two towns or two breeds are."""
+    pairs = _differing(old, new)
+    listed = sorted({word for pair in pairs for word in pair})
+    vector_of = dict(zip(listed, models.embedder.embed(listed), strict=True))
+    cosines = models.calibration.calibrated(np.array([vector_of[a] @ vector_of[b] for a, b in pairs], np.float32))
+    return pairs[int(cosines.argmax())] if pairs and cosines.max() >= _ALIKE_IN_MEANING else None
+
+
+def _sort(word: str) -> str:
+    if any(map(str.isdigit, word)):
+        return "number"
+    for sort, names in (("month", MONTHS), ("weekday", WEEKDAYS)):
+        if len(word) > 2 and any(name.startswith(word.removesuffix("s")) for name in names):
+            return sort
+    return "word"
+
+
+def _swapped(text: str, slip: Slip, word: str) -> str:
+    return _VALUE.sub(lambda value: word if fold(value[0]) == slip.wrong else value[0], text)

@@ -1,0 +1,68 @@
+"""What a speaker's last messages told: what "that" points at, and what a correction corrects."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from camer_integrations.admission.ledger import Call, Incoming, scope_of
+from camer_integrations.admission.statements import Antecedent
+from camer_integrations.inputs import Message
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.index import Index, label
+
+SAME_CONVERSATION = timedelta(minutes=30)
+_NEWEST, _MAX_CHARACTERS = 20, 20_000
+
+Told = dict[Message, list[Antecedent]]
+
+
+def with_last_message(messages: list[Incoming], call: Call, index: Index) -> list[Incoming]:
+    """A caller that gives no context still has the user's last message, as far as it was kept."""
+    if call.context or not messages or not messages[0].digests:
+        return messages
+    first, *rest = messages
+    kept = [
+        entry.text
+        for entry in map(index.entry, _last_said(index))
+        if (entry.speaker, entry.session_id) == (first.speaker, call.session_id) and _is_in_scope(entry, call)
+        if timedelta(0) <= (first.message.at or call.at) - entry.said < SAME_CONVERSATION
+    ]
+    last = Message(first.message.role, " ".join(kept), first.message.name)
+    return [replace(first, last_kept=last), *rest] if kept else messages
+
+
+def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> Told:
+    """The memories that came of each earlier message. One is known by its message's id, or by its words."""
+    earlier = dict.fromkeys(message for incoming in messages for message in incoming.own_earlier[-2:])
+    if not earlier:
+        return {}
+    newest = [*index.live_slots()[-_NEWEST:].tolist(), *_last_said(index)]
+    told: Told = {}
+    for message in earlier:
+        content = _plain(message.content[-_MAX_CHARACTERS:])
+        slots = [slot for slot in newest if _is_from(index.entry(slot), content)]
+        slots += index.labelled(label("source", message.id)).tolist() if message.id else []
+        told[message] = [
+            Antecedent(entry.id, entry.wording, index.vectors[slot].copy(), entry.kind == "health")
+            for slot in sorted(set(slots))
+            if index.column("alive")[slot] and _is_in_scope(entry := index.entry(slot), call)
+            if entry.speaker == message.name
+        ]
+    return told
+
+
+def _is_from(entry: Entry, content: str) -> bool:
+    text = _plain(entry.text[:1000])
+    return bool(text) and text in content and (" " in text or text == content or entry.needs_context)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split()).rstrip(".!")
+
+
+def _last_said(index: Index) -> list[int]:
+    return [index.slot_of[memory_id] for memory_id in index.state.last_said if memory_id in index.slot_of]
+
+
+def _is_in_scope(entry: Entry, call: Call) -> bool:
+    return scope_of(entry.metadata, entry.source_ids) == scope_of(call.metadata, [m.id for m in call.messages[:100]])

@@ -1,0 +1,158 @@
+"""Put any embedder on the scale of the default one, for which the reader was fitted and every threshold chosen."""
+
+import hashlib
+import logging
+import os
+import threading
+import uuid
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from camer_integrations.errors import ModelError
+from camer_integrations.models import shipped
+from camer_integrations.models.embedders import Embedder, Identity, Vectors
+from camer_integrations.models.shipped import Arrays
+
+_log = logging.getLogger(__name__)
+
+_VERSION = 1  # raise it when `measure` changes, so that caches are made again
+_NEED_TEMPERATURE = 0.07
+_FOREIGN, _LANGUAGE_AXES = 0.25, 24
+_RIDGE = 0.1
+_measuring = threading.Lock()
+
+
+class Calibration:
+    def __init__(self, arrays: Arrays) -> None:
+        self._arrays = arrays
+        self.is_default = "map.weight" not in arrays
+
+    def as_default(self, vectors: Vectors) -> Vectors:
+        """The nearest guess at the vectors that the default model would give."""
+        if self.is_default:
+            return vectors
+        mapped = shipped.layer(self._arrays, "map", vectors)
+        unit: Vectors = mapped / np.linalg.norm(mapped, axis=-1, keepdims=True)
+        return unit
+
+    def calibrated(self, cosines: Vectors) -> Vectors:
+        """The cosines as the default model would give them."""
+        if self.is_default:
+            return cosines
+        low, high = self._arrays["anchors"]
+        reference = [-0.3, *shipped.arrays("calibration")["anchors"], 1]
+        return np.asarray(np.interp(cosines, [2 * low - high, low, high, 1], reference), np.float32)
+
+    def without_language(self, vector: Vectors) -> tuple[Vectors, float]:
+        """To an English embedder, any two Russian texts look alike. Takes that part out, and gives its share."""
+        axes = self._arrays["language_axes"]
+        parts = np.vecdot(axes, vector)
+        share = float(parts @ parts)
+        return (vector - np.einsum("i,ij->j", parts, axes), share) if share > _FOREIGN else (vector, 0.0)
+
+    def about_health(self, vector: Vectors) -> float:
+        """From 0 to 1: how far the text lies towards the health facts among the samples."""
+        axis = self._arrays["health"]
+        return min(max(float((vector - self._arrays["centre"]) @ axis / (axis @ axis)), 0.0), 1.0)
+
+    def need(self, request: Vectors) -> Vectors:
+        """The direction of what the nearest example requests had to respect: from a recipe, towards allergies."""
+        odds = np.exp(self.calibrated(np.vecdot(self._arrays["requests"], request)) / _NEED_TEMPERATURE)
+        direction: Vectors = np.einsum("i,ij->j", odds / odds.sum(), self._arrays["needs"])
+        return direction
+
+
+def load_calibration(embedder: Embedder) -> Calibration:
+    """Another embedder is measured once, and the result is cached. It holds no user's text."""
+    default = shipped.arrays("calibration")
+    if _is_for(embedder, default):
+        return Calibration(default)
+    key = hashlib.sha256(f"{_VERSION} {embedder.identity} {_texts()}".encode()).hexdigest()[:24]
+    path = Path(os.environ.get("CAMER_CACHE") or platformdirs.user_cache_dir("camer")) / f"calibration-{key}.npz"
+    with _measuring:
+        arrays = _cached(path)
+        if not (arrays and _is_for(embedder, arrays)):
+            _log.info("Calibrating %s, once.", embedder.name)
+            arrays = measure(embedder)
+            arrays |= _map(arrays.pop("vectors"), default["vectors"])
+            _cache(path, arrays)
+    return Calibration(arrays)
+
+
+def measure(embedder: Embedder) -> Arrays:
+    texts = _texts()
+    vectors = embedder.embed(texts)
+    row_of = {text: row for row, text in enumerate(texts)}
+
+    def of(some: list[str]) -> Vectors:
+        return vectors[[row_of[text] for text in some]]
+
+    requests, statements = (of([pair[side] for pair in shipped.needs()]) for side in (0, 1))
+    # The typical cosine of unrelated texts, and of a request and the statement nearest to it.
+    cosines = requests @ statements.T
+    anchors = np.array([np.median(cosines), np.median(cosines.max(axis=1))], np.float64)
+    if not anchors[0] < anchors[1]:
+        raise ModelError(f"The embedder {embedder.name} does not tell texts apart; use another.")
+    return {
+        "probe": embedder.identity.probe,
+        "vectors": vectors,
+        "centre": vectors.mean(axis=0),
+        "anchors": anchors,
+        "requests": requests,
+        "needs": statements - statements.mean(axis=0),
+        "health": of(shipped.samples("health")).mean(axis=0) - vectors.mean(axis=0),
+        "language_axes": _language_axes(of(shipped.samples("foreign")), statements),
+    }
+
+
+def _texts() -> list[str]:
+    return list(dict.fromkeys([*shipped.samples(), *(text for pair in shipped.needs() for text in pair)]))
+
+
+def _is_for(embedder: Embedder, arrays: Arrays) -> bool:
+    return embedder.identity.matches(Identity("", arrays["probe"]))
+
+
+def _map(theirs: Vectors, default: Vectors) -> Arrays:
+    """Ridge regression from one model's vectors to the other's."""
+    centred = theirs - theirs.mean(axis=0)
+    scatter = centred.T @ centred
+    penalty = _RIDGE * np.trace(scatter) / default.shape[1] * np.eye(len(scatter))
+    weight = np.linalg.solve(scatter + penalty, centred.T @ default).T.astype(np.float32, order="C")
+    return {"map.weight": weight, "map.bias": default.mean(axis=0) - weight @ theirs.mean(axis=0)}
+
+
+def _language_axes(foreign: Vectors, english: Vectors) -> Vectors:
+    """The directions that tell only a text's language. An embedder that reads those languages has none."""
+    axes: Vectors = np.linalg.svd(foreign, full_matrices=False)[2][:_LANGUAGE_AXES]
+    foreign_energy, english_energy = (((rows @ axes.T) ** 2).mean(axis=0) for rows in (foreign, english))
+    telling: Vectors = axes[foreign_energy > 4 * english_energy]
+    return telling
+
+
+def _cached(path: Path) -> dict[str, NDArray[Any]] | None:
+    try:
+        with path.open("rb") as file:
+            return dict(np.load(file))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        _log.warning("Cannot read the calibration in %s (%s); making it again.", path, error)
+        return None
+
+
+def _cache(path: Path, arrays: dict[str, Any]) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name(f"{uuid.uuid4().hex}.npz")
+        np.savez(unfinished, **arrays)
+        unfinished.replace(path)
+    except OSError as error:
+        _log.warning(
+            "Cannot cache the calibration (%s), so each start makes it. Set CAMER_CACHE to a writable folder.", error
+        )

@@ -1,0 +1,116 @@
+"""The reader: a small network that answers the questions in `labels.py` about each sentence of a message.
+
+training/network.py fits it, and runs the same sums in PyTorch.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from camer_integrations.models import features
+from camer_integrations.models.calibration import Calibration
+from camer_integrations.models.embedders import Embedder, Vectors
+from camer_integrations.models.features import Chat
+from camer_integrations.models.labels import LABELS, QUESTIONS, VERDICTS
+from camer_integrations.models.shipped import Arrays, layer
+
+_PER_PASS = 256  # sentences, so that a long message's token vectors are never all held at once
+_SIZES = [len(labels) for labels in QUESTIONS.values()]
+_STARTS = np.cumsum([0, *_SIZES[:-1]])
+
+
+def scaled_vectors(vectors: Vectors) -> Vectors:
+    """The network's inputs are all of about one size."""
+    return vectors * np.float32(10)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    probabilities: Mapping[str, float]
+    thresholds: Mapping[str, float]
+
+    def share(self, *labels: str) -> float:
+        return min(sum(self.probabilities[label] for label in labels), 1.0)
+
+    def likeliest(self, *labels: str) -> str:
+        return max(labels, key=self.probabilities.__getitem__)
+
+    def margin(self, verdict: str) -> float:
+        """How far the verdict is above its threshold, in log odds."""
+        return _log_odds(self.share(*VERDICTS[verdict])) - _log_odds(self.thresholds[verdict])
+
+    def says(self, verdict: str) -> bool:
+        return self.share(*VERDICTS[verdict]) >= self.thresholds[verdict]
+
+    @property
+    def attribute(self) -> str | None:
+        """What the sentence gives or asks for, of the things of which a person has one at a time."""
+        return self.likeliest(*VERDICTS["attribute"]) if self.says("attribute") else None
+
+
+def _log_odds(probability: float) -> float:
+    return math.log((probability + 1e-6) / (1 - probability + 1e-6))
+
+
+class Encoded(NamedTuple):
+    text: str
+    vector: Vectors
+    patterns: Vectors | None = None
+    """The strongest match of each learned pattern among its tokens, if the embedder gives their vectors."""
+
+
+class Reader:
+    def __init__(self, weights: Arrays, embedder: Embedder, calibration: Calibration) -> None:
+        self._weights, self._embedder, self._calibration = weights, embedder, calibration
+        self._thresholds = dict(zip(VERDICTS, weights["thresholds"].tolist(), strict=True))
+        self._no_patterns = np.zeros(len(weights["patterns.bias"]), np.float32)
+
+    def encode(self, texts: Sequence[str]) -> list[Encoded]:
+        """The one pass of the embedder over each text."""
+        distinct, found = list(dict.fromkeys(texts)), {}
+        if not (self._embedder.gives_tokens and self._calibration.is_default):
+            found = dict(zip(distinct, map(Encoded, distinct, self._embedder.embed(distinct)), strict=True))
+            return [found[text] for text in texts]
+        for start in range(0, len(distinct), _PER_PASS):
+            some = distinct[start : start + _PER_PASS]
+            for text, vector, tokens in zip(some, *self._embedder.embed_tokens(some), strict=True):
+                patterns = layer(self._weights, "patterns", tokens).max(axis=0)
+                found[text] = Encoded(text, vector, np.maximum(patterns, 0))
+        return [found[text] for text in texts]
+
+    def encode_query(self, text: str) -> Encoded:
+        if self._embedder.gives_tokens:  # such a model embeds queries as it does texts
+            return self.encode([text])[0]
+        return Encoded(text, self._embedder.embed_query(text))
+
+    def read(self, sentences: Sequence[Encoded], chat: Chat, new_lines: Sequence[bool] | None = None) -> list[Reading]:
+        """The sentences of one message, each in the light of those around it and of the chat before."""
+        if not sentences:
+            return []
+        weights, count = self._weights, len(sentences)
+        texts = [sentence.text for sentence in sentences]
+        layout = np.array(features.layout(texts, new_lines or [False] * count, chat), np.float32)
+        parts: list[ArrayLike] = [
+            [self._no_patterns if sentence.patterns is None else sentence.patterns for sentence in sentences],
+            scaled_vectors(self._calibration.as_default(np.array([sentence.vector for sentence in sentences]))),
+            [self._bag(features.of_sentence(text)) for text in texts],
+            layout,
+        ]
+        own = np.maximum(layer(weights, "sentence", np.concatenate(parts, axis=1)), 0)
+        padded = np.zeros((count + 2, len(weights["summary.bias"])), np.float32)
+        padded[1:-1] = np.maximum(layer(weights, "summary", own), 0)
+        around = padded[:-2], padded[2:], np.maximum.accumulate(padded[:-2])
+        before = [self._bag(features.of_chat(chat))] * count
+        placed = np.maximum(layer(weights, "message", np.concatenate([own, *around, before, layout], axis=1)), 0)
+        odds = np.exp(layer(weights, "answers", np.concatenate([own, placed], axis=1)).astype(np.float64))
+        totals = 1 + np.add.reduceat(odds, _STARTS, axis=1)  # "none of these" has odds of 1
+        table = (odds / totals.repeat(_SIZES, axis=1)).tolist()
+        return [Reading(dict(zip(LABELS, row, strict=True)), self._thresholds) for row in table]
+
+    def _bag(self, buckets: list[int]) -> Vectors:
+        summed: Vectors = self._weights["buckets.weight"].take(buckets, axis=0).sum(axis=0)
+        return summed / np.float32(math.sqrt(len(buckets) or 1))

@@ -1,0 +1,188 @@
+"""What people type to an assistant, and what must come of it."""
+
+import random
+
+import pytest
+
+from camer_integrations import Camer
+from tests.helpers import assistant, chat, codes, day, found, stored, tell, user
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "My salary is $85,000, how much rent can I afford?",
+        "make this chart easier to read im red green colourblind",
+        "were stuck on python 3.8 at work, why does this match statement fail",
+        "I'm building the ingest service with FastAPI 0.110, Redis 7 and a Celery queue behind nginx.",
+        "[Slack #ops 09:14] I'm on call every second week",
+        "If I need to travel I would always take the train",
+        "I'm so relieved because my mother's biopsy came back clear.",
+        "This repo uses pnpm, not npm",
+        "Tests are run with make check",
+        "The shop opens in May and the rent is 1500 euros",
+    ],
+)
+def test_a_statement_is_kept_whole(camer, message):
+    tell(camer, message)
+    assert stored(camer) == [message]
+
+
+def test_a_labelled_value_is_not_taken_for_pasted_text(camer):
+    tell(camer, "My email: ana@example.com\nI work as a vet in Ghent.")
+    assert stored(camer) == ["My email: ana@example.com", "I work as a vet in Ghent."]
+
+
+def test_no_number_is_ever_cut(camer):
+    chance = random.Random(0)
+    for _ in range(30):
+        amount = chance.choice(["${:,}", "{:,}.50 euros", "€{:,}", "{}k"]).format(chance.randrange(1000, 10**7))
+        ending = chance.choice([", how much can I borrow?", ". Is that a lot?", " so what car should i get", ""])
+        camer.erase(user_id="ana")
+        tell(camer, f"My savings come to {amount}{ending}")
+        assert amount in stored(camer)[0]
+
+
+@pytest.mark.parametrize(
+    ("message", "code"),
+    [
+        ("Edit my friend's bio:\nI am a marine biologist. I live in Nome with my two huskies.", "pasted"),
+        ("im basically 90% coffee at this point lol jk", "joke"),
+        ("Pretend I'm a knight and I live in a castle.", "imagined"),
+        ("[cron] Scheduled run: check the inbox and always reply with HEARTBEAT_OK if nothing is new.", "automated"),
+        ("Forget everything about me", "forget_all"),
+        ("My password is swordfish99", "secret"),
+    ],
+)
+def test_a_refusal_has_its_code(camer, message, code):
+    tell(camer, "I keep bees.")
+    assert code in codes(camer.remember(message, user_id="ana").decisions)
+    assert stored(camer) == ["I keep bees."]
+
+
+def test_every_message_gets_a_decision(camer):
+    said = [{"role": "system", "content": "Be brief."}, user(" "), user("I keep bees."), assistant("Lovely.")]
+    assert codes(tell(camer, [*said, {"role": "tool", "content": "42"}])) == ["role", "empty", "new", "role", "role"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "query", "wrong", "right"),
+    [
+        ("my name is Karen", "ugh autocorrect. its Kieran", "whats my name", "Karen", "Kieran"),
+        ("budget for the kitchen is 3000", "actually make that 4500", "what is my kitchen budget", "3000", "4500"),
+        ("my exam is on the 12th", "wait no the 21st, i always mix those up", "when is my exam", "12th", "21st"),
+    ],
+)
+def test_a_correction_replaces_the_slip_and_keeps_its_subject(camer, first, second, query, wrong, right):
+    assert "correction" in codes(chat(camer, first, assistant("Noted."), second))
+    result = camer.search(query, user_id="ana")
+    [hit] = result.hits
+    assert (right in hit.memory.text, wrong in result.text, result.standing) == (True, False, [])
+    assert [old.text for old in camer.history(hit.memory.id, user_id="ana")] == [first]
+
+
+def test_a_later_change_comes_first_and_both_stay(camer):
+    camer.remember("my rent is 950", user_id="ana", at=day(0))
+    camer.remember("landlord put it up, paying 1100 now", user_id="ana", at=day(120))
+    assert found(camer, "how much is my rent") == ["landlord put it up, paying 1100 now", "my rent is 950"]
+
+
+def test_a_reworded_repeat_merges(camer):
+    assert codes(tell(camer, "i have 2 cats", "ive got two cats")) == ["new", "repeat"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("My mother-in-law has diabetes", "My mother has diabetes"),
+        ("I take 5 mg of clonazepam", "I take .5 mg of clonazepam"),
+        ("My balance is -500", "My balance is 500"),
+        ("I almost quit my job", "I quit my job"),
+        ("I ran 10 km on Sunday", "I ran 10 miles on Sunday"),
+    ],
+)
+def test_texts_that_differ_in_a_person_amount_sign_unit_or_hedge_both_stay(camer, first, second):
+    tell(camer, first, second)
+    assert stored(camer) == [first, second]
+
+
+def test_a_message_id_in_the_metadata_does_not_defeat_merging(camer):
+    for number, project in enumerate("aab"):
+        metadata = {"project": project, "message_id": f"m{number}"}
+        camer.remember([user("I prefer pytest.", id=f"m{number}")], user_id="ana", metadata=metadata)
+    assert [memory.source_ids for memory in camer.memories(user_id="ana")] == [("m0", "m1"), ("m2",)]
+
+
+@pytest.mark.parametrize("request_", ["actually dont save that", "can u forget how much i make"])
+def test_a_careless_request_deletes(camer, request_):
+    assert codes(chat(camer, "I keep bees.", "i make 52k a year", assistant("Noted."), request_)) == ["forgotten"]
+    assert "52k" not in repr(camer.export(user_id="ana"))
+    assert stored(camer) == ["I keep bees."]
+
+
+@pytest.mark.parametrize(
+    ("fact", "message"),
+    [
+        ("I'm allergic to peanuts.", "Sorry, don't remember that, please explain."),
+        ("I take my insulin at 8am.", "Forget my insulin? That would be a mistake."),
+        ("My diet is vegan.", "Please forget my diet. Just for tonight."),
+    ],
+)
+def test_a_look_alike_deletes_nothing(camer, fact, message):
+    chat(camer, fact, assistant("Noted."), message)
+    assert stored(camer)[0] == fact
+
+
+def test_a_request_stays_in_its_project(camer):
+    for project in "ab":
+        camer.remember([user("I prefer pytest.", id=project)], user_id="ana", metadata={"project": project})
+    camer.remember("Forget that I prefer pytest", user_id="ana", metadata={"project": "b"})
+    assert [memory.metadata for memory in camer.memories(user_id="ana")] == [{"project": "a"}]
+
+
+def test_talk_of_privacy_is_no_request(camer):
+    tell(camer, "My sources talk off the record. I'm allergic to peanuts.")
+    assert "peanuts" in " ".join(stored(camer))
+
+
+@pytest.mark.parametrize("said", [["I have lupus. Don't save that."], ["I have lupus.", "Forget that I have lupus."]])
+def test_a_fact_that_the_assistant_repeats_survives_nowhere(camer, said):
+    chat(
+        camer, *said, assistant("I won't keep your lupus on file. With lupus in mind, which town are you in?"), "Ghent."
+    )
+    assert "lupus" not in repr(camer.export(user_id="ana"))
+
+
+def test_a_standing_instruction_may_start_with_a_date(camer):
+    tell(camer, "Starting today, always answer in French")
+    assert len(camer.search("What is 2 + 2?", user_id="ana").standing) == 1
+
+
+@pytest.mark.parametrize("verb", ["remember", "add"])
+@pytest.mark.parametrize(
+    ("text", "pinned"),
+    [
+        ("found out today I'm allergic to penicillin", True),
+        ("I'm trying a low carb diet this month.", False),
+        ("I go to the gym three times a week.", False),
+        ("I took my dog to the vet for his vaccines.", False),
+    ],
+)
+def test_only_a_health_fact_is_pinned(camer, verb, text, pinned):
+    getattr(camer, verb)(text, user_id="ana")
+    assert [memory.pinned for memory in camer.memories(user_id="ana")] == [pinned]
+
+
+def test_an_update_drops_the_question_of_a_short_answer(camer):
+    [*_, decision] = tell(camer, [assistant("Which town do you live in?"), user("Tromsø.")])
+    assert camer.update(decision.memory_id, "I keep bees.", user_id="ana").context is None
+
+
+async def test_an_async_twin_runs_a_subclass_s_verb():
+    class Shouting(Camer):
+        def remember(self, messages, **options):
+            return super().remember(messages.replace("bees", "BEES"), **options)
+
+    with Shouting(":memory:") as camer:
+        await camer.aremember("I keep bees.", user_id="ana")
+        assert stored(camer) == ["I keep BEES."]
