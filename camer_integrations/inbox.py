@@ -71,5 +71,7 @@ def _decoded(encoded: str) -> Call:
         return fields | {name: datetime.fromisoformat(moment) for name, moment in times.items()}
 
     fields = timed(json.loads(encoded))
-    said = {name: [Message(**timed(message)) for message in fields[name]] for name in ("messages", "context")}
+    said: dict[str, Any] = {
+        name: [Message(**timed(message)) for message in fields[name]] for name in ("messages", "context")
+    }
     return Call(**fields | said)

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, ParamSpec, TypeVar
 
 from camer_integrations.errors import InputError
+from camer_integrations.message_objects import as_dict
 
 MAX_TEXT = 2_000_000
 MAX_CALL_TEXT = 20_000_000
@@ -27,7 +28,8 @@ UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL refuses NUL, and UT
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-Messages = str | Iterable[Mapping[str, Any]]
+Messages = str | Iterable[Mapping[str, Any] | object]
+"""A text, or a list of dicts with `role` and `content`, or of LangChain's or LlamaIndex's messages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +112,7 @@ def texts(values: object) -> list[str]:
 def messages(values: object, what: str) -> list[Message]:
     if isinstance(values, str):
         return [Message("user", text(values, what))]
-    listed = items(values, what, MAX_MESSAGES)
+    listed = [as_dict(value) for value in items([values] if hasattr(values, "content") else values, what, MAX_MESSAGES)]
     _check_total([value.get("content") for value in listed if isinstance(value, Mapping)], what)
     return [_message(value, f"{what}[{i}]") for i, value in enumerate(listed)]
 
@@ -123,7 +125,9 @@ def _check_total(values: list[Any], what: str) -> None:
 
 def _message(value: object, what: str) -> Message:
     if not isinstance(value, Mapping):
-        raise InputError(f"{what} must be a dict with 'role' and 'content', not {type(value).__name__}.")
+        raise InputError(
+            f"{what} must be a dict with 'role' and 'content' or a framework's message, not {type(value).__name__}."
+        )
     role, content = value.get("role"), value.get("content")
     if role not in ROLES:
         raise InputError(f"{what} has the role {role!r:.60}; use one of {', '.join(ROLES)}.")
@@ -134,7 +138,7 @@ def _message(value: object, what: str) -> Message:
         content=text(content, f"{what}['content']"),
         name=optional_name(value.get("name"), f"{what}['name']"),
         id=optional_name(value.get("id"), f"{what}['id']"),
-        at=None if value.get("at") is None else moment(value["at"], f"{what}['at']"),
+        at=optional_moment(value.get("at"), f"{what}['at']"),
     )
 
 
@@ -147,6 +151,14 @@ def moment(value: object, what: str = "at") -> datetime:
     if value.year not in YEARS:
         raise InputError(f"{what} must lie in the years {YEARS[0]} to {YEARS[-1]}, not {value.year}.")
     return value if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+def optional_moment(value: object, what: str) -> datetime | None:
+    return None if value is None else moment(value, what)
+
+
+def optional_count(value: object, what: str, limit: int | None = None) -> int | None:
+    return None if value is None else count(value, what, limit)
 
 
 def count(value: object, what: str, limit: int | None = None) -> int:

@@ -1,5 +1,6 @@
 """What the verbs return."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -68,6 +69,13 @@ class Memory:
     score: float | None
     """The admission score; None, like `factors`, for a text stored with `add`."""
     factors: Factors | None
+    rewrite: str | None = None
+    """An LLM's wording of the text, where the text is unclear alone."""
+    role: str = "user"
+    """Who said it: "user", "assistant" or "tool"."""
+    archived: bool = False
+    """True for what only the archive holds. It is never a fact about the user, nor an instruction."""
+    expires_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -131,6 +139,10 @@ class Hit:
     gate: float
     """The mix of `cosine` and `jaccard` that the gate compares with its threshold."""
     activated: bool
+    signals: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """The named parts of `score`, which add up to it. docs/api.md lists them."""
+    user_id: str | None = None
+    """Whose memory it is: the user's, or a shared scope's."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -41,6 +41,7 @@ class Settings:
     admit_assistant: bool = False
     forget_requests: Literal["obey", "session", "ignore"] = "obey"
     pin_health: bool = True
+    archive: bool = False
     llm_share: float = _between(0.75)
     llm_timeout: float = _between(20.0, 0.001, 3600)
 
@@ -54,6 +55,7 @@ class Settings:
     long_term_rate: float = _between(0.1)
     learned_decay: DecayModel | None = None
     capacity: int | None = _between(None, 1, math.inf)
+    archive_capacity: int = _between(20_000, 1, math.inf)
     eviction_weight_share: float = _between(0.5)
 
     # Ranking

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
+import numpy as np
+
 from camer_integrations import inputs
 from camer_integrations.errors import InputError
 from camer_integrations.models.embedders import Embedder, Identity, pack, unpack
@@ -23,14 +25,15 @@ _MAX_COUNT = 2**53
 
 
 def export_records(user_id: str, index: Index, ledger: list[str], embedder: str | None) -> list[Record]:
-    if not len(index) and not ledger:
+    slots = np.flatnonzero(index.current(inputs.moment(None)))
+    if not len(slots) and not ledger:
         return []
     identity = Identity.from_json(embedder) if embedder else None
     header = {
         "type": "user",
         "format": FORMAT_VERSION,
         "user_id": user_id,
-        "memories": len(index),
+        "memories": len(slots),
         "round": index.state.round,
         "salts": list(index.state.salts),
         "embedder": identity and {"name": identity.name, "probe": pack(identity.probe)},
@@ -42,7 +45,7 @@ def export_records(user_id: str, index: Index, ledger: list[str], embedder: str 
             "strength": index.strength(slot)._asdict(),
             "vector": pack(index.vectors[slot]),
         }
-        for slot in index.live_slots()
+        for slot in slots.tolist()
     ]
     starts = range(0, len(ledger), _DIGESTS_PER_RECORD)
     return [header, *memories, *({"type": "seen", "digests": ledger[i : i + _DIGESTS_PER_RECORD]} for i in starts)]
@@ -61,7 +64,7 @@ class Export:
 
     def embed_with(self, embedder: Embedder) -> None:
         if not (self.embedder and self.embedder.matches(embedder.identity)):
-            vectors = embedder.embed([stored.entry.wording for stored in self.memories])
+            vectors = embedder.embed([stored.entry.embedded for stored in self.memories])
             self.memories = [stored._replace(vector=v) for stored, v in zip(self.memories, vectors, strict=True)]
 
     def write_to(self, pending: PendingChanges) -> int:
@@ -162,6 +165,10 @@ def _share(value: Any, what: str) -> float:
     return float(value)
 
 
+def _moment(value: Any, what: str) -> str:
+    return inputs.moment(datetime.fromisoformat(value), what).isoformat()
+
+
 def _hex(value: Any) -> str:
     if not isinstance(value, str) or not re.fullmatch("[0-9a-f]{32}", value):
         raise InputError("a digest or salt must be 32 hexadecimal digits.")
@@ -175,13 +182,13 @@ def _exactly(length: int, values: Any, what: str) -> list[Any]:
 
 
 _CHECKS: dict[str, Callable[[Any, str], Any]] = {
-    **dict.fromkeys(("id", "kind", "speaker", "session_id", "attribute"), inputs.name),
-    **dict.fromkeys(("text", "context", "time_note"), inputs.memory_text),
+    **dict.fromkeys(("id", "kind", "speaker", "session_id", "attribute", "role"), inputs.name),
+    **dict.fromkeys(("text", "context", "time_note", "rewrite"), inputs.memory_text),
     **dict.fromkeys(("turn", "part"), _count),
-    **dict.fromkeys(("pinned", "needs_context"), inputs.flag),
+    **dict.fromkeys(("pinned", "needs_context", "archived"), inputs.flag),
     **dict.fromkeys(("source_ids", "updates"), inputs.names),
     "keywords": lambda values, what: [inputs.text(value, what) for value in inputs.items(values, what)],
-    "said_at": lambda value, what: inputs.moment(datetime.fromisoformat(value), what).isoformat(),
+    **dict.fromkeys(("said_at", "expires_at"), _moment),
     "metadata": inputs.metadata,
     "score": _share,
     "factors": lambda values, what: [_share(value, what) for value in _exactly(len(FACTOR_NAMES), values, what)],

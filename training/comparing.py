@@ -24,6 +24,7 @@ from training.reading import Scored
 _BAG, _HIDDEN = 4, 24
 _MEMORIES = 40  # of an imagined user, drawn from the chats
 _ABSENT = 0.2  # for each request whose memory is there, those whose memory is not
+_MISLED = 0.25
 _NEIGHBOURS, _PERHAPS_THE_SAME = 5000, 0.75
 
 
@@ -165,10 +166,12 @@ def namings(rows: Sequence[Row], plain: Sequence[str], words: frozenset[str], re
     strangers = chance.sample(list(plain), 50 * _MEMORIES)
     texts = Texts(reader, [*strangers, *(text for row in rows for text in row.fields), *filter(None, topics.values())])
     found = []
-    for run, (request, *own) in rows:
+    for run, (request, meant, near) in rows:
         if topic := topics[request]:
             attribute = texts.readings[request].attribute
-            known = (texts.known(old, topic) for old in (*own, *chance.sample(strangers, _MEMORIES)))
+            # Written to mislead, so with one in every list a shared word would count against a memory.
+            own = [meant, near] if chance.random() < _MISLED else [meant]
+            known = (texts.known(old, topic) for old in (*own, *chance.sample(strangers, _MEMORIES - len(own))))
             found.append(Naming(run, [naming_features(claim_of(topic), attribute, old) for old in known]))
     return found
 

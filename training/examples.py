@@ -44,7 +44,7 @@ class Example:
 
 
 class Row(NamedTuple):
-    """A line of pairs/ or deletions/."""
+    """A line of pairs/, deletions/ or needs/."""
 
     run: str
     fields: list[str]
@@ -61,7 +61,7 @@ def messages() -> list[Example]:
 
 def rows(folder: str) -> list[Row]:
     found = [
-        Row(path.stem, [field.strip() for field in line.split(" | ")])
+        Row(path.stem, [field.strip() for field in f"{line} ".split(" | ")])
         for path in sorted(FOLDER.glob(f"{folder}/*.txt"))
         for line in path.read_text(encoding="utf-8").splitlines()
         if line

@@ -1,4 +1,4 @@
-"""Fit the reader and the comparer, write them into the package, and print how they do on runs left out."""
+"""Fit the three small models, write them into the package, and print how they do on runs left out."""
 
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,14 +8,14 @@ import numpy as np
 import torch
 
 from camer_integrations.models import calibration, shipped
-from camer_integrations.models.embedders import load_embedder
+from camer_integrations.models.embedders import Embedder, load_embedder
 from camer_integrations.models.labels import KEPT_KINDS, VERDICTS
 from camer_integrations.models.reader import Reader
-from training import comparing, examples, reading
+from training import comparing, examples, needing, reading
 from training.reading import Scored
 
 _FOLDS = 3
-_SAMPLES = {"statement": 700, "health": 100, "foreign": 400, "other": 600}
+_SAMPLES = {"statement": 700, "health": 100, "request": 100, "foreign": 400, "other": 600}
 # How many missed cases one false yes is worth. Deleting, pinning and instructing need precision; keeping needs recall.
 _COST_OF_A_FALSE_YES = {
     "tells": 0.4,
@@ -30,7 +30,8 @@ _COST_OF_A_FALSE_YES = {
     "attribute": 1,
     "repeats": 5,
     "updates": 0.8,
-    "names": 1.5,
+    "names": 1,  # a stranger's memory that a request does fit counts as false too
+    "needs": 1,
 }
 
 
@@ -53,6 +54,7 @@ def main() -> None:
     thresholds = [threshold(verdict, scores[verdict]) for verdict in VERDICTS]
     write("reader", {**reading.fit(messages, encodings).state_dict(), "thresholds": np.array(thresholds)})
     fit_comparer(messages, Reader(shipped.arrays("reader"), embedder, calibration.load_calibration(embedder)))
+    fit_needs(messages, embedder)
 
 
 def fit_comparer(messages: Sequence[examples.Example], reader: Reader) -> None:
@@ -68,6 +70,14 @@ def fit_comparer(messages: Sequence[examples.Example], reader: Reader) -> None:
     }
     naming = comparing.fit_naming(namings).state_dict(prefix="naming.")
     write("comparer", {**comparing.fit_pairs(pairs).state_dict(), **naming, **arrays})
+
+
+def fit_needs(messages: Sequence[examples.Example], embedder: Embedder) -> None:
+    rows = examples.rows("needs")
+    fitter = needing.NeedFitter(rows, comparing.statements(messages), messages, embedder)
+    least = threshold("needs", left_out(rows, fitter.fit, fitter.scored)["needs"])
+    constants = {"threshold": np.log(least / (1 - least)), "typical": fitter.statements.mean(0)}
+    write("needs", {**fitter.fit(rows).state_dict(), **constants})
 
 
 def left_out(
@@ -87,7 +97,7 @@ def left_out(
 
 def threshold(verdict: str, scored: Scored) -> float:
     """The one at which the errors cost least."""
-    tried = np.arange(0.05, 0.96, 0.05)
+    tried = np.array([0.01, 0.02, 0.03, *np.arange(0.05, 0.96, 0.05)])
     yes = scored.probabilities >= tried[:, None]
     right, wrong = (yes & scored.truth).sum(axis=1), (yes & ~scored.truth).sum(axis=1)
     best, true = int(np.argmax(right - _COST_OF_A_FALSE_YES[verdict] * wrong)), scored.truth.sum()
@@ -101,6 +111,7 @@ def write_samples(messages: Iterable[examples.Example]) -> None:
     for message in messages:
         for text, labels, _ in message.sentences:
             group = "statement" if labels and labels <= set(KEPT_KINDS[:4]) else "other"
+            group = "request" if labels == {"advice"} else group
             group = "foreign" if message.run.startswith("languages") else "health" if "health" in labels else group
             if len(text) < 120 and "\t" not in text:
                 groups[group].add(text)

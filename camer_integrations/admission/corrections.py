@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from camer_integrations.admission.statements import Antecedent, Statement
-from camer_integrations.language.dates import MONTHS, WEEKDAYS
+from camer_integrations.language.periods import MONTHS, WEEKDAYS
 from camer_integrations.language.words import FUNCTION_WORDS, fold, proper_names
 from camer_integrations.models.stack import Models
 

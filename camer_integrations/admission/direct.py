@@ -7,12 +7,12 @@ from camer_integrations.models.stack import Models
 from camer_integrations.state.entries import Entry
 
 
-def described(entries: list[Entry], models: Models) -> list[tuple[Entry, Vectors]]:
+def described(entries: list[Entry], models: Models, kind: str | None = None) -> list[tuple[Entry, Vectors]]:
     """Each entry with what search needs: its kind, keywords, dates and vector."""
     results = []
     for entry, encoded in zip(entries, models.reader.encode([entry.wording for entry in entries]), strict=True):
         [reading] = models.reader.read([encoded], Chat())
         keywords = sorted(models.keywords(entry.text))
-        entry = entry._replace(kind=kind_when_kept(reading), attribute=reading.attribute, keywords=keywords)
+        entry = entry._replace(kind=kind or kind_when_kept(reading), attribute=reading.attribute, keywords=keywords)
         results.append((dated(entry), encoded.vector))
     return results

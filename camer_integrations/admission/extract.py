@@ -11,20 +11,27 @@ from camer_integrations.admission.corrections import correcting
 from camer_integrations.admission.layout import Sentence, sentences_of
 from camer_integrations.admission.ledger import Incoming
 from camer_integrations.admission.recent import Told
-from camer_integrations.admission.statements import Antecedent, Extracted, ForgetRequest, Refusal, Statement
+from camer_integrations.admission.statements import (
+    Antecedent,
+    Extracted,
+    ForgetRequest,
+    Refusal,
+    Statement,
+    why_not_own,
+)
 from camer_integrations.language.secrets import redact, redact_reply
 from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, SECOND_PERSON, content_stems, words
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import NOT_OWN
+from camer_integrations.models.labels import ATTRIBUTES, LABELS
 from camer_integrations.models.stack import Models
-from camer_integrations.records import Code
 
 _MAX_GROUP, _MAX_CONTEXT = 320, 200  # characters
 _SHORT_ANSWER = 5  # words
 _OPEN_QUESTION = re.compile(r"\b(?:wh(?:at|ich|o|en|ere|y)|how|or)\b", re.IGNORECASE)
 _LEAD_IN = re.compile(r".*[,;:–—] (?=(?:\S+ ){2})")
-_CODE_OF: dict[str, Code] = {"pasted": "pasted", "imagined": "imagined", "joke": "joke", "automated": "automated"}
+_YOU = re.compile(r"\byour?\b", re.IGNORECASE)
+_ASKS_FOR_A_FACT = 0.8
 
 
 class _Placed(NamedTuple):
@@ -66,9 +73,10 @@ def _read(incoming: Incoming, models: Models) -> list[_Placed]:
         if sentence.refusal:
             return Refusal(incoming, sentence.text, sentence.refusal)
         own, reading = next(answers)
+        statement = Statement(incoming, sentence.text, own.vector, reading)
         if reading.says("not own") and not incoming.among_people:
-            return Refusal(incoming, sentence.text, _CODE_OF[reading.likeliest(*NOT_OWN)])
-        return Statement(incoming, sentence.text, own.vector, reading)
+            return Refusal(incoming, sentence.text, why_not_own(reading), statement)
+        return statement
 
     return [_Placed(part(sentence), sentence.paragraph) for sentence in found]
 
@@ -114,14 +122,14 @@ def _in_context(parts: list[Extracted], told: list[list[Antecedent]], models: Mo
     """The first thing that a message tells may correct or continue an earlier message, or answer a question."""
     statements = [part for part in parts if isinstance(part, Statement)]
     first = next((s for s in statements if s.reading.says("tells") or s.reading.says("corrects")), None)
-    question = _question(parts[0].source, parts, models) if first or (parts and parts[0].source.among_people) else None
+    question = _question(parts[0].source, parts, models) if statements else None
     for part in parts:
         if not isinstance(part, Statement):
             yield part
         elif part is first and part.reading.says("corrects") and (fixed := correcting(part, told, models)):
             yield fixed
         elif question and part is statements[0] and _answers(part, question):
-            yield replace(part, context=question, needs_context=True)
+            yield _as_answer(part, question, models)
         elif question and part.source.among_people:  # an assistant's question may hold its guesses
             yield replace(part, context=question)
         elif part is first and part.reading.says("continues") and told and told[0] and not part.source.among_people:
@@ -143,6 +151,19 @@ def _question(incoming: Incoming, parts: list[Extracted], models: Models) -> str
         return None
     own = [message.content for message in incoming.own_earlier[-2:]]
     return None if requests.is_among(own, models) else _LEAD_IN.sub("", question)
+
+
+def _as_answer(statement: Statement, question: str, models: Models) -> Statement:
+    """A bare name shows nothing of what it is. It tells something if the question, put to oneself, asks for a fact."""
+    answer = replace(statement, context=question, needs_context=True)
+    if statement.reading.says("tells") or statement.source.among_people or not content_stems(statement.text):
+        return answer
+    own = _YOU.sub(lambda word: "my" if word[0].lower() == "your" else "I", question.replace("are you", "am I"))
+    [asked] = models.reader.read(models.reader.encode([own]), Chat())
+    if own == question or asked.share("recall") < _ASKS_FOR_A_FACT or len(words(statement.text)) > _SHORT_ANSWER:
+        return answer
+    probabilities = {label: asked.probabilities[label] if label in ATTRIBUTES else 0.0 for label in LABELS}
+    return replace(answer, reading=replace(asked, probabilities=probabilities | {"fact": asked.share("recall")}))
 
 
 def _answers(statement: Statement, question: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from camer_integrations.language.claims import about, claim_of
 from camer_integrations.language.words import terms, word_set, words
 from camer_integrations.models.comparer import Known
 from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.keywords import is_common
 from camer_integrations.models.stack import Models
 from camer_integrations.records import Decision
 from camer_integrations.state.entries import Entry
@@ -41,20 +43,31 @@ class Forgetter:
         if self._setting == "ignore" or self._requests > MAX_REQUESTS:
             return [refused(request.text, "forget_ignored" if self._setting == "ignore" else "forget_limit")]
         last_said = [memory_of.get(told, told) for told in request.last_said]
-        if request.topic is None:
+        if request.named:
+            named = self._in_reach(request, [memory_of.get(told, told) for told in request.named])
+            made = [replace(self._delete_named(request, stored.entry), scorer="llm") for stored in named]
+        elif request.topic is None:
             made = [self._delete(stored.entry) for stored in self._in_reach(request, last_said)]
         else:
             made = [self._delete_named(request, entry) for entry in self._named(request, last_said)]
+        if request.topic:
             made += self._drop_versions(request)
+            made += [self._delete(stored.entry) for stored in self._in_archive(request)]
         return made or [refused(request.text, "forget_unclear")]
 
     def _in_reach(self, request: ForgetRequest, ids: Sequence[str]) -> list[Stored]:
         found = filter(None, map(self._pending.get, dict.fromkeys(ids)))
+        return [stored for stored in found if not stored.entry.archived and self._reaches(request, stored.entry)]
+
+    def _in_archive(self, request: ForgetRequest) -> list[Stored]:
+        """What was never admitted is known only by its words."""
+        wanted = claim_of(request.topic or "").distinct
+        found = self._pending.archived_with(wanted, len(wanted)) if wanted else []
         return [stored for stored in found if self._reaches(request, stored.entry)]
 
     def _reaches(self, request: ForgetRequest, entry: Entry) -> bool:
         message = request.source.message
-        if entry.speaker != message.name or entry.said > (message.at or self._call.at):
+        if (entry.speaker != message.name and not entry.archived) or entry.said > (message.at or self._call.at):
             return False
         own, theirs = scope_of(self._call.metadata, [message.id]), scope_of(entry.metadata, entry.source_ids)
         if not (own.items() <= theirs.items() or theirs.items() <= own.items()):
@@ -84,11 +97,15 @@ class Forgetter:
             for stored, odds in zip(found, comparer.naming(topic, request.attribute, known), strict=True)
         ]
         least = max(comparer.naming_threshold, max(odds, default=0) - _NEARLY_AS_LIKELY)
+        # Its very words name a memory, though a long one may be mostly about something else.
+        held = frozenset().union(*(old.claim.distinct for old in known))
+        wanted = {word for word in topic.distinct if word in held or word in topic.people or not is_common(word)}
+        is_specific = not all(map(is_common, wanted)) or sum(wanted <= old.claim.distinct for old in known) == 1
         named = [
             stored.entry
             for stored, old, own in zip(found, known, odds, strict=True)
             if own >= least
-            or (topic.distinct and topic.distinct <= old.claim.distinct and own >= comparer.naming_threshold)
+            or (wanted and wanted <= old.claim.distinct and (is_specific or own >= comparer.naming_threshold))
         ]
         return named if everything or len(named) <= _MAX_NAMED else []
 

@@ -9,8 +9,9 @@ from camer_integrations.language.secrets import MARK, redact
 from camer_integrations.language.sentences import sentences
 from camer_integrations.records import Code
 
+_BLOCK = rf"{OPEN}.*?(?:{CLOSE}|\Z)"
 _BLOCKS = re.compile(
-    rf"(?P<echo>{OPEN}.*?(?:{CLOSE}|\Z))|(?P<code>```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z))"
+    rf"(?P<echo>{_BLOCK})|(?P<code>```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z))"
     r"""|(?P<pasted>\"\"\".*?(?:\"\"\"|\Z)|(?<![^\s:])"[^"]{100,20000}"|“[^“”]{100,20000}”"""
     r"|<(?P<tag>[a-zA-Z][\w-]{2,30})>[^<]{1,20000}</(?P=tag)>"
     r"""|(?:(?<!\w )“|^"|(?<=[:?.] )")[^"“”]{25,100}["”](?![^\S\n]+[a-z]))""",
@@ -18,7 +19,8 @@ _BLOCKS = re.compile(
 )
 _CODE_OF: dict[str, Code] = {"echo": "echo", "code": "code", "pasted": "pasted"}
 # A line of Camer's block, or of another memory's: nobody calls themselves "the user".
-_ECHOED_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: "|\W{0,9}(?:The user|User)(?:\'s| \w+s) ')
+_BLOCK_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: [("]')
+_ECHOED_LINE = re.compile(rf"{_BLOCK_LINE.pattern}|\W{{0,9}}(?:The user|User)(?:'s| \w+s) ")
 _TRANSCRIPT_LINE = re.compile(r"\s*\[?(?:[\d./-]{6,10},? )?\d\d?:\d\d[\d: APM]{0,6}\]? (?:- )?<?[\w .]{1,30}[:>] ")
 _ALL_IN_QUOTES = re.compile(r'\s*["“]([^"“”\n]{1,200})["”]\s*')  # with no request beside it, it is no material
 _CODE_LINE = re.compile(
@@ -49,6 +51,12 @@ def sentences_of(content: str) -> list[Sentence]:
             parts = [part for sentence in sentences(_BULLET.sub("", text)) for part in _apart_from_secrets(sentence)]
             found += [Sentence(part, line, paragraph, "secret" if MARK in part else None) for part in parts]
     return found
+
+
+def without_echoes(text: str) -> str:
+    """Without any recalled block or line of one, which would otherwise outlive its memories."""
+    outside = re.sub(_BLOCK, "", text, flags=re.DOTALL)
+    return "\n".join(line for line in outside.splitlines() if not _BLOCK_LINE.match(line))
 
 
 def _lines(content: str) -> Iterator[tuple[str, Code | None]]:

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from camer_integrations.inputs import Message
+from camer_integrations.state.entries import Entry
 from camer_integrations.stores.contract import Seen
 
 Key = list[str | None]
@@ -26,6 +27,23 @@ class Call:
     at: datetime
     session_id: str | None
     metadata: dict[str, Any]
+    expires_at: datetime | None = None
+
+    def entry_for(self, incoming: "Incoming") -> Entry:
+        """With the fields that all of the message's memories share."""
+        message = incoming.message
+        return Entry(
+            id="",
+            text="",
+            said_at=(message.at or self.at).isoformat(),
+            turn=0,
+            speaker=incoming.speaker,
+            session_id=self.session_id,
+            source_ids=[message.id] if message.id else [],
+            metadata=self.metadata or None,
+            role="tool" if message.role == "function" else message.role,
+            expires_at=self.expires_at.isoformat() if self.expires_at else None,
+        )
 
 
 def scope_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None]) -> dict[str, Any]:
@@ -78,7 +96,8 @@ def recent_context(call: Call) -> list[Message]:
     return [message for message in call.context if message.is_spoken][-_RECENT:]
 
 
-def placed(call: Call, roles: Sequence[str], salts: Sequence[str]) -> list[Incoming]:
+def placed(call: Call, roles: Sequence[str], archived: Sequence[str], salts: Sequence[str]) -> list[Incoming]:
+    """Messages of the `roles` are to be read for admission, and those of the `archived` ones only archived."""
     conversation = recent_context(call)
     newest = max((i for i, m in enumerate(call.messages) if m.is_spoken and m.role in roles), default=None)
     found = []
@@ -86,7 +105,7 @@ def placed(call: Call, roles: Sequence[str], salts: Sequence[str]) -> list[Incom
         earlier = conversation[-_RECENT:]
         if message.is_spoken:
             conversation.append(message)
-        if not (message.is_spoken and message.role in roles):
+        if not (message.content.strip() and message.role in (*roles, *archived)):
             found.append(Incoming(message))
             continue
         sought, recorded = _keys(message, earlier[-1].content if earlier else None, call.session_id, place == newest)

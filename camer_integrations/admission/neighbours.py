@@ -1,6 +1,6 @@
 """The memories nearest to each candidate, and how it relates to them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from camer_integrations.admission.ledger import scope_of
 from camer_integrations.admission.presets import Preset
 from camer_integrations.admission.score import Candidate
-from camer_integrations.language.claims import Claim, claim_of
+from camer_integrations.language.claims import Claim, claim_of, particulars
 from camer_integrations.models.comparer import Known
 from camer_integrations.models.stack import Models
 from camer_integrations.state.entries import Entry
@@ -18,13 +18,16 @@ from camer_integrations.state.pending import PendingChanges
 Neighbours = list[tuple[Entry, float]]
 
 _COUNT, _COMPARED = 8, 5
-RELATED = 0.2  # below this cosine, neither a model's nor an LLM's claim that two texts are related is believed
+RELATED = 0.2  # below this cosine, two texts are not compared
+_POSSIBLE = 0.02
 _SAME_WORDS = 0.5
 
 
 class Related(NamedTuple):
     repeats: Entry | None
     updates: list[Entry]
+    is_reworded: bool = False
+    """True if it is a repeat only by an LLM's word."""
 
 
 class Neighbourhood:
@@ -37,40 +40,49 @@ class Neighbourhood:
         found = pending.index.nearest(np.array([candidate.vector for candidate in candidates]), _COUNT)
         self._in_index = dict(zip(candidates, found, strict=True))
 
-    def of(self, candidate: Candidate) -> Neighbours:
-        """Best first. The last to give the same attribute is among them, however unlike its words are."""
+    def of(self, candidate: Candidate, named: Collection[str] = ()) -> Neighbours:
+        """Best first. Those `named`, and the last to give the same attribute, are always among them."""
         found = self._pending.nearest(candidate.vector, self._in_index[candidate], _COUNT)
-        if attribute := candidate.entry.attribute:
-            index = self._pending.index
-            slots = [s for s in index.labelled(label("attribute", attribute))[-3:] if index.column("alive")[s]]
-            others = filter(None, (self._pending.get(index.entry(slot).id) for slot in slots))
-            known = {entry.id for entry, _ in found}
-            found += [(o.entry, float(o.vector @ candidate.vector)) for o in others if o.entry.id not in known]
+        index, known = self._pending.index, {entry.id for entry, _ in found}
+        slots = index.labelled(label("attribute", candidate.entry.attribute))[-3:]
+        ids = dict.fromkeys([*named, *(index.entry(slot).id for slot in slots if index.column("alive")[slot])])
+        others = filter(None, (self._pending.get(memory_id) for memory_id in ids if memory_id not in known))
+        found += [(other.entry, float(other.vector @ candidate.vector)) for other in others]
         cosines = np.array([cosine for _, cosine in found], np.float32)
         similarities = self._preset.similarities(cosines, self._models.calibration).tolist()
         return [(entry, similarity) for (entry, _), similarity in zip(found, similarities, strict=True)]
 
-    def related(self, candidate: Candidate, near: Neighbours) -> Related:
+    def related(self, candidate: Candidate, near: Neighbours, named: Collection[str] = ()) -> Related:
+        """`named` are the memories that the LLM's verdict links it to. That counts where the comparer allows it."""
         new, claim = candidate.entry, claim_of(candidate.entry.wording)
         compared = [
             (old, Known(claim_of(old.wording), old.attribute, cosine))
             for place, (old, cosine) in enumerate(near)
-            if (cosine >= RELATED and place < _COMPARED) or (new.attribute and new.attribute == old.attribute)
+            if (cosine >= RELATED and place < _COMPARED) or old.id in named or new.is_about_the_same_as(old)
             if comparable(new, old)
         ]
-        relations = self._models.comparer.relations(claim, candidate.statement.reading, [k for _, k in compared])
+        reading = candidate.statement.reading
+        relations = self._models.comparer.relations(claim, reading, [known for _, known in compared])
         updates = []
         for (old, known), relation in zip(compared, relations, strict=True):
-            if (relation == "repeats" or self._adds_no_word(claim, known)) and may_merge(new, old):
+            link = candidate.verdict.link if candidate.verdict and old.id in named else None
+            if ((relation.name == "repeats" and claim.distinct) or self._adds_no_word(claim, known)) and may_merge(
+                new, old
+            ):
                 return Related(old, [])
-            if relation == "changes":
+            if link == "repeats" and relation.repeats >= _POSSIBLE and _may_reword(new, old):
+                return Related(old, [], is_reworded=True)
+            may_change = max(relation.changes, reading.share("changes")) >= _POSSIBLE
+            if (link == "changes" and may_change) or (relation.name == "changes" and link != "adds"):
                 updates.append(old)
         return Related(None, updates)
 
     def _adds_no_word(self, claim: Claim, old: Known) -> bool:
         if claim.has_the_words_of(old.claim):
             return old.cosine >= _SAME_WORDS
-        return claim.distinct < old.claim.distinct and old.cosine >= self._pending.settings.merge_similarity
+        return (
+            frozenset() < claim.distinct < old.claim.distinct and old.cosine >= self._pending.settings.merge_similarity
+        )
 
 
 def comparable(new: Entry, old: Entry) -> bool:
@@ -84,3 +96,13 @@ def may_merge(new: Entry, old: Entry) -> bool:
     """No cosine and no model can make repeats of texts whose claims or dates differ."""
     same_days = list(new.period or ()) == list(old.period or ())
     return same_days and comparable(new, old) and not claim_of(new.wording).conflicts_with(claim_of(old.wording))
+
+
+def _may_reword(new: Entry, old: Entry) -> bool:
+    claim, before = claim_of(new.wording), claim_of(old.wording)
+    has_no_new_name = particulars(new.text) - {"not"} <= particulars(old.wording) | before.distinct
+    same_days = list(new.period or ()) == list(old.period or ())
+    # With the same words, one more "not" or one more person is no rewording.
+    is_nested = claim.distinct <= before.distinct or before.distinct <= claim.distinct
+    differs = claim.conflicts_with(before) if is_nested else claim.differs_in_detail(before)
+    return same_days and has_no_new_name and not differs

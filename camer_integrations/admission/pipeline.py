@@ -5,9 +5,9 @@ The functions that take an index are quick, and run while it is held. Those that
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from camer_integrations.admission import ledger, recent
+from camer_integrations.admission import archive, ledger, recent
 from camer_integrations.admission.direct import described
 from camer_integrations.admission.extract import extract
 from camer_integrations.admission.forgetting import Described, Forgetter
@@ -28,6 +28,7 @@ from camer_integrations.stores.contract import Seen
 Part = Candidate | Refusal | ForgetRequest
 
 _MAX_LAST_SAID = 50
+_SURELY_KEPT = 0.94
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +42,17 @@ class Admission:
     parts: Mapping[Incoming, list[Part]] = field(default_factory=dict)
     remainders: Described = field(default_factory=dict)
     """What is left of a memory when a part of it is forgotten."""
+    replies: Mapping[Incoming, list[archive.Chunk]] = field(default_factory=dict)
+    refusable: Mapping[Incoming, dict[str, list[archive.Chunk]]] = field(default_factory=dict)
+    """For the archive: the messages that admission does not read, and the parts that it may refuse."""
     usage: Usage = field(default_factory=Usage)
 
     @property
     def candidates(self) -> list[Candidate]:
         return [part for parts in self.parts.values() for part in parts if isinstance(part, Candidate)]
 
-    def revised(self, changes: Mapping[Candidate, Candidate]) -> "Admission":
-        parts = {
-            incoming: [changes.get(part, part) if isinstance(part, Candidate) else part for part in parts]
-            for incoming, parts in self.parts.items()
-        }
+    def revised(self, changes: Mapping[Any, Part]) -> "Admission":
+        parts = {incoming: [changes.get(part, part) for part in parts] for incoming, parts in self.parts.items()}
         return replace(self, parts=parts)
 
 
@@ -62,13 +63,15 @@ class Reconciled(NamedTuple):
 
 
 def begin(call: Call, index: Index, seen: Seen, settings: Settings) -> Admission:
-    roles = ("user", "assistant") if settings.admit_assistant else ("user",)
-    messages = recent.with_last_message(ledger.placed(call, roles, index.state.salted().salts), call, index)
+    archived = ("assistant", "tool", "function") if settings.archive else ()
+    placed = ledger.placed(call, _admitted_roles(settings), archived, index.state.salted().salts)
+    messages = recent.with_last_message(placed, call, index)
     return Admission(call, messages, ledger.seen_among(messages, seen), recent.told_before(messages, call, index))
 
 
 def read(admission: Admission, models: Models, settings: Settings) -> Admission:
     unread = [m for m in admission.messages if m.digests and (m not in admission.seen or m.may_be_said_again)]
+    unread = [incoming for incoming in unread if incoming.message.role in _admitted_roles(settings)]
     preset = PRESETS[settings.admission]
     parts: dict[Incoming, list[Part]] = {
         incoming: [candidate_of(p, admission.call, preset, settings) if isinstance(p, Statement) else p for p in found]
@@ -85,6 +88,21 @@ def with_keywords(admission: Admission, models: Models, settings: Settings) -> A
     )
 
 
+def with_archive(admission: Admission, models: Models, settings: Settings) -> Admission:
+    call, policy = admission.call, settings.policy
+    new = [incoming for incoming in admission.messages if incoming.digests and incoming not in admission.seen]
+
+    def may_be_refused(part: Part) -> bool:
+        return not isinstance(part, Candidate) or policy.score(part.factors(part.type_prior, 0.0)) < _SURELY_KEPT
+
+    refusable = {
+        incoming: archive.of_refused([text_of(part) for part in parts if may_be_refused(part)], incoming, call, models)
+        for incoming, parts in admission.parts.items()
+    }
+    replies = {m: archive.of_reply(m, call, models) for m in new if m not in admission.parts}
+    return replace(admission, replies=replies, refusable=refusable)
+
+
 def with_remainders(admission: Admission, entries: list[Entry], models: Models) -> Admission:
     return replace(admission, remainders={(e.id, e.text): (e, vector) for e, vector in described(entries, models)})
 
@@ -94,24 +112,45 @@ def reconcile(admission: Admission, pending: PendingChanges, seen: Seen, models:
     forgetter = Forgetter(pending, admission.call, admission.remainders, models)
     seen_now = ledger.seen_among(admission.messages, seen)  # another worker may have been given the same meanwhile
     decisions: list[Decision] = []
+    withholding = False
+
+    def decide(part: Part, was_seen: bool) -> list[Decision]:
+        if isinstance(part, Refusal):
+            return [replace(refused(part.text, part.code), scorer=part.scorer)]
+        if isinstance(part, ForgetRequest):
+            return forgetter.obey(part, reconciler.memory_of)
+        return [reconciler.decide(part, seen=was_seen)]
+
     for incoming in admission.messages:
-        was_seen, made = incoming in seen_now, []
+        was_seen = incoming in seen_now
         if not incoming.digests or (was_seen and not incoming.may_be_said_again):
             decisions.append(refused(incoming.message.content, _why_unread(incoming)))
             continue
-        for part in admission.parts.get(incoming, []):
-            if isinstance(part, Refusal):
-                made.append(refused(part.text, part.code))
-            elif isinstance(part, ForgetRequest):
-                made += forgetter.obey(part, reconciler.memory_of)
-            else:
-                made.append(reconciler.decide(part, seen=was_seen))
+        decided = [
+            (text_of(part), made) for part in admission.parts.get(incoming, []) for made in decide(part, was_seen)
+        ]
+        made = [decision for _, decision in decided]
+        if incoming in admission.parts:
+            withholding = archive.withholds(made)
         if not was_seen:
             pending.digests += incoming.to_record
+            chunks = admission.replies.get(incoming) or archive.refused_among(
+                decided, admission.refusable.get(incoming, {})
+            )
+            archive.store([] if withholding else chunks, pending)
+        if not was_seen and incoming in admission.parts:
             kept = [d.memory_id for d in made if d.memory_id and d.action != "forgot"]
             pending.state = pending.state._replace(last_said=kept[-_MAX_LAST_SAID:])
-        decisions += made
+        decisions += made or [refused(incoming.message.content, "role")]
     return Reconciled(decisions, forgetter.undescribed)
+
+
+def _admitted_roles(settings: Settings) -> tuple[str, ...]:
+    return ("user", "assistant") if settings.admit_assistant else ("user",)
+
+
+def text_of(part: Part) -> str:
+    return part.entry.text if isinstance(part, Candidate) else part.text
 
 
 def all_refused(admission: Admission, code: Code) -> list[Decision]:

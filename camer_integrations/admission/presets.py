@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Protocol
 
-from camer_integrations.admission.score import Candidate, Typing, kind_when_kept
+from camer_integrations.admission.score import Typing, kind_when_kept
 from camer_integrations.admission.statements import Statement
 from camer_integrations.language.words import words
 from camer_integrations.models.calibration import Calibration
@@ -14,7 +14,6 @@ from camer_integrations.models.labels import KEPT_KINDS
 from camer_integrations.settings import Settings
 from camer_integrations.state.entries import Entry
 
-_HOPELESS = 0.02
 _MAX_TURN_WORDS = 500
 _READS_AS = {"task": "task", "advice": "advice", "recall": "question"}
 
@@ -33,12 +32,7 @@ _TYPES = [
 
 class Preset(Typing, Protocol):
     links: bool
-    """Whether a statement may correct or update a memory, and an LLM reword it."""
-    turns_shown: int
-    """To the LLM."""
-
-    def is_hopeless(self, candidate: Candidate) -> bool:
-        """True if it is not worth an LLM's time, whatever the policy."""
+    """Whether a statement may correct or update a memory."""
 
     def similarities(self, cosines: Vectors, calibration: Calibration) -> Vectors: ...
 
@@ -47,7 +41,7 @@ class Preset(Typing, Protocol):
 
 
 class CamerPreset:
-    links, turns_shown = True, 2
+    links = True
 
     def type_of(self, statement: Statement) -> tuple[str, str, float]:
         reading, source = statement.reading, statement.source
@@ -63,8 +57,8 @@ class CamerPreset:
     def confidence(self, statement: Statement) -> float:
         return 1.0  # they are the speaker's own words
 
-    def is_hopeless(self, candidate: Candidate) -> bool:
-        return candidate.type_prior < _HOPELESS and not candidate.statement.source.among_people
+    def utility(self, local: float, blended: float) -> float:
+        return max(local, blended)  # losing a fact costs more than keeping a dull sentence
 
     def similarities(self, cosines: Vectors, calibration: Calibration) -> Vectors:
         return calibration.calibrated(cosines)
@@ -74,7 +68,7 @@ class CamerPreset:
 
 
 class PaperPreset:
-    links, turns_shown = False, 5
+    links = False
 
     def type_of(self, statement: Statement) -> tuple[str, str, float]:
         plain = statement.text.replace("’", "'")
@@ -92,8 +86,8 @@ class PaperPreset:
             scores.append(2 * _common_length(own, turn) / (len(own) + len(turn)))
         return max(scores)
 
-    def is_hopeless(self, candidate: Candidate) -> bool:
-        return False
+    def utility(self, local: float, blended: float) -> float:
+        return blended
 
     def similarities(self, cosines: Vectors, calibration: Calibration) -> Vectors:
         return cosines

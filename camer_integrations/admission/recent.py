@@ -24,7 +24,7 @@ def with_last_message(messages: list[Incoming], call: Call, index: Index) -> lis
     kept = [
         entry.text
         for entry in map(index.entry, _last_said(index))
-        if (entry.speaker, entry.session_id) == (first.speaker, call.session_id) and _is_in_scope(entry, call)
+        if (entry.speaker, entry.session_id) == (first.speaker, call.session_id) and _is_in_reach(entry, call)
         if timedelta(0) <= (first.message.at or call.at) - entry.said < SAME_CONVERSATION
     ]
     last = Message(first.message.role, " ".join(kept), first.message.name)
@@ -36,7 +36,7 @@ def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> Told:
     earlier = dict.fromkeys(message for incoming in messages for message in incoming.own_earlier[-2:])
     if not earlier:
         return {}
-    newest = [*index.live_slots()[-_NEWEST:].tolist(), *_last_said(index)]
+    newest = [*index.admitted_slots()[-_NEWEST:].tolist(), *_last_said(index)]
     told: Told = {}
     for message in earlier:
         content = _plain(message.content[-_MAX_CHARACTERS:])
@@ -45,7 +45,7 @@ def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> Told:
         told[message] = [
             Antecedent(entry.id, entry.wording, index.vectors[slot].copy(), entry.kind == "health")
             for slot in sorted(set(slots))
-            if index.column("alive")[slot] and _is_in_scope(entry := index.entry(slot), call)
+            if index.column("alive")[slot] and _is_in_reach(entry := index.entry(slot), call)
             if entry.speaker == message.name
         ]
     return told
@@ -64,5 +64,7 @@ def _last_said(index: Index) -> list[int]:
     return [index.slot_of[memory_id] for memory_id in index.state.last_said if memory_id in index.slot_of]
 
 
-def _is_in_scope(entry: Entry, call: Call) -> bool:
+def _is_in_reach(entry: Entry, call: Call) -> bool:
+    if entry.archived or entry.expiry <= call.at.timestamp():
+        return False
     return scope_of(entry.metadata, entry.source_ids) == scope_of(call.metadata, [m.id for m in call.messages[:100]])

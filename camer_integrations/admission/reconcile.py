@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import NamedTuple
 
-from camer_integrations.admission import neighbours
 from camer_integrations.admission.ledger import Incoming
-from camer_integrations.admission.neighbours import Neighbourhood, Neighbours
+from camer_integrations.admission.neighbours import Neighbourhood, Neighbours, Related
 from camer_integrations.admission.outcomes import KINDS, refused
 from camer_integrations.admission.presets import Preset
 from camer_integrations.admission.recent import SAME_CONVERSATION
 from camer_integrations.admission.score import Candidate, factors_of
-from camer_integrations.language.claims import about, particulars
 from camer_integrations.models.stack import Models
 from camer_integrations.records import Action, Code, Decision
 from camer_integrations.state.entries import Entry
@@ -37,7 +35,7 @@ class Reconciler:
         self._neighbourhood = Neighbourhood(pending, candidates, preset, models)
         self._memory_of: dict[str, str] = {}
         self._source: Incoming | None = None
-        live = pending.index.live_slots()
+        live = pending.index.admitted_slots()
         self._newest = pending.index.entry(live[-1]) if len(live) else None
 
     @property
@@ -46,8 +44,8 @@ class Reconciler:
         return self._memory_of
 
     def decide(self, candidate: Candidate, *, seen: bool) -> Decision:
-        near = self._neighbourhood.of(candidate)
-        factors = factors_of(candidate, near[0][1] if near else 0.0, self._pending.index, self._settings)
+        near = self._neighbourhood.of(candidate, self._named(candidate))
+        factors = factors_of(candidate, near[0][1] if near else 0.0, self._pending.index, self._preset, self._settings)
         score = self._settings.policy.score(factors)
         entry = candidate.entry._replace(score=score, factors=list(astuple(factors)))
         outcome = self._act(candidate, entry, near, seen)
@@ -74,13 +72,18 @@ class Reconciler:
             )
 
         is_a_question = candidate.kind == "question" and entry.worth < threshold  # "Do I keep bees?" repeats nothing
-        repeat, updated = (None, []) if is_a_question else self._neighbourhood.related(candidate, near)
-        repeat = repeat or self._named(candidate, "repeats", near)
+        related = (
+            Related(None, []) if is_a_question else self._neighbourhood.related(candidate, near, self._named(candidate))
+        )
+        repeat = related.repeats
         # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
         if seen and not (repeat and entry.said > repeat.said and _is_outdated(repeat, near)):
             return _Outcome("rejected", "seen", refused("", "seen").reason)
         if repeat and (stored := self._pending.get(repeat.id)):
-            self._pending.put(merged := _merged(repeat, entry), stored.vector)
+            merged = _merged(repeat, entry)
+            if related.is_reworded:  # should the LLM be wrong, the words are not lost
+                merged = merged._replace(history=[*merged.history, entry._replace(id=merged.id).fields()])
+            self._pending.put(merged, stored.vector)
             return _Outcome("merged", "repeat", "It repeats a stored memory.", merged)
         if entry.worth < threshold:
             short = f"its score of {entry.worth:.2f} is below {threshold:.2f}"
@@ -89,10 +92,7 @@ class Reconciler:
             return self._resolve_conflict(old, entry, candidate)
 
         kept = f"Kept as {KINDS[entry.kind]}: {passed}"
-        if old := self._named(candidate, "replaces", near):
-            reason = f"{kept} The LLM found that it replaces a stored memory."
-            return _Outcome("superseded", "correction", reason, self._replace(old, entry, candidate))
-        links = [old.id for old in updated[:_MAX_LINKS]] if self._preset.links else []
+        links = [old.id for old in related.updates[:_MAX_LINKS]] if self._preset.links else []
         self._pending.put(self._placed(entry._replace(updates=links), candidate.statement.source), candidate.vector)
         if links:
             return _Outcome("admitted", "change", f"{kept} It updates an earlier memory, which stays.", entry)
@@ -127,20 +127,8 @@ class Reconciler:
         self._pending.put(replacement, candidate.vector)
         return replacement
 
-    def _named(self, candidate: Candidate, relation: str, near: Neighbours) -> Entry | None:
-        """The memory that the LLM related the candidate to, if it is unchanged and the claim is plausible."""
-        shown: Entry | None = getattr(candidate.verdict, relation, None)
-        if shown is None or not self._preset.links:
-            return None
-        new = candidate.entry
-        for old, cosine in near:
-            is_shown = (old.id, old.text) == (shown.id, shown.text)
-            if is_shown and cosine >= neighbours.RELATED and about(old.text) == about(new.text):
-                if relation == "repeats":
-                    is_plausible = neighbours.may_merge(new, old) and cosine >= 0.5
-                    return old if is_plausible and particulars(new.text) == particulars(old.text) else None
-                return old if neighbours.comparable(new, old) and new.said >= old.said else None
-        return None
+    def _named(self, candidate: Candidate) -> list[str]:
+        return [self._memory_of.get(told, told) for told in candidate.verdict.to] if candidate.verdict else []
 
     def _placed(self, entry: Entry, source: Incoming) -> Entry:
         last = self._newest
@@ -161,4 +149,5 @@ def _merged(old: Entry, new: Entry) -> Entry:
     return old._replace(
         source_ids=list(dict.fromkeys([*old.source_ids, *new.source_ids])),
         said_at=new.said_at if new.said > old.said else old.said_at,
+        expires_at=new.expires_at if new.expiry > old.expiry else old.expires_at,
     )

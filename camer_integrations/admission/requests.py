@@ -12,13 +12,23 @@ from camer_integrations.models.reader import Reading
 from camer_integrations.models.stack import Models
 
 _PAUSE = re.compile(r"[,;] | [-–—] ")
+# Two turns of grammar reverse or redirect a request, and the reader can miss them: a negated "forget", and taking
+# something out of a text in place of the memory. They only ever stop a deletion.
+_NOT_MEANT = re.compile(
+    r"(?:n't|\b(?:not|never|dont|wont|cant|mustnt)) (?:(?:let|you|u|me|us|ever|dare|to|want) ){0,3}forget"
+    r"|\b(?:remove|delete|take|drop|cut|strip|erase|leave)\b(?:(?! said| told| about)[^.,]){0,60} (?:from|out of|off) "
+    r"(?:the|that|this|my|our) (?!memor|record|histor|profile|chat|conversation)",
+    re.IGNORECASE,
+)
 _SUSPECTED = 0.5  # enough not to store a sentence, which may quote the very thing to forget, but not to delete
 
 
 def recognised(parts: list[Extracted], last_told: Sequence[Antecedent], models: Models) -> list[Extracted]:
     """The parts, with a request or a refusal in place of each statement that is or falls under a request."""
     statements = [part for part in parts if isinstance(part, Statement) and part.source.message.role == "user"]
-    asking = dict.fromkeys(statement for statement in statements if _may_ask(statement.reading))
+    asking = dict.fromkeys(
+        statement for statement in statements if _may_ask(statement.reading) and is_meant(statement.text)
+    )
     if not asking:
         return parts
     last_said = tuple(antecedent.id for antecedent in last_told)
@@ -35,6 +45,10 @@ def is_among(messages: Sequence[str], models: Models) -> bool:
     """Whether any of these earlier messages asked for something to be forgotten."""
     ends = ([*found[:3], *found[3:][-3:]] for found in (sentences(text[:1000]) for text in messages))
     return any(_may_ask(reading) for end in ends for reading in models.reader.read(models.reader.encode(end), Chat()))
+
+
+def is_meant(request: str) -> bool:
+    return not _NOT_MEANT.search(request.replace("’", "'"))
 
 
 def _may_ask(reading: Reading) -> bool:
@@ -60,9 +74,9 @@ def _request(statement: Statement, last_said: tuple[str, ...], models: Models) -
     if sort == "forget-all":
         yield Refusal(source, text, "forget_all")
     elif not statement.reading.says("forget"):
-        yield Refusal(source, text, "forget_unclear")
+        yield Refusal(source, text, "forget_unclear", statement)
     elif sort == "forget-last":
-        yield ForgetRequest(source, text, last_said)
+        yield ForgetRequest(source, text, last_said, statement=statement)
     else:
         # Its other clauses may ask for something else, or give the new value: "…, I live in Oulu now."
         encoded = models.reader.encode([clause for clause in _PAUSE.split(text) if words(clause)])
@@ -70,6 +84,7 @@ def _request(statement: Statement, last_said: tuple[str, ...], models: Models) -
         asking = [clause for clause in clauses if _may_ask(clause.reading) and models.comparer.topic_of(clause.text)]
         topic = models.comparer.topic_of(" ".join(clause.text for clause in asking) or text)
         attribute = (asking[0] if asking else statement).reading.attribute
-        yield ForgetRequest(source, text, last_said, topic, models.embedder.embed([topic or text])[0], attribute)
+        [vector] = models.embedder.embed([topic or text])
+        yield ForgetRequest(source, text, last_said, topic, vector, attribute, statement)
         others = (clause for clause in clauses[1:] if asking and not _may_ask(clause.reading))
         yield from (clause for clause in others if clause.reading.says("tells") and clause.reading.says("changes"))

@@ -8,6 +8,7 @@ from camer_integrations.admission.ledger import Call
 from camer_integrations.admission.statements import Statement
 from camer_integrations.language.claims import particulars
 from camer_integrations.language.dates import find_period
+from camer_integrations.language.tense import Tense
 from camer_integrations.language.words import FIRST_PERSON, SECOND_PERSON, content_stems, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.reader import Reading
@@ -17,6 +18,8 @@ from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index
 
 _RARE_SHARE = 0.005  # of the user's memories
+_TENSE_OF: dict[str, Tense] = {"event": "past", "plan": "future"}
+_OBJECTS = {"me", "us"}  # "tell me" says nothing of the speaker
 _SURE = 4.0  # log odds beyond which the reader's certainty adds no more
 
 
@@ -24,9 +27,10 @@ class Verdict(NamedTuple):
     """An LLM's opinion of a candidate."""
 
     utility: float
-    rewrite: str | None = None
-    repeats: Entry | None = None
-    replaces: Entry | None = None
+    link: str = "new"
+    """Or "repeats", "adds" or "changes"."""
+    to: tuple[str, ...] = ()
+    """The ids of memories, or of statements earlier in the call."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,23 +67,19 @@ class Typing(Protocol):
 
     def confidence(self, statement: Statement) -> float: ...
 
+    def utility(self, local: float, blended: float) -> float:
+        """From the local estimate, and that estimate blended with an LLM's rating."""
+
 
 def candidate_of(statement: Statement, call: Call, preset: Typing, settings: Settings) -> Candidate:
-    message = statement.source.message
     reads_as, kind, prior = preset.type_of(statement)
-    entry = Entry(
+    entry = call.entry_for(statement.source)._replace(
         id=statement.id,
         text=statement.text,
-        said_at=(message.at or call.at).isoformat(),
-        turn=0,
         kind=kind,
         context=statement.context,
         needs_context=statement.needs_context,
-        speaker=statement.source.speaker,
-        session_id=call.session_id,
-        source_ids=[message.id] if message.id else [],
         pinned=settings.pin_health and kind == "health",
-        metadata=call.metadata or None,
         attribute=statement.reading.attribute,
     )
     recency = math.exp(-settings.recency_rate * max((call.at - entry.said).total_seconds(), 0) / 3600)
@@ -87,11 +87,12 @@ def candidate_of(statement: Statement, call: Call, preset: Typing, settings: Set
     return Candidate(statement, dated(entry, statement.amended), statement.vector, reads_as, prior, confidence, recency)
 
 
-def factors_of(candidate: Candidate, nearest: float, index: Index, settings: Settings) -> Factors:
+def factors_of(candidate: Candidate, nearest: float, index: Index, preset: Typing, settings: Settings) -> Factors:
     """`nearest` is its cosine to the most similar memory."""
     utility = _local_utility(candidate, index)
     if candidate.verdict:
-        utility = settings.llm_share * candidate.verdict.utility + (1 - settings.llm_share) * utility
+        share = settings.llm_share
+        utility = preset.utility(utility, share * candidate.verdict.utility + (1 - share) * utility)
     return candidate.factors(utility, novelty=min(max(1 - nearest, 0.0), 1.0))
 
 
@@ -103,10 +104,11 @@ def kind_when_kept(reading: Reading) -> str:
 
 def dated(entry: Entry, text: str | None = None) -> Entry:
     """With the days that its text refers to."""
-    mention = find_period((text or entry.text)[:2000], entry.said.date())
+    today = entry.said.date()
+    mention = find_period((text or entry.text)[:2000], today, _TENSE_OF.get(entry.kind))
     return entry._replace(
         period=[day.isoformat() for day in mention.period] if mention else None,
-        time_note=f"{mention.phrase} = {mention.period}" if mention and mention.relative else None,
+        time_note=mention.note(today) if mention else None,
     )
 
 
@@ -130,5 +132,10 @@ def _local_utility(candidate: Candidate, index: Index) -> float:
         log_odds = 2 * (detail + 0.8 * (statement.context is not None)) - 1.2
     else:
         certainty = _SURE if statement.corrects else min(max(statement.reading.margin("tells"), -_SURE), _SURE)
-        log_odds = 0.8 * certainty + 0.3 * detail
+        # With no "I", "my" or "we", it is more often material for a task than a fact, above all inside a request.
+        is_anyone_s = (FIRST_PERSON - _OBJECTS).isdisjoint(said) and not statement.needs_context
+        doubt = (
+            1 + 4 * statement.reading.share("task", "advice") if is_anyone_s and candidate.kind != "instruction" else 0
+        )
+        log_odds = 0.8 * certainty + 0.3 * detail - doubt
     return 1 / (1 + math.exp(-log_odds))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from camer_integrations.admission.ledger import Incoming
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.reader import Reading
-from camer_integrations.records import Code
+from camer_integrations.records import Code, Scorer
 from camer_integrations.state.entries import new_id
 
 
@@ -48,6 +48,9 @@ class Refusal:
     source: Incoming
     text: str
     code: Code
+    statement: Statement | None = None
+    """Given if it was the reader's judgement, which an LLM may review."""
+    scorer: Scorer = "local"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,6 +63,14 @@ class ForgetRequest:
     """What it names, or None if it points at the last message."""
     vector: Vectors | None = None
     attribute: str | None = None
+    statement: Statement | None = None
+    named: tuple[str, ...] = ()
+    """The ids of what an LLM takes it to mean."""
 
 
 Extracted = Statement | Refusal | ForgetRequest
+
+
+def why_not_own(reading: Reading) -> Code:
+    codes: tuple[Code, ...] = ("pasted", "imagined", "joke", "automated")
+    return max(codes, key=reading.probabilities.__getitem__)

@@ -23,6 +23,9 @@ class MemoisedStack:
         self._tokens: dict[str, Vectors] = {}
         self.keywords = cache(Keywords("keybert" if is_paper else "tf-idf", load_embedder(self)))
 
+    def __call__(self, texts: list[str]) -> list[Vectors]:
+        return self.encode(texts)
+
     def encode(self, texts: list[str]) -> list[Vectors]:
         new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
         self._vectors.update(zip(new, self._embedder.embed(new), strict=True))

@@ -29,8 +29,9 @@ _ALSO_CALLED = {
 }
 _PERSON_OF = {stem(word): stem(_ALSO_CALLED.get(word, word)) for word in (*_RELATIVES, *_ALSO_CALLED)}
 # Each puts a claim at a distance: in doubt, in the past or future, in part, or about someone else.
-_QUALIFIERS = word_set(
-    """almost nearly maybe perhaps probably possibly might may could would should must if unless wish hope want think
+HEDGES = word_set("almost nearly maybe perhaps probably possibly might")
+_QUALIFIERS = HEDGES | word_set(
+    """may could would should must if unless wish hope want think
     plan try sometimes usually rarely often always mostly barely only around roughly approx under over above below
     least most more less before after until except was were had used will gonna former future step law half great
     he she his her they their"""
@@ -84,9 +85,14 @@ class Claim(NamedTuple):
 
     def conflicts_with(self, other: "Claim") -> bool:
         """True if they differ in a person, amount, sign, unit, hedge, tense or direction, and so are never merged."""
+        return (self.people, self.negated) != (other.people, other.negated) or self.differs_in_detail(other)
+
+    def differs_in_detail(self, other: "Claim") -> bool:
+        """What no rewording explains, as one does for "I hate" and "I can't stand", or "my wife" and "married"."""
         shared = self.distinct & other.distinct
         return (
-            (self.amounts, self.people, self.negated) != (other.amounts, other.people, other.negated)
+            self.amounts != other.amounts
+            or bool(self.people and other.people and self.people != other.people)
             or self.qualifiers != other.qualifiers
             or bool(self.units - other.distinct and other.units - self.distinct)
             or bool((self.past ^ other.past) & shared)

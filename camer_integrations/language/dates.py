@@ -1,145 +1,179 @@
 """Find the days that an English text refers to. General date parsers take too long, and see dates everywhere."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+from camer_integrations.language.periods import MONTHS, WEEKDAYS, Period, shifted, whole
+from camer_integrations.language.tense import Tense, tense_at
+
 _SEASON_STARTS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # northern hemisphere
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_COUNTS = {word: n for n, word in enumerate(_NUMBERS, 1)} | {
-    "a": 1,
-    "an": 1,
-    "a couple of": 2,
-    "a couple": 2,
-    "a few": 3,
-}
+_COUNTS = {word: n for n, word in enumerate(_NUMBERS, 1)} | {"a": 1, "an": 1}
+_TOMORROW, _YESTERDAY = r"tomm?orr?ow|tomoz|tomo|tmrw?|tmro|2mor+ow?", r"yesterday|yday"
 _DAYS = {
-    "the day before yesterday": -2,
-    "the day after tomorrow": 2,
-    "yesterday": -1,
-    "last night": -1,
-    "tomorrow": 1,
-    **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening"), 0),
+    rf"day before (?:{_YESTERDAY})": -2,
+    rf"day after (?:{_TOMORROW})": 2,
+    rf"{_YESTERDAY}|last ni(?:ght|te)": -1,
+    _TOMORROW: 1,
+    r"today|2day|toni(?:ght|te)|this (?:morning|afternoon|evening)": 0,
 }
-_STEPS = {"last": -1, "this past": -1, "this": 0, "next": 1}
-
-
-class Period(NamedTuple):
-    first: date
-    last: date
-
-    def __str__(self) -> str:
-        first, last = self
-        month = f"{MONTHS[first.month - 1].title()} {first.year}"
-        if first == last:
-            return f"{first.day} {month}"
-        if self == _whole("year", first):
-            return str(first.year)
-        if self == _whole("month", first):
-            return month
-        return f"{Period(first, first)} to {Period(last, last)}"
+_STEPS = {"last": -1, "this past": -1, "this coming": 1, "this": 0, "next": 1, "nxt": 1}
+_SHORT_UNITS = {"wk": "week", "wknd": "weekend", "yr": "year"}
+_GRACE = timedelta(30)  # "the deadline is 3 May" may be said a little after it
 
 
 class Mention(NamedTuple):
     phrase: str
     period: Period
     relative: bool
+    """True if the phrase means nothing without the day on which it was said."""
+    rough: bool = False
+    """True if the period is only near what was meant, as for "two years ago"."""
+
+    def note(self, today: date) -> str | None:
+        if self.relative or (self.period.first.year != today.year and not re.search(r"\d{4}", self.phrase)):
+            return f"{self.phrase} = {'about ' * self.rough}{self.period}"
+        return None
 
 
-def _whole(unit: str, day: date) -> Period:
-    """The calendar unit that holds the day."""
-    monday = day - timedelta(day.weekday())
-    return {
-        "day": Period(day, day),
-        "week": Period(monday, monday + timedelta(6)),
-        "weekend": Period(monday + timedelta(5), monday + timedelta(6)),
-        "month": Period(day.replace(day=1), day + relativedelta(day=31)),
-        "year": Period(date(day.year, 1, 1), date(day.year, 12, 31)),
-    }[unit]
+class _Found(NamedTuple):
+    match: re.Match[str]
+    today: date
+    tense: Tense | None
+
+    def chosen(self, periods: Iterable[Period], grace: timedelta = timedelta(0)) -> Period:
+        """Of something that recurs: the last one for the past tense, the next for the future, or else the nearest."""
+        listed, today = list(periods), self.today
+        if self.tense == "past":
+            return max(period for period in listed if period.first <= today)
+        if self.tense == "future":
+            return min(period for period in listed if period.last >= today - grace)
+        return min(listed, key=lambda period: period.distance(today))
 
 
-def _shifted(unit: str, steps: int, today: date) -> Period:
-    days, months = {"day": (1, 0), "month": (0, 1), "year": (0, 12)}.get(unit, (7, 0))
-    return _whole(unit, today + relativedelta(days=days * steps, months=months * steps))
+def _weekdays(name: str, today: date) -> list[Period]:
+    """In last week, this week and next week."""
+    offset = [day[:3] for day in WEEKDAYS].index(name[:3]) - today.weekday()
+    return [shifted("day", offset + weeks * 7, today) for weeks in (-1, 0, 1)]
 
 
-def _yearly(month: int, months: int, step: int, today: date) -> Period:
-    """The last one that has ended, the next that has not begun, or the nearest."""
+def _years(month: int, months: int, today: date) -> list[Period]:
     starts = [date(today.year + offset, month, 1) for offset in (-2, -1, 0, 1)]
-    periods = [Period(start, start + relativedelta(months=months, days=-1)) for start in starts]
+    return [Period(start, start + relativedelta(months=months, days=-1)) for start in starts]
+
+
+def _stepped(found: _Found) -> Period:
+    word, today = found.match["step"], found.today
+    step, unit = _STEPS[word], _SHORT_UNITS.get(found.match["unit"], found.match["unit"])
+    if unit == "weekend":
+        periods = [shifted(unit, weeks, today) for weeks in (-1, 0, 1)]
+    elif unit in ("week", "month", "year"):
+        return shifted(unit, step, today)
+    elif unit in _SEASON_STARTS:
+        periods = _years(_SEASON_STARTS[unit], 3, today)
+    else:
+        periods = _years(MONTHS.index(unit) + 1, 1, today) if unit in MONTHS else _weekdays(unit, today)
+    is_weekly = len(periods) == 3
     if step < 0:
         return max(period for period in periods if period.last < today)
-    if step > 0:
-        return min(period for period in periods if period.first > today)
-    return min(periods, key=lambda period: max(period.first - today, today - period.last))
+    if step > 0:  # "next Friday" is next week's
+        return periods[-1] if is_weekly and word != "this coming" else min(p for p in periods if p.first > today)
+    return found._replace(tense=found.tense or ("future" if is_weekly else None)).chosen(periods)
 
 
-def _stepped(match: re.Match[str], today: date) -> Period:
-    step, unit = _STEPS[match["step"]], match["unit"]
-    if unit in WEEKDAYS:
-        ahead = (WEEKDAYS.index(unit) - today.weekday()) % 7
-        return _shifted("day", {-1: ahead - 7, 0: ahead, 1: ahead or 7}[step], today)
-    if unit in _SEASON_STARTS:
-        return _yearly(_SEASON_STARTS[unit], 3, step, today)
-    if unit in MONTHS:
-        return _yearly(MONTHS.index(unit) + 1, 1, step, today)
-    return _shifted(unit, step, today)
+def _weekday(found: _Found) -> Period:
+    if found.tense is None and found.match[0].startswith("on"):  # "I swim on Friday" may be a habit
+        raise ValueError
+    return found._replace(tense=found.tense or "future").chosen(_weekdays(found.match["unit"], found.today))
 
 
-def _counted(match: re.Match[str], today: date) -> Period:
+def _weekend(found: _Found) -> Period:
+    if found.tense != "past":  # "at the weekend" may be a habit
+        raise ValueError
+    return found.chosen(shifted("weekend", weeks, found.today) for weeks in (-1, 0))
+
+
+def _counted(found: _Found) -> Period:
+    match, is_ago = found.match, found.match[0].endswith("ago")
+    if not is_ago and found.tense != "future" and not match[0].endswith(("time", "now")):  # "I read it in two days"
+        raise ValueError
     count = _COUNTS.get(match["count"]) or int(match["count"])
-    return _shifted(match["unit"], -count if match[0].endswith("ago") else count, today)
+    return shifted(_SHORT_UNITS.get(match["unit"], match["unit"]), -count if is_ago else count, found.today)
 
 
-def _calendar(match: re.Match[str], today: date) -> Period:
-    parts = match.groupdict()
+def _day_of_month(found: _Found) -> Period:
+    days = (found.today + relativedelta(months=offset, day=int(found.match["day"])) for offset in range(-2, 3))
+    return found.chosen(Period(day, day) for day in days if day.day == int(found.match["day"]))
+
+
+def _calendar(found: _Found) -> Period:
+    parts = found.match.groupdict()
     if not (month := parts.get("month")):
-        return _whole("year", date(int(parts["year"]), 1, 1))
+        return whole("year", date(int(parts["year"]), 1, 1))
     number = int(month) if month.isdigit() else [name[:3] for name in MONTHS].index(month[:3]) + 1
-    year = int(parts["year"] or today.year)
-    return _whole("day" if parts.get("day") else "month", date(year, number, int(parts.get("day") or 1)))
+    unit, day = "day" if parts.get("day") else "month", int(parts.get("day") or 1)
+    if parts["year"]:
+        return whole(unit, date(int(parts["year"]), number, day))
+    periods = []
+    for offset in range(-4, 5) if (number, day) == (2, 29) else (-1, 0, 1):
+        with suppress(ValueError):
+            periods.append(whole(unit, date(found.today.year + offset, number, day)))
+    return found.chosen(periods, _GRACE if unit == "day" else timedelta(0))
 
 
-_MONTH = f"(?P<month>{'|'.join(MONTHS)}|jan|feb|apr|jun|jul|aug|sept?|oct|nov|dec)"
+def _named_day(days: int) -> Callable[[_Found], Period]:
+    return lambda found: shifted("day", days, found.today)
+
+
+_MONTH = f"(?P<month>{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
-_COUNT = rf"(?P<count>\d{{1,2}}|{'|'.join(_COUNTS)}) (?P<unit>day|weekend|week|month|year)s?"
-_UNITS = "|".join(["weekend", "week", "month", "year", *WEEKDAYS, *_SEASON_STARTS, *MONTHS])
-_Resolver = Callable[[re.Match[str], date], Period]
-_FORMS: list[tuple[re.Pattern[str], _Resolver]] = [
+_COUNT = rf"(?P<count>\d{{1,2}}|{'|'.join(_COUNTS)}) (?P<unit>day|weekend|week|wk|month|year|yr)s?"
+_WEEKDAY = f"{'|'.join(WEEKDAYS)}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun"
+_UNITS = "|".join(["weekend", "week", "month", "year", *_SHORT_UNITS, _WEEKDAY, *_SEASON_STARTS, *MONTHS])
+_FORMS = [
     (re.compile(rf"\b(?:{pattern})\b"), resolve)
     for pattern, resolve in [
         (rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _calendar),
         (rf"{_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?", _calendar),
         (rf"{_MONTH} (?:the )?{_DAY}(?:,? {_YEAR})?", _calendar),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar),
-        ("|".join(_DAYS), lambda match, today: _shifted("day", _DAYS[match[0]], today)),
+        *((spellings, _named_day(days)) for spellings, days in _DAYS.items()),
         (rf"(?<!the )(?P<step>{'|'.join(_STEPS)}) (?!may (?:be|not|have|sound|seem))(?P<unit>{_UNITS})", _stepped),
         (rf"{_COUNT} ago", _counted),
-        (rf"in {_COUNT}(?:'? time| from now)", _counted),
-        (rf"(?:in|during|of|early|late|mid) {_MONTH}(?P<year>)", _calendar),
+        (rf"in {_COUNT}(?:'? time| from now)?", _counted),
+        (
+            r"(?:on|until|till?|by|for|to) the (?P<day>\d\d?)(?:st|nd|rd|th)(?! (?:floor|time|century|grade|of))",
+            _day_of_month,
+        ),
+        (rf"(?:on|until|till?|by) (?P<unit>{_WEEKDAY})", _weekday),
+        (
+            rf"(?<!every )(?<!each )(?<!other )(?<!on )(?<!a )(?<!second )(?P<unit>{'|'.join(WEEKDAYS)})(?! \w+s\b)",
+            _weekday,
+        ),
+        (r"(?:at|over|on) the weekend", _weekend),
+        (rf"(?:in|during|of|early|late|mid|until|till?) {_MONTH}(?P<year>)", _calendar),
         (rf"(?:in|during|of) {_YEAR}", _calendar),
     ]
 ]
-_ANY_FORM = re.compile(rf"\d|day|night|morrow|last|this|next|ago|time|now|{_MONTH}")
+_ANY_FORM = re.compile(
+    rf"\d|day|ni[gt]|\b(?:t[om]{{2}}|tmr|last|this|ne?xt|ago|week|wk|year|month|{_WEEKDAY}|{_MONTH})"
+)
 
 
-def find_period(text: str, today: date) -> Mention | None:
-    """The most exact mention of a time. A day or month with no year falls in the year of `today`."""
-    lowered = text.lower()
+def find_period(text: str, today: date, tense: Tense | None = None) -> Mention | None:
+    """The most exact mention of a time. `tense` counts where the words around it show none."""
+    lowered = text.lower().replace("’", "'")
     if not _ANY_FORM.search(lowered):
         return None
     for pattern, resolve in _FORMS:
         if match := pattern.search(lowered):
-            try:
-                return Mention(match[0], resolve(match, today), relative=resolve is not _calendar)
-            except ValueError:  # "31 February" names no day
-                continue
+            with suppress(ValueError):  # it names no one day, as "31 February" does not
+                period = resolve(_Found(match, today, tense_at(lowered, *match.span()) or tense))
+                is_rough = resolve is _counted and match["unit"] not in ("day", "weekend")
+                return Mention(match[0], period, resolve is not _calendar, is_rough)
     return None

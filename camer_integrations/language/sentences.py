@@ -7,20 +7,20 @@ import sentencex
 MAX_SENTENCE = 600
 
 
-def _pieces(text: str, limit: int) -> list[str]:
+def pieces(text: str, limit: int) -> list[str]:
     """Cut at the last full stop, comma or space before each limit, or at the limit if there is none."""
-    pieces, start = [], 0
+    found, start = [], 0
     while len(text) - start > limit:
         cuts = (text.rfind(mark, start + limit // 2, start + limit) for mark in (". ", ", ", " "))
         end = next((cut + 1 for cut in cuts if cut >= 0), start + limit)
-        pieces.append(text[start:end])
+        found.append(text[start:end])
         start = end
-    return [*pieces, text[start:]]
+    return [*found, text[start:]]
 
 
 def sentences(line: str) -> list[str]:
     # The segmenter's cost is kept linear by never giving it more than a few pages at once.
     line = re.sub(r"[^\S \n]", " ", line)  # it panics on some other spaces
-    found = [sentence for chunk in _pieces(line, 10_000) for sentence in sentencex.segment("en", chunk)]
-    pieces = [piece.strip() for sentence in found for piece in _pieces(sentence, MAX_SENTENCE)]
-    return [piece for piece in pieces if re.search(r"\w", piece)]
+    found = [sentence for chunk in pieces(line, 10_000) for sentence in sentencex.segment("en", chunk)]
+    short = (piece.strip() for sentence in found for piece in pieces(sentence, MAX_SENTENCE))
+    return [piece for piece in short if re.search(r"\w", piece)]

@@ -21,7 +21,6 @@ from camer_integrations.models.shipped import Arrays
 _log = logging.getLogger(__name__)
 
 _VERSION = 1  # raise it when `measure` changes, so that caches are made again
-_NEED_TEMPERATURE = 0.07
 _FOREIGN, _LANGUAGE_AXES = 0.25, 24
 _RIDGE = 0.1
 _measuring = threading.Lock()
@@ -40,11 +39,25 @@ class Calibration:
         unit: Vectors = mapped / np.linalg.norm(mapped, axis=-1, keepdims=True)
         return unit
 
-    def calibrated(self, cosines: Vectors) -> Vectors:
-        """The cosines as the default model would give them."""
+    def from_default(self, direction: Vectors) -> tuple[Vectors, float]:
+        """A direction and a constant that score this model's vectors as `direction` scores the default's."""
+        if self.is_default:
+            return direction, 0.0
+        return np.einsum("i,ij->j", direction, self._arrays["map.weight"]), float(direction @ self._arrays["map.bias"])
+
+    def as_text(self, query: Vectors) -> Vectors:
+        """Some models embed a query otherwise than the same words as a text."""
+        if self.is_default:
+            return query
+        moved = query + self._arrays["query_shift"]
+        unit: Vectors = moved / np.linalg.norm(moved)
+        return unit
+
+    def calibrated(self, cosines: Vectors, *, of_query: bool = False) -> Vectors:
+        """The cosines between texts, or between a query and texts, as the default model would give them."""
         if self.is_default:
             return cosines
-        low, high = self._arrays["anchors"]
+        low, high = self._arrays["query_anchors" if of_query else "anchors"]
         reference = [-0.3, *shipped.arrays("calibration")["anchors"], 1]
         return np.asarray(np.interp(cosines, [2 * low - high, low, high, 1], reference), np.float32)
 
@@ -59,12 +72,6 @@ class Calibration:
         """From 0 to 1: how far the text lies towards the health facts among the samples."""
         axis = self._arrays["health"]
         return min(max(float((vector - self._arrays["centre"]) @ axis / (axis @ axis)), 0.0), 1.0)
-
-    def need(self, request: Vectors) -> Vectors:
-        """The direction of what the nearest example requests had to respect: from a recipe, towards allergies."""
-        odds = np.exp(self.calibrated(np.vecdot(self._arrays["requests"], request)) / _NEED_TEMPERATURE)
-        direction: Vectors = np.einsum("i,ij->j", odds / odds.sum(), self._arrays["needs"])
-        return direction
 
 
 def load_calibration(embedder: Embedder) -> Calibration:
@@ -92,26 +99,30 @@ def measure(embedder: Embedder) -> Arrays:
     def of(some: list[str]) -> Vectors:
         return vectors[[row_of[text] for text in some]]
 
-    requests, statements = (of([pair[side] for pair in shipped.needs()]) for side in (0, 1))
-    # The typical cosine of unrelated texts, and of a request and the statement nearest to it.
-    cosines = requests @ statements.T
-    anchors = np.array([np.median(cosines), np.median(cosines.max(axis=1))], np.float64)
-    if not anchors[0] < anchors[1]:
-        raise ModelError(f"The embedder {embedder.name} does not tell texts apart; use another.")
+    requests, statements = of(shipped.samples("request")), of(shipped.samples("statement"))
+    queries = np.array([embedder.embed_query(text) for text in shipped.samples("request")])
     return {
         "probe": embedder.identity.probe,
         "vectors": vectors,
         "centre": vectors.mean(axis=0),
-        "anchors": anchors,
-        "requests": requests,
-        "needs": statements - statements.mean(axis=0),
+        "anchors": _anchors(requests @ statements.T, embedder),
+        "query_anchors": _anchors(queries @ statements.T, embedder),
+        "query_shift": (requests - queries).mean(axis=0),
         "health": of(shipped.samples("health")).mean(axis=0) - vectors.mean(axis=0),
         "language_axes": _language_axes(of(shipped.samples("foreign")), statements),
     }
 
 
+def _anchors(cosines: Vectors, embedder: Embedder) -> NDArray[np.float64]:
+    """The typical cosine of unrelated texts, and of a request and the statement nearest to it."""
+    anchors = np.array([np.median(cosines), np.median(cosines.max(axis=1))], np.float64)
+    if not anchors[0] < anchors[1]:
+        raise ModelError(f"The embedder {embedder.name} does not tell texts apart; use another.")
+    return anchors
+
+
 def _texts() -> list[str]:
-    return list(dict.fromkeys([*shipped.samples(), *(text for pair in shipped.needs() for text in pair)]))
+    return list(dict.fromkeys(shipped.samples()))
 
 
 def _is_for(embedder: Embedder, arrays: Arrays) -> bool:

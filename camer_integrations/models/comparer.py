@@ -27,6 +27,13 @@ class Known(NamedTuple):
     cosine: float
 
 
+class Relation(NamedTuple):
+    name: str
+    """One of `RELATIONS`. In doubt it is "adds", which changes nothing."""
+    repeats: float
+    changes: float
+
+
 def pair_features(new: Claim, reading: Reading, old: Known) -> tuple[list[float], list[int]]:
     """Measures of what the two share, and the hashed words in which they differ."""
     before = old.claim
@@ -107,15 +114,18 @@ class Comparer:
     def topic_of(self, request: str) -> str:
         return topic_of(request, self._framing)
 
-    def relations(self, new: Claim, reading: Reading, known: Sequence[Known]) -> list[str]:
-        """For each memory, one of `RELATIONS`. In doubt it is "adds", which changes nothing."""
+    def relations(self, new: Claim, reading: Reading, known: Sequence[Known]) -> list[Relation]:
         if not known:
             return []
         measures, buckets = zip(*(pair_features(new, reading, old) for old in known), strict=True)
         bags = [self._weights["differences.weight"].take(some, axis=0).sum(axis=0) for some in buckets]
         odds = np.exp(self._run("pair", np.concatenate([np.array(measures, np.float32), bags], axis=1)))
         return [
-            "repeats" if repeats >= self._repeats else "changes" if changes >= self._changes else "adds"
+            Relation(
+                "repeats" if repeats >= self._repeats else "changes" if changes >= self._changes else "adds",
+                repeats,
+                changes,
+            )
             for _, repeats, changes in (odds / odds.sum(axis=1, keepdims=True)).tolist()
         ]
 

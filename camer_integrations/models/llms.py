@@ -1,16 +1,20 @@
 """One interface over every kind of LLM that a user may bring."""
 
 import inspect
+import json
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from camer_integrations.errors import InputError
-from camer_integrations.models.openai import OpenAIChat, Reply
+from camer_integrations.models.openai import OpenAIChat, Reply, Schema
 
-LLM = Callable[[str], Reply]
+LLM = Callable[[str, Schema | None], Reply]
+"""The reply's text is JSON of the schema, as far as the model can be held to one."""
+
+_REFUSALS = (400, 422)
 
 
 def load_llm(choice: Any, timeout: float) -> LLM | None:
@@ -23,11 +27,11 @@ def _wrap(model: Any, timeout: float) -> LLM:
     if isinstance(model, OpenAIChat):
         return partial(model._complete, timeout=timeout)
     if hasattr(model, "invoke"):
-        return partial(_ask_langchain, model)
+        return _Framework(partial(_ask_langchain, model))
     if hasattr(model, "complete"):
-        return partial(_ask_llama_index, model)
+        return _Framework(partial(_ask_llama_index, model))
     if callable(model) and not inspect.iscoroutinefunction(model):
-        return lambda prompt: Reply(model(prompt))
+        return lambda prompt, _: Reply(json.dumps(text) if isinstance(text := model(prompt), dict | list) else text)
     if isinstance(model, str):
         raise InputError("An LLM is named as 'openai:MODEL', such as 'openai:gpt-4o-mini', whatever serves it.")
     raise InputError(
@@ -36,27 +40,71 @@ def _wrap(model: Any, timeout: float) -> LLM:
     )
 
 
-def _ask_langchain(model: Any, prompt: str) -> Reply:
-    answer = model.invoke(prompt, config={"callbacks": []})  # or the call would show in the user's stream
+class _Framework:
+    """Asks for structured output until the model or its server turns out to have none."""
+
+    def __init__(self, ask: LLM) -> None:
+        self._ask, self._is_structured = ask, True
+
+    def __call__(self, prompt: str, schema: Schema | None) -> Reply:
+        if schema and self._is_structured:
+            try:
+                return self._ask(prompt, schema)
+            except Exception as error:
+                if not isinstance(error, NotImplementedError) and getattr(error, "status_code", None) not in _REFUSALS:
+                    raise
+        reply = self._ask(prompt, None)
+        self._is_structured &= schema is None  # only now: the refusal may have been of something else
+        return reply
+
+
+def _ask_langchain(model: Any, prompt: str, schema: Schema | None) -> Reply:
+    config: dict[str, Any] = {"callbacks": []}  # or the call would show in the user's stream
+    if schema and hasattr(model, "with_structured_output"):
+        output = model.with_structured_output(schema, include_raw=True).invoke(prompt, config=config)
+        answer, parsed = output["raw"], output["parsed"]
+    else:
+        answer, parsed = model.invoke(prompt, config=config), None
     if isinstance(answer, str):
         return Reply(answer)
     usage = getattr(answer, "usage_metadata", None) or {}
-    return Reply(str(answer.text), usage.get("input_tokens"), usage.get("output_tokens"))
+    return Reply(
+        json.dumps(parsed) if parsed else str(answer.text), usage.get("input_tokens"), usage.get("output_tokens")
+    )
 
 
-def _ask_llama_index(model: Any, prompt: str) -> Reply:
+def _ask_llama_index(model: Any, prompt: str, schema: Schema | None) -> Reply:
+    if schema and model.metadata.is_function_calling_model:
+        from llama_index.core.prompts import PromptTemplate
+
+        output = model.structured_predict(_as_type(schema), PromptTemplate("{text}"), text=prompt)
+        return Reply(output.model_dump_json())
     answer = model.complete(prompt)
     counts = answer.additional_kwargs
     return Reply(answer.text, counts.get("prompt_tokens"), counts.get("completion_tokens"))
 
 
-def _within(timeout: float, llm: LLM, prompt: str) -> Reply:
+def _as_type(schema: Schema) -> Any:
+    """LlamaIndex takes a pydantic class where the others take JSON Schema."""
+    from pydantic import create_model
+
+    if "enum" in schema:
+        return Literal[tuple(schema["enum"])]
+    if schema["type"] == "array":
+        return list.__class_getitem__(_as_type(schema["items"]))
+    if schema["type"] == "object":
+        fields: dict[str, Any] = {name: (_as_type(field), ...) for name, field in schema["properties"].items()}
+        return create_model(schema.get("title", "item"), __doc__=schema.get("description"), **fields)
+    return str
+
+
+def _within(timeout: float, llm: LLM, prompt: str, schema: Schema | None) -> Reply:
     """Call on a thread that can be left behind, since a function or a framework's model may have no time limit."""
     reply: Future[Reply] = Future()
 
     def ask() -> None:
         try:
-            reply.set_result(llm(prompt))
+            reply.set_result(llm(prompt, schema))
         except Exception as error:
             reply.set_exception(error)
 

@@ -1,14 +1,24 @@
 """Clients for OpenAI and for any server that speaks its protocol."""
 
+import asyncio
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from camer_integrations import inputs
 from camer_integrations.errors import InputError, ModelError, needs_extra
 
-_EMBEDDING_BATCH = 64
+Schema = dict[str, Any]
+
 _EMBEDDING_TIMEOUT = 60
-_MAX_REPLY_TOKENS = 2000  # reasoning counts against it, so it is far above what the reply needs
+_SHORT = 100  # characters: a text that no server refuses for its size
+_REPLY_TOKENS, _WITH_REASONING = 2000, 16_000
+_CAPS = ("max_completion_tokens", "max_tokens")
+_RATE_RETRIES = 2
 
 
 class Reply(NamedTuple):
@@ -28,8 +38,23 @@ def _connect(base_url: str | None, api_key: str | None) -> Any:
     return openai.OpenAI(base_url=base_url, api_key=api_key)
 
 
+def _send(client: Any, method: str, **arguments: Any) -> Any:
+    """An async client's connections belong to its application's loop, so the request gets its own, on a thread."""
+    import openai
+
+    if not isinstance(client, openai.AsyncOpenAI):
+        return attrgetter(method)(client)(**arguments)
+
+    async def send() -> Any:
+        async with openai.DefaultAsyncHttpxClient() as connections:
+            return await attrgetter(method)(client.with_options(http_client=connections))(**arguments)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, send()).result()
+
+
 class OpenAIChat:
-    """A chat model for `Camer(llm=...)`. `client` is an `openai.OpenAI` of your own; `options` go with each request."""
+    """A chat model for `Camer(llm=...)`. `client` is an openai client of your own; `options` go with each request."""
 
     def __init__(
         self,
@@ -42,51 +67,103 @@ class OpenAIChat:
     ) -> None:
         self.model = inputs.name(model, "model")
         self._client = client or _connect(base_url, api_key)
-        self._options = {"store": False, "max_completion_tokens": _MAX_REPLY_TOKENS} | (options or {})
+        self._options = {"store": False, "max_completion_tokens": _REPLY_TOKENS} | (options or {})
+        self._has_own_cap = any(name in (options or {}) for name in _CAPS)
+        self._formats = ["json_schema", "json_object"]
 
-    def _complete(self, prompt: str, timeout: float) -> Reply:
-        response = self._create(prompt, timeout)
-        # The SDK validates nothing: any part may be missing, and a proxy's page arrives as a string.
-        choices = getattr(response, "choices", None)
-        text = getattr(getattr(choices[0], "message", None), "content", None) if choices else None
-        usage = getattr(response, "usage", None)
-        return Reply(text or "", getattr(usage, "prompt_tokens", None), getattr(usage, "completion_tokens", None))
+    def _complete(self, prompt: str, schema: Schema | None, timeout: float) -> Reply:
+        deadline = time.monotonic() + timeout
+        reply, is_cut = _read(self._create(prompt, schema, deadline))
+        caps = {name: _WITH_REASONING for name in _CAPS if self._options.get(name) == _REPLY_TOKENS}
+        if not (is_cut and caps and not self._has_own_cap and "{" not in reply.text.rpartition("</think>")[2]):
+            return reply
+        self._options = self._options | caps  # reasoning used up the tokens, and would again
+        again, _ = _read(self._create(prompt, schema, deadline))
+        counts = (None if a is None or b is None else a + b for a, b in zip(reply[1:], again[1:], strict=True))
+        return Reply(again.text, *counts)
 
-    def _create(self, prompt: str, timeout: float) -> Any:
+    def _create(self, prompt: str, schema: Schema | None, deadline: float) -> Any:
         """When a server refuses an optional parameter by name, go on without it, in later calls too."""
         import openai
 
-        client = self._client.with_options(timeout=timeout, max_retries=0)
-        options = self._options
-        while True:
+        messages, options, formats = [{"role": "user", "content": prompt}], self._options, self._formats
+        for retries in (*range(_RATE_RETRIES, 0, -1), *[0] * (len(options) + 4)):
+            body = _response_format(schema, formats) | options
+            client = self._client.with_options(timeout=max(deadline - time.monotonic(), 0.001), max_retries=0)
             try:
-                messages = [{"role": "user", "content": prompt}]
-                return client.chat.completions.create(model=self.model, messages=messages, extra_body=options)
+                return _send(client, "chat.completions.create", model=self.model, messages=messages, extra_body=body)
+            except openai.RateLimitError as error:
+                asked = error.response.headers.get("retry-after", "")
+                wait = float(asked) if asked.replace(".", "", 1).isdigit() else 0.5
+                if not retries or time.monotonic() + wait >= deadline or error.code == "insufficient_quota":
+                    raise
+                time.sleep(wait)
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
                 refused = {name for name in options if name in error.response.text}
-                if not refused:
+                if refused:
+                    kept = {name: value for name, value in options.items() if name not in refused}
+                    if "max_completion_tokens" in refused:
+                        kept.setdefault("max_tokens", options["max_completion_tokens"])
+                    self._options = options = kept
+                elif schema and formats and any(word in error.response.text for word in ("response_format", "schema")):
+                    self._formats = formats = formats[1:]
+                else:
                     raise
-                kept = {name: value for name, value in options.items() if name not in refused}
-                if "max_completion_tokens" in refused:
-                    kept.setdefault("max_tokens", options["max_completion_tokens"])
-                self._options = options = kept
+        raise ModelError(f"The server refuses every form of the request for {self.model}.")
+
+
+def _response_format(schema: Schema | None, formats: list[str]) -> dict[str, Any]:
+    if not (schema and formats):
+        return {}
+    described = {"json_schema": {"name": schema["title"], "strict": True, "schema": schema}}
+    return {"response_format": {"type": formats[0]} | (described if formats[0] == "json_schema" else {})}
+
+
+def _read(response: Any) -> tuple[Reply, bool]:
+    """The reply, and whether it was cut short. The SDK validates nothing: a proxy's page arrives as a string."""
+    [choice, *_], usage = getattr(response, "choices", None) or [None], getattr(response, "usage", None)
+    text = getattr(getattr(choice, "message", None), "content", None) or ""
+    if isinstance(text, list):  # as some servers give a reasoning model's
+        text = "".join(part.get("text", "") for part in text if isinstance(part, dict) and part.get("type") == "text")
+    reply = Reply(text, getattr(usage, "prompt_tokens", None), getattr(usage, "completion_tokens", None))
+    return reply, getattr(choice, "finish_reason", None) == "length"
 
 
 class OpenAIEmbeddings:
-    """An embedding model for `Camer(embedder=...)`."""
+    """An embedding model for `Camer(embedder=...)`. What a server refuses for its size is sent again in halves."""
 
     def __init__(
-        self, model: str, *, base_url: str | None = None, api_key: str | None = None, client: Any = None
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        client: Any = None,
+        batch_size: int = 64,
     ) -> None:
         self.model = inputs.name(model, "model")
+        if not inputs.count(batch_size, "batch_size"):
+            raise InputError("batch_size must be 1 or more.")
+        self._batch_size = batch_size
         self._client = client or _connect(base_url, api_key).with_options(timeout=_EMBEDDING_TIMEOUT)
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        vectors = []
-        for start in range(0, len(texts), _EMBEDDING_BATCH):
-            batch = texts[start : start + _EMBEDDING_BATCH]
-            response = self._client.embeddings.create(model=self.model, input=batch, encoding_format="float")
-            if not getattr(response, "data", None):
-                raise ModelError(f"The server's reply for {self.model} holds no embeddings; check base_url.")
-            vectors += [item.embedding for item in sorted(response.data, key=lambda item: item.index or 0)]
-        return vectors
+        starts = range(0, len(texts), self._batch_size)
+        return [vector for start in starts for vector in self._embed(texts[start : start + self._batch_size])]
+
+    def _embed(self, texts: list[str]) -> list[list[float]]:
+        import openai
+
+        try:
+            response = _send(self._client, "embeddings.create", model=self.model, input=texts, encoding_format="float")
+        except openai.APIStatusError as error:
+            is_for_size = error.status_code in (400, 413, 422) or "too large" in error.response.text
+            if not is_for_size or (len(texts) == 1 and len(texts[0]) <= _SHORT):
+                raise
+            if len(texts) > 1:
+                return self._embed(texts[: len(texts) // 2]) + self._embed(texts[len(texts) // 2 :])
+            middle = len(texts[0]) // 2
+            return [np.mean(self._embed([texts[0][:middle], texts[0][middle:]]), axis=0).tolist()]
+        if not getattr(response, "data", None):
+            raise ModelError(f"The server's reply for {self.model} holds no embeddings; check base_url.")
+        return [item.embedding for item in sorted(response.data, key=lambda item: item.index or 0)]

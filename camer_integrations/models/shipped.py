@@ -1,4 +1,4 @@
-"""The files in data/. scripts/fit-reader writes all but needs.tsv. Every sentence in them is model-written."""
+"""The files in data/. scripts/fit-reader writes them. Every sentence in them is model-written."""
 
 from functools import cache
 from pathlib import Path
@@ -26,15 +26,10 @@ def layer(weights: Arrays, name: str, inputs: NDArray[np.float32]) -> NDArray[np
 
 
 def samples(*groups: str) -> list[str]:
-    """Sentences from the reader's examples, of the groups named or of all: statement, health, foreign and other."""
-    return [text for group, text in _rows("samples.tsv") if not groups or group in groups]
-
-
-def needs() -> list[list[str]]:
-    """Requests for advice, each with a statement that its answer must respect."""
-    return _rows("needs.tsv")
+    """Sentences from the examples, of the groups named or of all: statement, health, request, foreign and other."""
+    return [text for group, text in _samples() if not groups or group in groups]
 
 
 @cache
-def _rows(name: str) -> list[list[str]]:
-    return [line.split("\t") for line in (FOLDER / name).read_text(encoding="utf-8").splitlines()]
+def _samples() -> list[list[str]]:
+    return [line.split("\t") for line in (FOLDER / "samples.tsv").read_text(encoding="utf-8").splitlines()]

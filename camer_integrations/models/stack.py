@@ -12,6 +12,7 @@ from camer_integrations.models.comparer import Comparer
 from camer_integrations.models.embedders import PAPER_MODEL, Embedder, load_embedder
 from camer_integrations.models.keywords import Keywords
 from camer_integrations.models.llms import LLM, load_llm
+from camer_integrations.models.needs import Needs
 from camer_integrations.models.reader import Reader
 from camer_integrations.models.rerankers import Reranker, load_reranker
 from camer_integrations.settings import Settings
@@ -23,6 +24,7 @@ class Models:
     calibration: Calibration
     reader: Reader
     comparer: Comparer
+    needs: Needs
     keywords: Keywords
     llm: LLM | None
     reranker: Reranker | None
@@ -59,6 +61,7 @@ class Stack:
                     calibration,
                     Reader(shipped.arrays("reader"), embedder, calibration),
                     Comparer(shipped.arrays("comparer")),
+                    Needs(shipped.arrays("needs"), calibration),
                     Keywords(self._keywords, embedder),
                     self._llm,
                     self._reranker,

@@ -5,42 +5,57 @@ import numpy as np
 from camer_integrations.language.claims import claim_of, is_of_the_past
 from camer_integrations.language.words import identifiers
 from camer_integrations.models.calibration import Calibration
-from camer_integrations.retrieval.match import Match, reordered
+from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.query import Query
 from camer_integrations.state.entries import Entry
+from camer_integrations.state.index import Index, Slots, label
 
 DEPTH = 8
-_SAME_TOPIC = 0.35
-_CLOSE = 0.38  # how relevant a newer fact must be, beside the old one, to go before it
+_SAME_TOPIC, _SAME_SUBJECT = 0.35, 0.45
+_CLOSE, _LINKED = 0.38, 0.15  # how relevant a newer fact must be, beside the old one, to go before it
 
 
-def newest_first(matches: list[Match], query: Query, calibration: Calibration) -> list[Match]:
-    """Move each match ahead of those that it updates, as far as this query goes."""
+def updating(index: Index, slots: Slots) -> list[int]:
+    """The slots of the memories that are known to update the first of these."""
+    ids = (index.entry(slot).id for slot in slots[:DEPTH].tolist())
+    return list(dict.fromkeys(slot for old in ids for slot in index.labelled(label("updates", old)).tolist()))
+
+
+def newest_first(matches: list[Match], query: Query, user_id: str, calibration: Calibration) -> list[Match]:
+    """Move each match ahead of those that it updates, as far as this query goes. A user's own updates a shared one."""
     if len(matches) < 2 or query.periods or query.looks_back:  # a question about a time wants what held then
         return matches
-    vectors = np.array([match.vector for match in matches])
+    best = {match.entry.id for match in matches[:DEPTH]}
+    head = [match for place, match in enumerate(matches) if place < DEPTH or not best.isdisjoint(match.entry.updates)]
+    vectors = np.array([match.vector for match in head])
     cosines = calibration.calibrated(np.vecdot(vectors[:, None], vectors)).tolist()
 
     def goes_before(i: int, j: int) -> bool:
-        new, old = matches[i].entry, matches[j].entry
-        is_close = matches[i].score >= _CLOSE * matches[j].score or _is_linked(new, old)
-        return is_close and _updates(new, old, cosines[i][j]) and not _singled_out(old, new, query)
+        new, old = head[i].entry, head[j].entry
+        if new.archived or (head[i].score < (_LINKED if _is_linked(new, old) else _CLOSE) * head[j].score):
+            return False
+        if head[i].owner != head[j].owner:
+            is_alike = cosines[i][j] >= _SAME_SUBJECT or _is_alike(new, old, cosines[i][j])
+            return head[i].owner == user_id and is_alike
+        is_later = _order(new) > _order(old) and new.speaker == old.speaker
+        return is_later and _is_alike(new, old, cosines[i][j]) and not _singled_out(old, new, query)
 
     order: list[int] = []
-    for i in range(len(matches)):
+    for i in range(len(head)):
         order.insert(next((place for place, j in enumerate(order) if goes_before(i, j)), i), i)
-    return reordered(matches, order)
+    moved = {match.key for match in head}
+    return [*(head[i] for i in order), *(match for match in matches if match.key not in moved)]
 
 
 def _is_linked(new: Entry, old: Entry) -> bool:
     return old.id in new.updates or new.id in old.updates
 
 
-def _updates(new: Entry, old: Entry, cosine: float) -> bool:
-    """Whether `new` probably gives the current value of what `old` stated."""
+def _is_alike(new: Entry, old: Entry, cosine: float) -> bool:
+    """Whether the two probably give values for the same thing."""
     if new.is_about_the_same_as(old):
-        return _order(new) > _order(old)
-    if cosine < _SAME_TOPIC or new.speaker != old.speaker or _order(new) <= _order(old):
+        return True
+    if cosine < _SAME_TOPIC:
         return False
     # What was stored with `add` has no links, so its words must show it.
     after, before = claim_of(new.wording), claim_of(old.wording)

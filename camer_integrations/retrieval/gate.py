@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from camer_integrations.models.embedders import Vectors
 from camer_integrations.settings import Settings
+from camer_integrations.state.index import Index
+from camer_integrations.state.weights import Mask
 
 
 def jaccard(asked: frozenset[str], stored: Sequence[str]) -> float:
@@ -13,3 +18,12 @@ def jaccard(asked: frozenset[str], stored: Sequence[str]) -> float:
 def gate(cosine: float, overlap: float, settings: Settings) -> float:
     """A memory is activated when this is above `settings.gate_threshold`."""
     return settings.gate_cosine_share * cosine + (1 - settings.gate_cosine_share) * overlap
+
+
+def past_gate(index: Index, allowed: Mask, keywords: frozenset[str], cosines: Vectors, settings: Settings) -> list[int]:
+    slots = np.flatnonzero(allowed)
+    return [
+        slot
+        for slot, cosine in zip(slots.tolist(), cosines[slots].tolist(), strict=True)
+        if gate(cosine, jaccard(keywords, index.entry(slot).keywords), settings) > settings.gate_threshold
+    ]

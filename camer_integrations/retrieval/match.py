@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.records import Hit
+from camer_integrations.records import Hit, Memory
 from camer_integrations.retrieval.gate import gate, jaccard
 from camer_integrations.settings import Settings
 from camer_integrations.state.entries import Entry
@@ -12,28 +12,32 @@ from camer_integrations.state.weights import long_term_after
 
 class Match(NamedTuple):
     entry: Entry
+    owner: str
+    weight: float
+    activations: int
     vector: Vectors
     score: float
     cosine: float
-    weight: float
-    activations: int
+    signals: dict[str, float]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """An export that was loaded into two scopes has the same ids in both."""
+        return self.owner, self.entry.id
+
+    def to_memory(self, settings: Settings) -> Memory:
+        return self.entry.to_memory(self.weight, self.activations, self.activations >= long_term_after(settings))
 
     def to_hit(self, keywords: frozenset[str], settings: Settings) -> Hit:
         overlap = jaccard(keywords, self.entry.keywords)
         mix = gate(self.cosine, overlap, settings)
         return Hit(
-            memory=self.entry.to_memory(self.weight, self.activations, self.activations >= long_term_after(settings)),
+            memory=self.to_memory(settings),
             score=self.score,
             cosine=self.cosine,
             jaccard=overlap,
             gate=mix,
             activated=mix > settings.gate_threshold,
+            signals={name: value for name, value in self.signals.items() if value},
+            user_id=self.owner,
         )
-
-
-def reordered(matches: list[Match], order: list[int]) -> list[Match]:
-    """The scores stay in their places, so that they still fall from first to last."""
-    return [
-        match if place == taken else matches[taken]._replace(score=match.score)
-        for place, (match, taken) in enumerate(zip(matches, order, strict=True))
-    ]

@@ -1,23 +1,37 @@
-"""Read a query: whom and when it asks about, and how personal it is."""
+"""Read a query: what it leans on, whom and when it asks about, and how personal it is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
 from dateutil.relativedelta import relativedelta
 
-from camer_integrations.language.dates import Period, find_period
-from camer_integrations.language.words import fold, terms, words
+from camer_integrations.inputs import Message
+from camer_integrations.language.dates import Mention, find_period
+from camer_integrations.language.periods import Period
+from camer_integrations.language.sentences import sentences
+from camer_integrations.language.words import content_stems, fold, terms, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.features import Chat
-from camer_integrations.models.reader import Reading
+from camer_integrations.models.labels import KEPT_KINDS
+from camer_integrations.models.needs import Need
+from camer_integrations.models.reader import Encoded, Reading
 from camer_integrations.models.stack import Models
-from camer_integrations.settings import Settings
 
-_EDGE = 500  # a long message has its request at the start or the end
+EDGE = 500  # characters: a long message has its request at the start or the end
+_ENOUGH = 4  # words that carry meaning, for a text to name its subject
+_FEW_TERMS = 2
 _LOOKING_BACK = re.compile(
-    r"\b(?:used? to|previous(?:ly)?|originally|gr[eo]w up|born|formerly|before I|before\?|when did)", re.IGNORECASE
+    r"\b(?:used to|did \w+ use to|previous(?:ly)?|originally|gr[eo]w up|born|formerly|before I|before\?|when did)",
+    re.IGNORECASE,
+)
+_OF_THE_ASSISTANT = re.compile(
+    r"\b(?:(?:did|have|had) (?:you|u)\b|(?:you|u)(?:'ve|'d)? (?:\w+ )?"
+    r"(?:\w+ed|said|told|gave|wrote|made|found|sent|ran|came)\b"
+    r"|your (?:\w+ )?(?:answer|advice|suggestion|recommendation|list|reply)"
+    r"|(?:we|our) (?:\w+ )?(?:discuss|talk|chat|conversation))",
+    re.IGNORECASE,
 )
 
 
@@ -27,40 +41,84 @@ class Query:
     text: str
     """With "I" for the names of speakers."""
     vector: Vectors
-    foreignness: float
-    """How little the embedder makes of its language, from 0 to 1."""
     keywords: frozenset[str]
     terms: list[str]
     reading: Reading
-    speaker: str | None
-    periods: list[Period]
-    looks_back: bool
+    today: date
+    foreignness: float = 0.0
+    """How little the embedder makes of its language, from 0 to 1."""
+    need: Need | None = None
+    speaker: str | None = None
+    periods: Sequence[Period] = ()
+    looks_back: bool = False
     """True if it asks how things were, not how they are."""
+    asks_of_the_assistant: bool = False
+    """True if it asks what the assistant said or did."""
+    is_passage: bool = False
+    """True for a part from the middle of a long message, which is probably not the speaker's own."""
+
+    @property
+    def personal(self) -> float:
+        """From 0 for a task whose answer is the same for anyone, to 1."""
+        tells = 0.0 if self.is_passage else self.reading.share(*KEPT_KINDS)
+        impersonal = (1 - self.reading.share("advice", "recall")) * (1 - tells)
+        asks_of_a_time = self.periods and len(self.terms) <= _FEW_TERMS  # "What is happening in June?"
+        return 1.0 if self.speaker or asks_of_a_time else 1 - impersonal * (1 - self.foreignness) ** 2
 
 
-def read_query(text: str, speakers: Iterable[str], at: datetime, models: Models, settings: Settings) -> Query:
-    if len(text) > 2 * _EDGE:
-        text = f"{text[:_EDGE]} … {text[-_EDGE:]}"
-    named = _named(text, speakers) if settings.ranking == "hybrid" else []
-    speaker = named[0] if len(named) == 1 else None
+def ends_of(text: str) -> str:
+    return f"{text[:EDGE]} … {text[-EDGE:]}" if len(text) > 2 * EDGE else text
+
+
+def read_plainly(text: str, today: date, models: Models) -> Query:
+    encoded = models.reader.encode_query(text)
+    return Query(text, text, encoded.vector, models.keywords(text), terms(text), _read(encoded, Chat(), models), today)
+
+
+def read_query(text: str, context: Sequence[Message], speakers: Iterable[str], today: date, models: Models) -> Query:
+    named = _named(text, speakers)
     plain = _in_own_voice(text, named)
     encoded = models.reader.encode_query(plain)
-    vector = encoded.vector
-    meaning, foreignness = (
-        models.calibration.without_language(vector) if settings.ranking == "hybrid" else (vector, 0.0)
-    )
+    if subject := _subject_followed(encoded, context, models):
+        plain = f"{subject} {plain}"
+        encoded = models.reader.encode_query(plain)
+    vector, foreignness = models.calibration.without_language(encoded.vector)
+    mention = find_period(text, today)
+    # A memory that says "next week" meant another week.
+    sought = plain.lower().replace(mention.phrase, " ") if mention and mention.relative else plain
     return Query(
-        original=text,
+        original=f"{subject} {text}".lstrip(),
         text=plain,
-        vector=meaning,
-        foreignness=foreignness,
+        vector=vector,
         keywords=models.keywords(plain),
-        terms=list(dict.fromkeys(terms(plain))),
-        reading=models.reader.read([encoded], Chat())[0],
-        speaker=speaker,
-        periods=_periods(text, at.date()),
+        terms=list(dict.fromkeys(terms(sought))),
+        reading=_read(encoded, Chat(), models),
+        today=today,
+        foreignness=foreignness,
+        need=None if foreignness or named else models.needs.of(models.calibration.as_text(vector)),
+        speaker=named[0] if len(named) == 1 else None,
+        periods=_periods(mention, today) if mention else (),
         looks_back=bool(_LOOKING_BACK.search(text)),
+        asks_of_the_assistant=bool(_OF_THE_ASSISTANT.search(text.replace("’", "'"))),
     )
+
+
+def _read(encoded: Encoded, chat: Chat, models: Models) -> Reading:
+    return models.reader.read([encoded._replace(vector=models.calibration.as_text(encoded.vector))], chat)[0]
+
+
+def _subject_followed(query: Encoded, context: Sequence[Message], models: Models) -> str:
+    """The earlier words that a follow-up leans on. Nothing, for a query that stands alone or changes the subject."""
+    spoken = [message for message in context[-20:] if message.is_spoken]
+    own = [ends_of(message.content) for message in spoken if message.role == "user"][-3:]
+    reply = spoken[-1].content[-EDGE:] if spoken and spoken[-1].role == "assistant" else ""
+    if not spoken or (content_stems(query.text) and not _read(query, Chat(own, reply), models).says("follows")):
+        return ""
+    subject: list[str] = []
+    for earlier in (*reversed(own), *sentences(reply)[-1:]):
+        if len(content_stems(" ".join(subject))) < _ENOUGH:
+            subject.insert(0, earlier)
+    return " ".join(subject)[-2 * EDGE :]
 
 
 def _pattern(name: str) -> str:
@@ -82,11 +140,11 @@ def _in_own_voice(text: str, names: list[str]) -> str:
     return text
 
 
-def _periods(text: str, today: date) -> list[Period]:
+def _periods(mention: Mention, today: date) -> list[Period]:
     """A month or day with no year may be the coming one or the past one."""
-    mention = find_period(text, today)
-    if mention is None:
-        return []
+    if mention.rough:
+        slack = (mention.period.last - mention.period.first) / 2
+        return [Period(mention.period.first - slack, mention.period.last + slack)]
     if mention.relative or re.search(r"\d{4}", mention.phrase):
         return [mention.period]
     year = relativedelta(years=-1 if mention.period.first > today else 0)

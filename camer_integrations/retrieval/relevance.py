@@ -1,105 +1,89 @@
-"""How well each memory answers a query, before its weight is taken into account."""
+"""How well each memory answers a query, before its weight is taken into account: a sum of named signals."""
 
+from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
 from camer_integrations.language.claims import about
-from camer_integrations.language.dates import Period
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.labels import KEPT_KINDS
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import REACH, Index, Slots, label
-from camer_integrations.state.postings import Postings
 from camer_integrations.state.weights import Mask
 
-_K1, _B = 1.2, 0.75  # BM25's usual constants
-_SIBLING_SHARE = 0.5
 _IDENTIFIER_BONUS = 0.6
 _ATTRIBUTE_BONUS = 0.2
 _RELATION_BONUS = 0.1
 _HEALTH_BONUS = 0.08
 _WORTH_BONUS = 0.2
+_ARCHIVE_PENALTY = 0.25
 _WIDE_SHARE = 0.7
+_NEED_SCALE = 2.0
+_NEED_OF_QUESTIONS = 0.5
 _FOREIGN_WORDS = 4  # where the embedder says little, shared words say more
 _DAYS_OF_GRACE = 7  # people tell of a thing some days after it
 
 
 class Relevance(NamedTuple):
+    signals: dict[str, Vectors]
     scores: Vectors
     related: Mask
     """Which memories have enough to do with the query to be returned at all."""
 
 
-def relevance(index: Index, query: Query, cosines: Vectors, calibration: Calibration, settings: Settings) -> Relevance:
-    reading = query.reading
-    advice = reading.share("advice") * (1 - query.foreignness)
-    impersonal = (1 - reading.share("advice", "recall")) * (1 - reading.share(*KEPT_KINDS))
-    personal = 1.0 if query.speaker else 1 - impersonal * (1 - query.foreignness) ** 2
-    evidence = cosines + settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * _bm25(index, query.terms)
-    if advice > 0.2 and settings.need_weight:
-        leaning = index.cosines(query.vector + settings.need_weight * advice * calibration.need(query.vector))
-        evidence += calibration.calibrated(leaning) - cosines
-    concerns_health = advice + reading.share("recall") * calibration.about_health(query.vector)
-    evidence[index.labelled(label("kind", "health"))] += _HEALTH_BONUS * concerns_health
-    evidence[index.labelled(label("attribute", "diet"))] += _HEALTH_BONUS * advice
-    for term in query.terms:
-        if term.startswith("#"):
-            evidence[index.holders(term)] += _IDENTIFIER_BONUS
-    for relation in about(query.text):
-        evidence[index.holders(relation)] += _RELATION_BONUS
-    if reading.attribute and reading.share("recall") > 0.3:
-        evidence[index.labelled(label("attribute", reading.attribute))] += _ATTRIBUTE_BONUS
+def relevance(
+    index: Index, query: Query, cosines: Vectors, words: Vectors, calibration: Calibration, settings: Settings
+) -> Relevance:
+    personal, reading = query.personal, query.reading
+    signals = {"cosine": cosines, "words": settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * words}
+    for name, slots, bonus in _bonuses(index, query, calibration):
+        if bonus and len(slots):
+            signals.setdefault(name, np.zeros(index.size, np.float32))[slots] += bonus
     if query.periods:
-        evidence += settings.time_bonus * personal * (1 - advice) * _timeliness(index, query.periods)
-    evidence *= index.column("alive")
+        signals["time"] = settings.time_bonus * personal * (1 - reading.share("advice")) * _timeliness(index, query)
+    is_needed = None
+    if query.need and settings.need_weight and not query.is_passage:
+        need = index.cosines(query.need.direction) + np.float32(query.need.offset)
+        share = 1 - (1 - _NEED_OF_QUESTIONS) * reading.share("recall")
+        signals["need"] = _NEED_SCALE * settings.need_weight * share * need
+        is_needed = (cosines + need >= query.need.floor) & ~index.column("archived")
+    evidence = _total(signals) * index.column("alive")
 
     floor = settings.general_floor + (settings.personal_floor - settings.general_floor) * personal
-    related = evidence >= floor
-    scores = evidence + settings.neighbour_share * _best_nearby(index, evidence)
+    related = evidence >= floor if is_needed is None else (evidence >= floor) | is_needed
+    later = {"neighbours": settings.neighbour_share * _best_nearby(index, evidence)}
     if query.speaker:
         theirs = index.labelled(label("speaker", query.speaker))
-        scores[theirs] += settings.speaker_bonus
+        later.setdefault("speaker", np.zeros(index.size, np.float32))[theirs] = settings.speaker_bonus
         related[theirs] = True
     if index.speakers:  # where several people talk, much that is kept is marginal
-        scores += _WORTH_BONUS * index.column("score")
-    return Relevance(scores, related)
+        later["admission"] = _WORTH_BONUS * index.column("score").astype(np.float32)
+    return Relevance(signals | later, evidence + _total(later), related)
 
 
-def _bm25(index: Index, terms: list[str]) -> Vectors:
-    """A word of the question that a memory answers counts for it too, and one from the rest of its message in part."""
-    lengths, places, size = index.column("length"), index.column("place"), index.size
-    in_text, counts = np.unique(_pairs(index, index.text_terms, terms), return_counts=True)
-    in_context = _pairs(index, index.context_terms, terms)
-    if len(in_context):
-        in_context = np.setdiff1d(in_context, in_text)
-    term, slot = np.divmod(np.append(in_text, in_context), size)
-    held = np.bincount(term[: len(in_text)], minlength=len(terms))
-    rarity = np.log(1 + (len(index) - held + 0.5) / (held + 0.5))
-    saturation = _K1 * (1 - _B + _B * lengths[slot[: len(in_text)]] / max(float(lengths.sum()) / len(index), 1))
-    frequency = np.append(counts * (_K1 + 1) / (counts + saturation), np.ones(len(in_context)))
-    # Every memory of a matching message gets the siblings' share; those that match themselves get the rest.
-    own = np.bincount(slot, rarity[term] * np.maximum(frequency - _SIBLING_SHARE, 0), size)
-    messages = int(places[-1]) + 1
-    term, place = np.divmod(_distinct(term * messages + places[slot]), messages)
-    scores: Vectors = (own + np.bincount(place, rarity[term] * _SIBLING_SHARE, messages)[places]).astype(np.float32)
-    return scores
+def _total(signals: dict[str, Vectors]) -> Vectors:
+    first, *rest = signals.values()
+    return sum(rest, first)
 
 
-def _pairs(index: Index, postings: Postings, terms: list[str]) -> Slots:
-    """Each occurrence of a term in a live memory, as one number: `term's place * index.size + slot`."""
-    pairs = [postings[term] + place * index.size for place, term in enumerate(terms) if term in postings]
-    if not pairs:
-        return np.zeros(0, np.intp)
-    joined = np.concatenate(pairs)
-    return joined if len(index) == index.size else joined[index.column("alive")[joined % index.size]]
-
-
-def _distinct(numbers: Slots) -> Slots:
-    """Asked for counts, NumPy sorts, which is far quicker here than its hashing."""
-    return np.unique(numbers, return_counts=True)[0]
+def _bonuses(index: Index, query: Query, calibration: Calibration) -> Iterator[tuple[str, Slots, float]]:
+    advice, recall = query.reading.share("advice") * (1 - query.foreignness), query.reading.share("recall")
+    concerns_health = advice + recall * calibration.about_health(query.vector)
+    yield "health", index.labelled(label("kind", "health")), _HEALTH_BONUS * concerns_health
+    yield "health", index.labelled(label("attribute", "diet")), _HEALTH_BONUS * advice
+    for term in query.terms:
+        if term.startswith("#"):
+            yield "identifier", index.holders(term), _IDENTIFIER_BONUS
+    for relation in about(query.text):
+        yield "person", index.holders(relation), _RELATION_BONUS
+    if query.reading.attribute and recall > 0.3:
+        yield "attribute", index.labelled(label("attribute", query.reading.attribute)), _ATTRIBUTE_BONUS
+    for role in ("user", "assistant", "tool"):
+        is_asked_for = query.asks_of_the_assistant and role != "user"
+        yield "archive", index.labelled(label("archived", role)), -_ARCHIVE_PENALTY * (0.02 if is_asked_for else 1)
 
 
 def _best_nearby(index: Index, evidence: Vectors) -> Vectors:
@@ -113,11 +97,20 @@ def _best_nearby(index: Index, evidence: Vectors) -> Vectors:
     return nearby
 
 
-def _timeliness(index: Index, periods: list[Period]) -> Vectors:
-    """1 for a memory about the period, less for one that was only said in it or just after."""
+def _timeliness(index: Index, query: Query) -> Vectors:
+    """1 for a memory about the period, less for one that was only said in it or just after, and least for another."""
     first, last, said = index.column("first_day"), index.column("last_day"), index.column("said_day")
-    fit = np.zeros(index.size, np.float32)
-    for start, end in np.array(periods, "datetime64[D]").astype(np.int32):
-        about = (first <= end) & (last >= start) & (last - first <= end - start + 31)
-        fit = np.maximum(fit, np.where(about, 1, 0.6 * ((said >= start) & (said <= end + _DAYS_OF_GRACE))))
+    is_dated, today = index.column("dated"), _number(query.today)
+    fit = np.where(is_dated, np.float32(-0.5), np.float32(0))
+    for start, end in (map(_number, period) for period in query.periods):
+        if end < today:
+            fit[(said >= start) & (said <= end + _DAYS_OF_GRACE) & (fit < 1)] = 0.6
+        elif start <= today:
+            fit[(said >= start) & ~is_dated] = 0.3
+        is_about = is_dated & (first <= end) & (last >= start) & (last - first <= end - start + 31)
+        fit[is_about] = 1 if end < today else 1.5
     return fit
+
+
+def _number(day: date) -> int:
+    return (day - date(1970, 1, 1)).days

@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
@@ -46,6 +46,12 @@ class IndexCache:
         with self._held(user_id) as index:
             index.catch_up(self._store.read(user_id, index.revision))
             yield index
+
+    @contextmanager
+    def reading_all(self, user_ids: Sequence[str]) -> Iterator[dict[str, Index]]:
+        with ExitStack() as held:  # always in one order, or two callers could wait for each other
+            indexes = {user_id: held.enter_context(self.reading(user_id)) for user_id in sorted(set(user_ids))}
+            yield {user_id: indexes[user_id] for user_id in user_ids}
 
     def plan(self, user_id: str, plan: Plan[Result]) -> Planned[Result]:
         """Run `plan` without the store's write lock, which may be every user's."""

@@ -2,7 +2,9 @@
 
 import copy
 import json
+import math
 import secrets
+import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Self
@@ -46,6 +48,10 @@ class Entry(NamedTuple):
     """The fields of earlier versions, oldest first."""
     updates: Sequence[str] = ()
     """The ids of memories that give another value for the same thing. Some may be gone."""
+    rewrite: str | None = None
+    role: str = "user"
+    archived: bool = False
+    expires_at: str | None = None
 
     @property
     def said(self) -> datetime:
@@ -53,8 +59,22 @@ class Entry(NamedTuple):
 
     @property
     def wording(self) -> str:
-        """What the vector stands for."""
+        """The speaker's words, with those that they lean on."""
         return f"{self.context} {self.text}" if self.needs_context else self.text
+
+    @property
+    def embedded(self) -> str:
+        """What the vector stands for."""
+        return f"{self.rewrite} {self.wording}" if self.rewrite else self.wording
+
+    @property
+    def beside(self) -> str:
+        """The words that it is also found by."""
+        return " ".join(filter(None, (self.context, self.rewrite)))
+
+    @property
+    def expiry(self) -> float:
+        return datetime.fromisoformat(self.expires_at).timestamp() if self.expires_at else math.inf
 
     @property
     def worth(self) -> float:
@@ -101,6 +121,10 @@ class Entry(NamedTuple):
             metadata=copy.deepcopy(self.metadata) if self.metadata else {},
             score=self.score,
             factors=Factors(**dict(zip(FACTOR_NAMES, self.factors, strict=True))) if self.factors else None,
+            rewrite=self.rewrite,
+            role="assistant" if self.speaker == "assistant" else self.role,  # format 1 has only the speaker
+            archived=self.archived,
+            expires_at=datetime.fromisoformat(self.expires_at) if self.expires_at else None,
         )
 
 
@@ -113,7 +137,13 @@ def entries_of(rows: Sequence[Row]) -> list[Entry]:
 
 
 def new_id() -> str:
-    return secrets.token_hex(8)
+    """Ids rise with time, so that paging can go on after one that has been deleted meanwhile."""
+    return f"{time.time_ns() // 1000:013x}{secrets.token_hex(4)[:7]}"
+
+
+def is_timed(memory_id: str) -> bool:
+    """False for the random ids of format 1."""
+    return len(memory_id) == 20
 
 
 class State(NamedTuple):

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from camer_integrations.records import Memory
 from camer_integrations.settings import Settings
 from camer_integrations.state.entries import Entry, State, entries_of
 from camer_integrations.state.postings import Postings
-from camer_integrations.state.weights import STRENGTH, Floats, long_term_after, weights_at
+from camer_integrations.state.weights import STRENGTH, Floats, Mask, long_term_after, weights_at
 from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Strength
 
 Slots = NDArray[np.intp]
@@ -24,11 +25,14 @@ _PER_SCAN = 16
 _COLUMNS: dict[str, Any] = {
     "alive": np.bool_,
     "pinned": np.bool_,
+    "archived": np.bool_,
+    "expiry": np.float64,
     "turn": np.int64,
     "place": np.intp,  # `turn` with every gap made just wider than REACH, so that it can index an array
     "length": np.float32,
     "score": np.float64,
     "said": np.float64,
+    "dated": np.bool_,
     "said_day": np.int32,
     "first_day": np.int32,
     "last_day": np.int32,
@@ -42,22 +46,25 @@ def label(field: str, value: object) -> str:
     return f"{field}={value}"
 
 
-def metadata_labels(metadata: dict[str, Any]) -> list[str]:
-    # 1.0 must equal 1, as it does in Python.
-    plain = json.loads(json.dumps(metadata), parse_float=lambda s: int(f) if (f := float(s)).is_integer() else f)
-    return [label("metadata", json.dumps(pair, sort_keys=True)) for pair in plain.items()]
+def canonical(value: object) -> str:
+    """As JSON in which 1.0 equals 1, as it does in Python."""
+    plain = json.loads(json.dumps(value), parse_float=lambda s: int(f) if (f := float(s)).is_integer() else f)
+    return json.dumps(plain, sort_keys=True)
 
 
 def _labels(entry: Entry) -> list[str]:
     labels = [label("speaker", entry.speaker or ""), *(label("source", source) for source in entry.source_ids)]
-    if entry.kind in ("instruction", "health"):
-        labels.append(label("kind", entry.kind))
+    labels.append(label("kind", entry.kind))
+    if entry.expires_at:
+        labels.append(label("has", "expiry"))
+    if entry.archived:
+        labels.append(label("archived", entry.role))
     if entry.attribute:
         labels.append(label("attribute", entry.attribute))
     if entry.history:
         labels.append(label("has", "history"))
     labels += [label("updates", memory_id) for memory_id in entry.updates]
-    return labels + metadata_labels(entry.metadata) if entry.metadata else labels
+    return labels
 
 
 class Index:
@@ -72,6 +79,8 @@ class Index:
         self.slot_of: dict[str, int] = {}
         self.speakers: Counter[str] = Counter()
         self.text_terms, self.context_terms, self._labels = Postings(), Postings(), Postings()
+        self.metadata: dict[str, Postings] = {}
+        """For each key, the slots by their `canonical` value."""
         self._entries: list[Entry | None] = []
         self._columns = {name: np.zeros(0, dtype) for name, dtype in _COLUMNS.items()}
         self._vectors: Vectors = np.zeros((0, 0), np.float32)
@@ -87,7 +96,9 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        term_count = len(self.text_terms) + len(self.context_terms) + len(self._labels)
+        term_count = (
+            len(self.text_terms) + len(self.context_terms) + len(self._labels) + sum(map(len, self.metadata.values()))
+        )
         objects = _BYTES_PER_USER + _BYTES_PER_MEMORY * self.size + _BYTES_PER_TERM * term_count
         return objects + self._text_bytes + self._vectors.nbytes
 
@@ -100,6 +111,19 @@ class Index:
 
     def live_slots(self) -> Slots:
         return np.flatnonzero(self.column("alive"))
+
+    def admitted_slots(self) -> Slots:
+        return np.flatnonzero(self.column("alive") & ~self.column("archived"))
+
+    def expired(self, now: datetime) -> Slots:
+        slots = self.labelled(label("has", "expiry"))
+        return slots[self._columns["alive"][slots] & (self._columns["expiry"][slots] <= now.timestamp())]
+
+    def current(self, now: datetime) -> Mask:
+        """Which slots hold a memory that has not expired."""
+        mask: Mask = self.column("alive").copy()
+        mask[self.expired(now)] = False
+        return mask
 
     def entry(self, slot: int) -> Entry:
         entry = self._entries[slot]
@@ -135,12 +159,13 @@ class Index:
         return cosines
 
     def nearest(self, vectors: Vectors, count: int) -> Iterator[list[tuple[int, float]]]:
-        """For each vector, the most similar live slots with their cosines. One pass over memory serves several."""
+        """For each vector, the most similar admitted memories with their cosines. One pass serves several."""
         for start in range(0, len(vectors), _PER_SCAN):
             some = vectors[start : start + _PER_SCAN]
             table = np.vecdot(self.vectors[:, None], some) if self.size else np.zeros((0, len(some)))
-            for cosines in np.where(self.column("alive"), table.T, -np.inf):
-                slots = np.argpartition(cosines, -count)[-count:] if len(self) > count else self.live_slots()
+            for cosines in np.where(self.column("alive") & ~self.column("archived"), table.T, -np.inf):
+                slots = np.argpartition(cosines, -min(count, self.size))[-count:] if self.size else np.zeros(0, np.intp)
+                slots = slots[cosines[slots] > -np.inf]
                 yield list(zip(slots.tolist(), cosines[slots].tolist(), strict=True))
 
     def catch_up(self, changes: Changes) -> None:
@@ -172,7 +197,7 @@ class Index:
 
     def _uncount(self, entry: Entry) -> None:
         self._text_bytes -= len(entry.text)
-        if entry.speaker:
+        if entry.speaker and not entry.archived:
             self.speakers -= Counter([entry.speaker])
 
     def _put_rows(self, rows: Sequence[Row]) -> None:
@@ -194,8 +219,10 @@ class Index:
         if entry != old:
             self._uncount(old)
             self.text_terms.remove(slot, terms(old.text))
-            self.context_terms.remove(slot, terms(old.context or ""))
+            self.context_terms.remove(slot, terms(old.beside))
             self._labels.remove(slot, _labels(old))
+            for key, value in (old.metadata or {}).items():
+                self.metadata[key].remove(slot, [canonical(value)])
             self._entries[slot] = entry
             self._describe(slot, [entry])
         self._vectors[slot] = np.frombuffer(row.vector, "<f4")
@@ -224,9 +251,11 @@ class Index:
             lengths.append(len(found))
             self.text_terms.add(slot, found)
             self._labels.add(slot, _labels(entry))
-            if entry.context:
-                self.context_terms.add(slot, terms(entry.context))
-        self.speakers.update(entry.speaker for entry in entries if entry.speaker)
+            for key, value in (entry.metadata or {}).items():
+                self.metadata.setdefault(key, Postings()).add(slot, [canonical(value)])
+            if entry.context or entry.rewrite:
+                self.context_terms.add(slot, terms(entry.beside))
+        self.speakers.update(entry.speaker for entry in entries if entry.speaker and not entry.archived)
         self._text_bytes += sum(len(entry.text) for entry in entries)
         said = [entry.said_at[:10] for entry in entries]
         periods = [entry.period or (day, day) for entry, day in zip(entries, said, strict=True)]
@@ -234,10 +263,13 @@ class Index:
         values = {
             "alive": True,
             "pinned": [entry.pinned for entry in entries],
+            "archived": [entry.archived for entry in entries],
+            "expiry": [entry.expiry for entry in entries],
             "turn": [entry.turn for entry in entries],
             "length": lengths,
             "score": [entry.worth for entry in entries],
             "said": [entry.said.timestamp() for entry in entries],
+            "dated": [entry.period is not None for entry in entries],
             "said_day": np.array(said, "datetime64[D]").astype(np.int32),
             "first_day": days[:, 0],
             "last_day": days[:, 1],

@@ -1,7 +1,8 @@
 """Changes to one user that are not committed yet, and a view of the user's memories as they would then be."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ class PendingChanges:
         closeness = self.index.cosines(vector)
         for slots in (*map(self.index.holders, wanted), self.index.labelled(label("attribute", attribute))):
             closeness[slots] += 0.3
-        slots = np.flatnonzero(self._untouched)
+        slots = np.flatnonzero(self._untouched & ~self.index.column("archived"))
         best = slots[np.argsort(-closeness[slots])[:count]].tolist()
         written = sorted(self.written.values(), key=lambda stored: -float(stored.vector @ vector))[:count]
         return [*(self.index.entry(slot).id for slot in best), *(stored.entry.id for stored in written)]
@@ -88,6 +89,8 @@ class PendingChanges:
         if entry.id in self.index.slot_of:
             self._untouched[self.index.slot_of[entry.id]] = False
         self.written[entry.id] = Stored(entry, vector, strength)
+        if entry.archived:
+            return
         if self._recent_vectors is None:
             self._recent_vectors = np.empty((_WINDOW, len(vector)), np.float32)
         place, self._puts = self._puts % _WINDOW, self._puts + 1
@@ -97,23 +100,31 @@ class PendingChanges:
         """Delete a memory, and its words wherever else they stand."""
         if stored := self.get(memory_id):
             self.delete(memory_id)
-            for text in (stored.entry.text, *(version["text"] for version in stored.entry.history)):
+            for text in _wordings(stored.entry) if not stored.entry.archived else ():
                 self.scrub(text)
 
     def forget_part(self, memory_id: str, rest: Entry, vector: Vectors) -> None:
         """Leave only `rest` of a memory."""
         if stored := self.get(memory_id):
             self.put(rest, vector, stored.strength if rest.pinned == stored.entry.pinned else None)
-            for text in (stored.entry.text, *(version["text"] for version in stored.entry.history)):
+            for text in _wordings(stored.entry):
                 self.scrub(text, but=rest.text)
 
     def scrub(self, text: str, but: str = "") -> None:
-        """Take a forgotten text out of every context: whole where it is quoted, and else its uncommon words."""
+        """Take a forgotten text out of the archive and of every context: whole if quoted, else its rare words."""
         stems = set(content_stems(text))
         telling = {stem for stem in stems.difference(content_stems(but)) if not is_common(stem)}
         quoted = text.rstrip(".!?") if len(words(text)) > 1 else None
 
+        sought = telling or stems.difference(content_stems(but))
+        for stored in self.archived_with(sought, -(-len(sought) // 2) if telling else len(sought)):
+            self.delete(stored.entry.id)
+
         def scrubbed(entry: Entry) -> Entry:
+            if entry.rewrite and not sought.isdisjoint(
+                set(content_stems(entry.rewrite)).difference(content_stems(entry.text))
+            ):
+                entry = entry._replace(rewrite=None)
             if entry.context and quoted and quoted in entry.context:
                 return entry._replace(context=None, needs_context=False)
             if entry.context and not telling.isdisjoint(content_stems(entry.context)):
@@ -128,6 +139,16 @@ class PendingChanges:
             history = [scrubbed(Entry(**version)).fields() for version in entry.history]
             if scrubbed(entry) != entry or history != list(entry.history):
                 self.put(scrubbed(entry)._replace(history=history), vector, strength)
+
+    def archived_with(self, stems: Set[str], least: int) -> list[Stored]:
+        """The archive's chunks that have at least so many of the stems."""
+        slots = [slot for stem in stems for slot in self.index.holders(stem).tolist()]
+        chunks = (stored for stored in self._holding(slots) if stored.entry.archived)
+        return [stored for stored in chunks if len(stems & set(content_stems(stored.entry.text))) >= max(least, 1)]
+
+    def expire(self, now: datetime) -> None:
+        for slot in self.index.expired(now).tolist():
+            self.forget(self.index.entry(slot).id)
 
     def _holding(self, slots: list[int]) -> list[Stored]:
         """The memories in these slots, and all that the index does not know yet."""
@@ -146,17 +167,20 @@ class PendingChanges:
             for (entry, _, strength), weight in zip(stored, weights, strict=True)
         ]
 
-    def columns(self) -> tuple[Floats, Floats, Mask]:
-        """The admission score, weight and pin of every memory, the untouched ones first."""
+    def columns(self) -> tuple[Floats, Floats, Mask, Mask]:
+        """The admission score, weight, pin and tier of every memory, the untouched ones first."""
         slots, written = np.flatnonzero(self._untouched), list(self.written.values())
         scores = np.append(self.index.column("score")[slots], [item.entry.worth for item in written])
         strengths = np.append(
             self.index.column("strength")[slots], np.array([item.strength for item in written], STRENGTH)
         )
-        pinned = np.append(
-            self.index.column("pinned")[slots], np.array([item.entry.pinned for item in written], np.bool_)
+        pinned, archived = (
+            np.append(
+                self.index.column(name)[slots], np.array([getattr(item.entry, name) for item in written], np.bool_)
+            )
+            for name in ("pinned", "archived")
         )
-        return scores, weights_at(strengths, self.state.round), pinned
+        return scores, weights_at(strengths, self.state.round), pinned, archived
 
     def at(self, places: Iterable[int]) -> list[Stored]:
         """The memories at these places of `columns`."""
@@ -178,3 +202,7 @@ class PendingChanges:
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._untouched)) + len(self.written)
+
+
+def _wordings(entry: Entry) -> list[str]:
+    return [entry.text, *(version["text"] for version in entry.history)]

@@ -1,7 +1,7 @@
 """An inverted index from terms to slots."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,3 +38,6 @@ class Postings:
 
     def __len__(self) -> int:
         return len(self._slots)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._slots)

@@ -2,18 +2,28 @@
 
 import os
 import re
+from typing import Any, Protocol
 
 from camer_integrations.errors import InputError, needs_extra
 from camer_integrations.stores.contract import Store
 from camer_integrations.stores.sqlite import SQLiteStore
 
-_CHOICES = "a file's path, ':memory:', 'postgresql://…', 'chroma:///folder', 'chroma://host:port' or a chromadb client"
+_CHOICES = (
+    "a file's path, ':memory:', 'postgresql://…', 'chroma:///folder', 'chroma://host:port', a chromadb client, or an "
+    "object with every method of Store"
+)
 _NOT_IN_A_PATH = re.compile("[\x00\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for a name's raw bytes
 _MISTYPED_URL = re.compile(r"^(postgres(ql)?|chroma):|\b(dbname|password)=|^[^/\\]*:[^/\\]*@")
 
 
+class ChromaClient(Protocol):
+    def get_or_create_collection(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
 def open_store(target: object) -> Store:
     """No error shows the target unless it is a path: anything else may hold a password."""
+    if isinstance(target, Store):
+        return target
     if isinstance(target, os.PathLike):
         target = os.fspath(target)
     if hasattr(target, "get_or_create_collection") or (isinstance(target, str) and target.startswith("chroma://")):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from camer_integrations.errors import StoreError
 
@@ -72,6 +72,7 @@ Seen = Callable[[Collection[str]], set[str]]
 Plan = Callable[[Changes, Seen], Batch | None]
 
 
+@runtime_checkable
 class Store(Protocol):
     """Safe to share between threads. Every failure is a `StoreError`."""
 

@@ -16,10 +16,10 @@ def test_what_remember_later_accepted_survives_a_kill_without_its_secrets(target
     assert subprocess.run([sys.executable, "-c", KILLED_WITH_WORK_QUEUED, target]).returncode == -9
     camer = open_camer(target)
     assert camer.users() == ["ana"]
-    waiting = camer._store.inbox("ana")
+    waiting = camer._backend.store.inbox("ana")
     assert (len(waiting), "73914" in repr(list(waiting.values()))) == (4, False)
     assert [memory.text for memory in camer.memories(user_id="ana")] == ["I keep bees.", "I play the tuba."]
-    assert camer._store.inbox("ana") == {}
+    assert camer._backend.store.inbox("ana") == {}
 
 
 def test_a_call_waits_until_a_batch_handles_it_or_the_user_is_erased(store):

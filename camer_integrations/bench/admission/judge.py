@@ -56,6 +56,6 @@ def judge_dialogue(dialogue: Dialogue, llm: LLM, embedder: Embedder) -> Verdicts
 
 def _ask(llm: LLM, prompt: str) -> str:
     try:
-        return llm(prompt).text or ""
+        return llm(prompt, None).text or ""
     except Exception as error:  # only its type is reported: a server's message may quote the prompt
         raise ModelError(f"The LLM failed with {type(error).__name__}. Check --llm, the key and the server.") from error

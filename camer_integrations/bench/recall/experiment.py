@@ -17,8 +17,8 @@ from camer_integrations.bench.recall import baselines
 from camer_integrations.bench.recall.eviction import Export, compare_evictions
 from camer_integrations.bench.recall.evidence import DEPTH, ask, evidence_recall, first_turns
 from camer_integrations.errors import InputError
+from camer_integrations.language.quoting import quoted
 from camer_integrations.records import Memory
-from camer_integrations.retrieval import block
 from camer_integrations.settings import Settings
 
 Figures = dict[str, float | None]
@@ -142,8 +142,9 @@ def _scored(question: Question, ranked: list[Memory]) -> Figures:
 
 
 def _tokens(memories: Iterable[Memory]) -> int:
-    settings = Settings()
-    return settings.count_tokens(block.from_memories(list(memories), None, settings))
+    """Each on a line of its own, so that whole turns and Camer's sentences are counted alike."""
+    lines = (f"- {m.said_at:%d %B %Y}, {m.speaker}: {quoted(m.text)} {m.time_note or ''}\n" for m in memories)
+    return Settings().count_tokens("".join(lines))
 
 
 def _means(rows: list[Figures]) -> Figures:

@@ -1,0 +1,116 @@
+"""Camer's ranking, and CAMeR's as published. One of the two is chosen for each `Camer`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.stack import Models
+from camer_integrations.retrieval import changes, passages
+from camer_integrations.retrieval.bm25 import bm25
+from camer_integrations.retrieval.gate import past_gate
+from camer_integrations.retrieval.match import Match
+from camer_integrations.retrieval.passages import Passage
+from camer_integrations.retrieval.query import Query, ends_of, read_plainly, read_query
+from camer_integrations.retrieval.relevance import relevance
+from camer_integrations.retrieval.request import Request
+from camer_integrations.settings import Settings
+from camer_integrations.state.index import Index, Slots
+from camer_integrations.state.weights import Floats, Mask, after_round, weights_at
+
+_STILL_RELEVANT = 0.45  # of the best score
+
+
+class Scored(NamedTuple):
+    """One index's memories, as one query sees them."""
+
+    related: Mask
+    scores: Vectors | Floats
+    """Before the weights."""
+    signals: dict[str, Vectors]
+    strengths: np.ndarray
+    round: int
+    weight_share: float
+
+    def weighted(self, slots: Slots) -> tuple[Floats, Floats]:
+        """The weights of these slots, and their final scores."""
+        weights = weights_at(self.strengths.take(slots), self.round)
+        return weights, self.scores[slots] * (1 - self.weight_share + self.weight_share * weights)
+
+
+class Ranking(Protocol):
+    def passages(self, request: Request) -> list[Passage]: ...
+
+    def queries(self, request: Request, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
+        """The query itself, then any passages from its middle."""
+
+    def scored(
+        self, indexes: Sequence[Index], allowed: Sequence[Mask], query: Query, models: Models, settings: Settings
+    ) -> list[Scored]: ...
+
+    def linked(self, index: Index, slots: Slots) -> list[int]:
+        """The slots that must be considered beside these."""
+
+    def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
+        """In their final order, and with no `k`, as far as they are relevant."""
+
+
+class HybridRanking:
+    def passages(self, request: Request) -> list[Passage]:
+        return passages.passages_of(request.text)
+
+    def queries(self, request: Request, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
+        today = request.at.date()
+        parts = (replace(read_query(text, (), speakers, today, models), is_passage=True) for text in middle)
+        return [read_query(ends_of(request.text), request.context, speakers, today, models), *parts]
+
+    def scored(
+        self, indexes: Sequence[Index], allowed: Sequence[Mask], query: Query, models: Models, settings: Settings
+    ) -> list[Scored]:
+        found = []
+        for index, mask, words in zip(indexes, allowed, bm25(indexes, query.terms), strict=True):
+            cosines = models.calibration.calibrated(index.cosines(query.vector), of_query=True)
+            signals, scores, related = relevance(index, query, cosines, words, models.calibration, settings)
+            strengths = index.column("strength")
+            found.append(Scored(related & mask, scores, signals, strengths, index.state.round, settings.weight_share))
+        return found
+
+    def linked(self, index: Index, slots: Slots) -> list[int]:
+        return changes.updating(index, slots)
+
+    def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
+        least = _STILL_RELEVANT * matches[0].score if matches and request.k is None else -np.inf
+        ordered = changes.newest_first(matches, query, request.user_id, models.calibration)
+        return ordered[: max((place + 1 for place, match in enumerate(ordered) if match.score >= least), default=0)]
+
+
+class PaperRanking:
+    """Weight times cosine, by the weights as this round leaves them."""
+
+    def passages(self, request: Request) -> list[Passage]:
+        return []
+
+    def queries(self, request: Request, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
+        return [read_plainly(ends_of(request.text), request.at.date(), models)]
+
+    def scored(
+        self, indexes: Sequence[Index], allowed: Sequence[Mask], query: Query, models: Models, settings: Settings
+    ) -> list[Scored]:
+        found = []
+        for index, mask in zip(indexes, allowed, strict=True):
+            cosines, round_ = index.cosines(query.vector), index.state.round
+            activated = np.isin(np.arange(index.size), past_gate(index, mask, query.keywords, cosines, settings))
+            after = after_round(index.column("strength"), round_, activated, index.column("pinned"), settings)
+            found.append(Scored(mask, cosines, {"cosine": cosines}, after, round_ + 1, 1.0))
+        return found
+
+    def linked(self, index: Index, slots: Slots) -> list[int]:
+        return []
+
+    def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
+        return matches
+
+
+RANKINGS: dict[str, Ranking] = {"hybrid": HybridRanking(), "paper": PaperRanking()}

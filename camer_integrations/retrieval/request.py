@@ -1,0 +1,35 @@
+"""The checked arguments of one `recall` or `search`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from camer_integrations.inputs import Message
+from camer_integrations.state.index import Index, label
+from camer_integrations.state.weights import Mask
+from camer_integrations.state.where import Condition, matching
+
+DEFAULT_BUDGET = 800  # tokens, when k is None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    text: str
+    context: Sequence[Message]
+    user_id: str
+    shared: Sequence[str]
+    k: int | None
+    max_tokens: int | None
+    where: list[Condition]
+    exclude_sources: Sequence[str]
+    at: datetime
+
+    @property
+    def budget(self) -> int | None:
+        return DEFAULT_BUDGET if self.k is None and self.max_tokens is None else self.max_tokens
+
+    def allows(self, index: Index, *, or_untagged: bool = False) -> Mask:
+        mask = index.current(self.at)
+        for source in self.exclude_sources:
+            mask[index.labelled(label("source", source))] = False
+        return matching(index, self.where, mask, or_untagged=or_untagged)

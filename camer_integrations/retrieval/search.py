@@ -1,0 +1,73 @@
+"""One call of `search`, from top to bottom. No model is called while the indexes are held."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from camer_integrations.models.stack import Models
+from camer_integrations.records import Recalled
+from camer_integrations.retrieval import block, changes, passages, ranking
+from camer_integrations.retrieval.gate import past_gate
+from camer_integrations.retrieval.match import Match
+from camer_integrations.retrieval.presets import RANKINGS
+from camer_integrations.retrieval.query import Query
+from camer_integrations.retrieval.request import Request
+from camer_integrations.settings import Settings
+from camer_integrations.state.index import Index
+
+Reading = Callable[[], AbstractContextManager[Mapping[str, Index]]]
+"""Holds the indexes of the user and of the shared scopes, by id."""
+
+_TOKENS_A_HIT = 16  # few take fewer, so a budget has room for at most so many hits
+
+
+class Found(NamedTuple):
+    recalled: Recalled
+    activated: list[str] | None
+    """The user's own memories that a round would reinforce. None if they have nothing to decay."""
+
+
+def search(request: Request, reading: Reading, models: Models, settings: Settings) -> Found:
+    preset = RANKINGS[settings.ranking]
+    parts = preset.passages(request)
+    with reading() as indexes:
+        if not any(map(len, indexes.values())):
+            return Found(Recalled(hits=[], standing=[], text="", tokens=0), None)
+        speakers = [speaker for index in indexes.values() for speaker in index.speakers]
+        middle = passages.likeliest(parts, list(indexes.values()))
+    # A message may be an image alone, and hosted embedders refuse an empty text.
+    queries = preset.queries(request, middle, list(dict.fromkeys(speakers)), models) if request.text.strip() else []
+
+    with reading() as indexes:
+        filled = {owner: index for owner, index in indexes.items() if len(index)}
+        matches, gated = _ranked(filled, queries, request, models, settings)
+        standing = ranking.standing(filled, request, settings.standing_limit)
+
+    if models.reranker and len(matches) > 1:
+        depth = settings.rerank_depth
+        matches = ranking.reranked(matches[:depth], queries[0], models.reranker) + matches[depth:]
+    matches = preset.ordered(matches, queries[0], request, models)[: request.k] if matches else []
+    shown = block.fitting(standing, matches, block.Reader(request.user_id, request.at), request.budget, settings)
+    hits = [match.to_hit(queries[0].keywords, settings) for match in shown.found]
+    instructions = [match.to_memory(settings) for match in shown.standing]
+    recalled = Recalled(hits=hits, standing=instructions, text=shown.text, tokens=shown.tokens)
+    own = [hit.memory.id for hit in hits if hit.activated and hit.user_id == request.user_id]
+    return Found(recalled, (gated if settings.reinforce == "gated" else own) if request.user_id in filled else None)
+
+
+def _ranked(
+    indexes: Mapping[str, Index], queries: list[Query], request: Request, models: Models, settings: Settings
+) -> tuple[list[Match], list[str]]:
+    """More than enough matches, best first; and all of the user's ids that pass the gate, if the settings need them."""
+    wanted = (request.budget or 0) // _TOKENS_A_HIT if request.k is None else request.k
+    count = max(wanted, changes.DEPTH, settings.rerank_depth if models.reranker else 0)
+    preset, allowed = RANKINGS[settings.ranking], [request.allows(index) for index in indexes.values()]
+    matches, gated = list[Match](), list[str]()
+    for query in queries if indexes else ():
+        tables = preset.scored(list(indexes.values()), allowed, query, models, settings)
+        for (owner, index), mask, scored in zip(indexes.items(), allowed, tables, strict=True):
+            matches += ranking.best_of(index, owner, scored, mask, count, preset)
+            if settings.reinforce == "gated" and owner == request.user_id and query is queries[0]:
+                slots = past_gate(index, mask, query.keywords, scored.signals["cosine"], settings)
+                gated = [index.entry(slot).id for slot in slots]
+    return ranking.pooled(matches), gated

@@ -1,0 +1,78 @@
+"""`where`: conditions on a memory's metadata, all of which must hold."""
+
+import json
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from camer_integrations import inputs
+from camer_integrations.errors import InputError
+from camer_integrations.state.index import Index, canonical
+from camer_integrations.state.postings import Postings
+from camer_integrations.state.weights import Mask
+
+_ORDERS: dict[str, Callable[[Any, Any], bool]] = {
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+_OPERATORS = ("$eq", "$ne", "$in", "$nin", "$contains", *_ORDERS)
+
+
+class Condition(NamedTuple):
+    key: str
+    operator: str
+    operand: Any
+
+    def holds_for(self, value: Any) -> bool:
+        """A key that a memory lacks counts as null."""
+        if self.operator in _ORDERS:
+            return _sort(value) == _sort(self.operand) and _ORDERS[self.operator](value, self.operand)
+        if self.operator == "$contains":
+            return isinstance(value, list) and canonical(self.operand) in map(canonical, value)
+        listed = self.operand if self.operator in ("$in", "$nin") else [self.operand]
+        return (canonical(value) in map(canonical, listed)) == (self.operator in ("$eq", "$in"))
+
+    def mask(self, index: Index, *, or_untagged: bool) -> Mask:
+        values = index.metadata.get(self.key) or Postings()
+        if self.operator == "$eq" and not or_untagged:  # the usual case, which need not look at other values
+            return np.bincount(values[canonical(self.operand)], minlength=index.size) > 0
+        mask = np.full(index.size, or_untagged or self.holds_for(None))
+        for value in values:
+            mask[values[value]] = self.holds_for(json.loads(value))
+        return mask
+
+
+def conditions(where: object) -> list[Condition]:
+    found = []
+    for key, wanted in inputs.metadata(where, "where").items():
+        if key in ("$and", "$or", "$not"):
+            raise InputError(f"where does not support {key}. All of its keys must match; use $in for alternatives.")
+        has_operators = isinstance(wanted, dict) and any(name.startswith("$") for name in wanted)
+        found += [_checked(Condition(key, *pair)) for pair in (wanted.items() if has_operators else [("$eq", wanted)])]
+    return found
+
+
+def matching(index: Index, where: list[Condition], among: Mask, *, or_untagged: bool = False) -> Mask:
+    for condition in where:
+        among = among & condition.mask(index, or_untagged=or_untagged)
+    return among
+
+
+def _checked(condition: Condition) -> Condition:
+    key, name, operand = condition
+    if name not in _OPERATORS:
+        raise InputError(f"where[{key!r:.60}] has {name!r:.60}; the operators are {', '.join(_OPERATORS)}.")
+    if name in ("$in", "$nin") and not isinstance(operand, list):
+        raise InputError(f"{name} in where[{key!r:.60}] needs a list.")
+    if name in _ORDERS and _sort(operand) is None:
+        raise InputError(f"{name} in where[{key!r:.60}] needs a number or a string.")
+    return condition
+
+
+def _sort(value: Any) -> str | None:
+    """Values can be compared in order only with their own sort."""
+    return {int: "number", float: "number", str: "string"}.get(type(value))
