@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import logging
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine
@@ -19,15 +20,24 @@ Result = TypeVar("Result")
 _log = logging.getLogger(__name__)
 
 _ADMISSION, _ADMISSION_THREADS = "camer-admission", 8
-# Not the loop's default pool: it is so small that a few slow LLM calls would hold up everything else that uses it.
-_twin_threads = ThreadPoolExecutor(64, "camer")
+
+
+@functools.cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """Not the loop's default pool, which a few slow LLM calls would fill. A forked child has none of its threads."""
+    return ThreadPoolExecutor(64, "camer")
+
+
+async def in_thread(call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    job = functools.partial(copy_context().run, call, *args, **kwargs)
+    return await asyncio.get_running_loop().run_in_executor(_threads(os.getpid()), job)
 
 
 def async_twin(verb: Callable[Arguments, Result]) -> Callable[Arguments, Coroutine[Any, Any, Result]]:
     @functools.wraps(verb)
     async def twin(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        call = functools.partial(getattr(args[0], verb.__name__), *args[1:], **kwargs)  # a subclass's, if it has one
-        return await asyncio.get_running_loop().run_in_executor(_twin_threads, copy_context().run, call)
+        own: Callable[..., Result] = getattr(args[0], verb.__name__)  # a subclass's, if it has one
+        return await in_thread(own, *args[1:], **kwargs)
 
     twin.__name__ = f"a{verb.__name__}"
     return twin

@@ -130,7 +130,7 @@ def replay(options):
         print(bot.account.totals())
         print(f"\nAsk the {len(camer.memories(user_id=options.user))} memories a question, such as: Where do I work?")
         for question in lines_typed("ask> "):
-            show_recalled(camer.search(question, user_id=options.user, at=now))
+            show_recalled(camer.search(question, user_id=options.user, k=None, at=now))
 
 
 def chat(options):

@@ -14,9 +14,10 @@ from camer_integrations.models.reader import scaled_vectors
 from training.examples import Example, Row
 from training.reading import Scored
 
-_VECTOR, _HIDDEN, _EPOCHS, _BATCH = 384, 256, 25, 64
+_VECTOR, _HIDDEN, _EPOCHS, _BATCH = 384, 256, 8, 64
 _MEMORIES = 50  # of an imagined user, among which a request must find what it needs
-_STRANGERS, _TASKS = 200, 32  # in each batch
+_STRANGERS, _TASKS = 200, 128  # in each batch
+_TASKS_LEFT_OUT = 1000
 
 
 class NeedNetwork(nn.Module):
@@ -61,7 +62,8 @@ class NeedFitter:
             some = torch.randint(len(rows), (_BATCH,))
             memories = torch.cat([needed[some], near[some], _drawn(self.statements, _STRANGERS)])
             logits = network(
-                torch.cat([requests[some], _drawn(self._tasks, _TASKS)]), functional.dropout(memories, 0.1)
+                torch.cat([requests[some], _drawn(self._tasks[_TASKS_LEFT_OUT:], _TASKS)]),
+                functional.dropout(memories, 0.1),
             )
             optimiser.zero_grad()
             loss = functional.binary_cross_entropy_with_logits(logits, truth, shares.maximum(truth), reduction="sum")
@@ -71,10 +73,12 @@ class NeedFitter:
         return network.eval()
 
     def scored(self, network: NeedNetwork, rows: Sequence[Row]) -> dict[str, Scored]:
-        """Each request's need, against the likeliest of a user's memories for as many general tasks."""
+        """Each request's need, against the likeliest of a user's memories for general tasks."""
         requests, needed, _ = self._columns(rows)
         with torch.no_grad():
-            wrong = [network(task[None], _drawn(self.statements, _MEMORIES)).max() for task in self._tasks[: len(rows)]]
+            wrong = [
+                network(task[None], _drawn(self.statements, _MEMORIES)).max() for task in self._tasks[:_TASKS_LEFT_OUT]
+            ]
             logits = torch.cat([network(requests, needed).diag(), torch.stack(wrong)])
         return {"needs": Scored(logits.sigmoid().numpy(), np.arange(len(logits)) < len(rows))}
 

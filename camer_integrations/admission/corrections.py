@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from camer_integrations.admission.statements import Antecedent, Statement
+from camer_integrations.language.claims import NUMBER_WORDS
 from camer_integrations.language.periods import MONTHS, WEEKDAYS
 from camer_integrations.language.words import FUNCTION_WORDS, fold, proper_names
 from camer_integrations.models.stack import Models
@@ -20,7 +21,8 @@ _DIGIT = re.compile(r"\d")
 _MAX_CANDIDATES, _MAX_WORDS = 5, 20
 _ALIKE_IN_SPELLING, _ALIKE_IN_MEANING = 0.6, 0.45
 _SAME_TOPIC = 0.3
-_BRIEF = 160  # characters: a longer message corrects only a slip that is evident
+# In a message of more characters, or where the reader only suspects a correction, the slip must be evident.
+_BRIEF, _SUSPECTED = 160, 0.25
 
 
 class Slip(NamedTuple):
@@ -28,9 +30,18 @@ class Slip(NamedTuple):
     right: str
 
 
-def correcting(statement: Statement, told: Sequence[Sequence[Antecedent]], models: Models) -> Statement | None:
-    """The statement with what it corrects as its context, less the slip. `told` is by message, the latest first."""
-    is_long = len(statement.source.message.content) > _BRIEF
+def correcting(
+    statement: Statement, told: Sequence[Sequence[Antecedent]], models: Models, *, is_named: bool = False
+) -> Statement | None:
+    """The statement with what it corrects as its context, less the slip.
+
+    `told` is by message, the latest first. `is_named` is true if an LLM has said that it corrects one of them.
+    """
+    if statement.reading.share("corrects") < _SUSPECTED and not is_named:
+        return None
+    needs_a_slip = len(statement.source.message.content) > _BRIEF or not (
+        is_named or statement.reading.says("corrects")
+    )
     for distance, antecedents in enumerate(told):
         found = [
             (_evident_slip(old.wording, statement.text), _cosine(old, statement, models), old)
@@ -39,7 +50,7 @@ def correcting(statement: Statement, told: Sequence[Sequence[Antecedent]], model
         if not found:
             continue
         slip, cosine, old = max(found, key=lambda candidate: (candidate[0] is not None, candidate[1]))
-        if (distance and not slip and cosine < _SAME_TOPIC) or (is_long and not slip):
+        if (distance and not slip and cosine < _SAME_TOPIC) or (needs_a_slip and not slip):
             return None
         if not slip and not old.is_health:  # a guess must not hide an allergy
             slip = _likely_slip(old.wording, statement.text, models)
@@ -91,7 +102,7 @@ def _likely_slip(old: str, new: str, models: Models) -> Slip | None:
 
 
 def _sort(word: str) -> str:
-    if any(map(str.isdigit, word)):
+    if any(map(str.isdigit, word)) or word in NUMBER_WORDS:
         return "number"
     for sort, names in (("month", MONTHS), ("weekday", WEEKDAYS)):
         if len(word) > 2 and any(name.startswith(word.removesuffix("s")) for name in names):

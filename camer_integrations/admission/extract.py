@@ -23,7 +23,7 @@ from camer_integrations.language.secrets import redact, redact_reply
 from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, SECOND_PERSON, content_stems, words
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import ATTRIBUTES, LABELS
+from camer_integrations.models.labels import ATTRIBUTES, LABELS, NOT_OWN
 from camer_integrations.models.stack import Models
 
 _MAX_GROUP, _MAX_CONTEXT = 320, 200  # characters
@@ -31,7 +31,7 @@ _SHORT_ANSWER = 5  # words
 _OPEN_QUESTION = re.compile(r"\b(?:wh(?:at|ich|o|en|ere|y)|how|or)\b", re.IGNORECASE)
 _LEAD_IN = re.compile(r".*[,;:–—] (?=(?:\S+ ){2})")
 _YOU = re.compile(r"\byour?\b", re.IGNORECASE)
-_ASKS_FOR_A_FACT = 0.8
+_ASKS_FOR_A_FACT, _FRAMED = 0.8, 0.7
 
 
 class _Placed(NamedTuple):
@@ -45,7 +45,7 @@ def extract(
     told, found = dict(told), {}
     for incoming in messages:
         last_told = [told.get(message, []) for message in reversed(incoming.own_earlier[-2:])]
-        read = _read(incoming, models)
+        read = _read(incoming, models, after_a_frame=bool(last_told) and not last_told[0])
         parts = requests.recognised([placed.part for placed in read], last_told[0] if last_told else [], models)
         parts = _grouped(parts, {placed.part: placed.paragraph for placed in read})
         parts = _embedded(
@@ -60,8 +60,11 @@ def extract(
     return found
 
 
-def _read(incoming: Incoming, models: Models) -> list[_Placed]:
-    """Each sentence with the reader's answers, unless its layout or the reader shows it is not the speaker's own."""
+def _read(incoming: Incoming, models: Models, *, after_a_frame: bool) -> list[_Placed]:
+    """Each sentence with the reader's answers, unless its layout or the reader shows it is not the speaker's own.
+
+    Less doubt is enough after something that may have set a frame: a refused sentence, or a message that told nothing.
+    """
     found = sentences_of(redact_reply(incoming.reply, incoming.message.content))
     prose = [(place, sentence) for place, sentence in enumerate(found) if not sentence.refusal]
     encoded = models.reader.encode([sentence.text for _, sentence in prose])
@@ -70,11 +73,13 @@ def _read(incoming: Incoming, models: Models) -> list[_Placed]:
     answers = zip(encoded, readings, strict=True)
 
     def part(sentence: Sentence) -> Extracted:
+        nonlocal after_a_frame
         if sentence.refusal:
             return Refusal(incoming, sentence.text, sentence.refusal)
         own, reading = next(answers)
         statement = Statement(incoming, sentence.text, own.vector, reading)
-        if reading.says("not own") and not incoming.among_people:
+        after_a_frame = reading.says("not own") or (after_a_frame and reading.share(*NOT_OWN) >= _FRAMED)
+        if after_a_frame and not incoming.among_people:
             return Refusal(incoming, sentence.text, why_not_own(reading), statement)
         return statement
 
@@ -126,7 +131,7 @@ def _in_context(parts: list[Extracted], told: list[list[Antecedent]], models: Mo
     for part in parts:
         if not isinstance(part, Statement):
             yield part
-        elif part is first and part.reading.says("corrects") and (fixed := correcting(part, told, models)):
+        elif part is first and (fixed := correcting(part, told, models)):
             yield fixed
         elif question and part is statements[0] and _answers(part, question):
             yield _as_answer(part, question, models)

@@ -1,7 +1,7 @@
 """Delete the memories that a request to forget clearly means. In doubt, nothing is deleted."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +23,7 @@ _CANDIDATES, _MAX_NAMED = 30, 3
 _JUST_SAID = 2.5  # log odds: most requests are about the message before
 _NEARLY_AS_LIKELY = 1.0
 _UNRELATED = 0.25
+_OPENING = 7  # letters: a stemmer parts "diagnosis" from "diagnosed"
 _EVERYTHING = word_set("everything anything all")
 _ANOTHER_CLAUSE = re.compile(r",? (?:and|but) (?=(?:i|im|ive|my|we|our)\b)", re.IGNORECASE)
 
@@ -98,14 +99,15 @@ class Forgetter:
         ]
         least = max(comparer.naming_threshold, max(odds, default=0) - _NEARLY_AS_LIKELY)
         # Its very words name a memory, though a long one may be mostly about something else.
-        held = frozenset().union(*(old.claim.distinct for old in known))
-        wanted = {word for word in topic.distinct if word in held or word in topic.people or not is_common(word)}
-        is_specific = not all(map(is_common, wanted)) or sum(wanted <= old.claim.distinct for old in known) == 1
+        held = [_openings(old.claim.distinct) for old in known]
+        anywhere = frozenset().union(*held)
+        telling = {w for w in topic.distinct if w[:_OPENING] in anywhere or w in topic.people or not is_common(w)}
+        has_the_words = [bool(telling) and _openings(telling) <= own for own in held]
+        is_specific = not all(map(is_common, telling)) or sum(has_the_words) == 1
         named = [
             stored.entry
-            for stored, old, own in zip(found, known, odds, strict=True)
-            if own >= least
-            or (wanted and wanted <= old.claim.distinct and (is_specific or own >= comparer.naming_threshold))
+            for stored, own, is_worded in zip(found, odds, has_the_words, strict=True)
+            if own >= least or (is_worded and (is_specific or own >= comparer.naming_threshold))
         ]
         return named if everything or len(named) <= _MAX_NAMED else []
 
@@ -140,6 +142,10 @@ class Forgetter:
                 self._pending.scrub(version["text"], but=entry.text)
                 made.append(forgot(version["text"], entry.kind, entry.id, "Deleted from a memory's history"))
         return made
+
+
+def _openings(stems: Iterable[str]) -> frozenset[str]:
+    return frozenset(stem[:_OPENING] for stem in stems)
 
 
 def _is_about(entry: Entry, whose: frozenset[str], just_said: bool) -> bool:

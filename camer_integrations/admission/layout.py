@@ -21,6 +21,7 @@ _CODE_OF: dict[str, Code] = {"echo": "echo", "code": "code", "pasted": "pasted"}
 # A line of Camer's block, or of another memory's: nobody calls themselves "the user".
 _BLOCK_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: [("]')
 _ECHOED_LINE = re.compile(rf"{_BLOCK_LINE.pattern}|\W{{0,9}}(?:The user|User)(?:'s| \w+s) ")
+_TOOL_LIST = re.compile(r'\[\{"id": "\w+", "date": ')  # what the memory tools return
 _TRANSCRIPT_LINE = re.compile(r"\s*\[?(?:[\d./-]{6,10},? )?\d\d?:\d\d[\d: APM]{0,6}\]? (?:- )?<?[\w .]{1,30}[:>] ")
 _ALL_IN_QUOTES = re.compile(r'\s*["“]([^"“”\n]{1,200})["”]\s*')  # with no request beside it, it is no material
 _CODE_LINE = re.compile(
@@ -56,7 +57,7 @@ def sentences_of(content: str) -> list[Sentence]:
 def without_echoes(text: str) -> str:
     """Without any recalled block or line of one, which would otherwise outlive its memories."""
     outside = re.sub(_BLOCK, "", text, flags=re.DOTALL)
-    return "\n".join(line for line in outside.splitlines() if not _BLOCK_LINE.match(line))
+    return "\n".join(line for line in outside.splitlines() if not (_BLOCK_LINE.match(line) or _TOOL_LIST.search(line)))
 
 
 def _lines(content: str) -> Iterator[tuple[str, Code | None]]:

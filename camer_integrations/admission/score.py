@@ -9,7 +9,7 @@ from camer_integrations.admission.statements import Statement
 from camer_integrations.language.claims import particulars
 from camer_integrations.language.dates import find_period
 from camer_integrations.language.tense import Tense
-from camer_integrations.language.words import FIRST_PERSON, SECOND_PERSON, content_stems, words
+from camer_integrations.language.words import FIRST_PERSON, SECOND_PERSON, content_stems, speaks_of_self, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.reader import Reading
 from camer_integrations.records import Factors, Scorer
@@ -19,7 +19,6 @@ from camer_integrations.state.index import Index
 
 _RARE_SHARE = 0.005  # of the user's memories
 _TENSE_OF: dict[str, Tense] = {"event": "past", "plan": "future"}
-_OBJECTS = {"me", "us"}  # "tell me" says nothing of the speaker
 _SURE = 4.0  # log odds beyond which the reader's certainty adds no more
 
 
@@ -133,9 +132,9 @@ def _local_utility(candidate: Candidate, index: Index) -> float:
     else:
         certainty = _SURE if statement.corrects else min(max(statement.reading.margin("tells"), -_SURE), _SURE)
         # With no "I", "my" or "we", it is more often material for a task than a fact, above all inside a request.
-        is_anyone_s = (FIRST_PERSON - _OBJECTS).isdisjoint(said) and not statement.needs_context
+        is_anyone_s = not (speaks_of_self(text) or statement.needs_context)
         doubt = (
             1 + 4 * statement.reading.share("task", "advice") if is_anyone_s and candidate.kind != "instruction" else 0
         )
-        log_odds = 0.8 * certainty + 0.3 * detail - doubt
+        log_odds = 0.8 * certainty + 0.3 * detail - doubt - 0.4
     return 1 / (1 + math.exp(-log_odds))

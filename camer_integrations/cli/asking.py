@@ -20,6 +20,11 @@ _limit_option = click.option(
 )
 
 
+_shared_option = click.option(
+    "--shared", multiple=True, metavar="ID", help="Search this id's memories too, such as a team's. Repeatable."
+)
+
+
 @click.command()
 @click.argument("text", callback=_not_blank)
 @click.option("--as-is", is_flag=True, help="Store the text as given, without asking whether it is worth keeping.")
@@ -49,18 +54,19 @@ def remember(options: Options, text: str, as_is: bool) -> None:
 @click.command()
 @click.argument("query", callback=_not_blank)
 @_limit_option
+@_shared_option
 @embedder_option
 @for_a_user
-def search(options: Options, query: str, limit: int) -> None:
+def search(options: Options, query: str, limit: int, shared: tuple[str, ...]) -> None:
     """Show what QUERY would recall. Nothing changes."""
     user = options.user
     with options.open(embeds=True) as camer:
-        found = camer.search(query, user_id=user, k=limit)
+        found = camer.search(query, user_id=user, k=limit, shared=shared)
     if options.json:
         print_json(_ranked(found))
         return
     rows = [(hit.memory.id, str(hit.memory.said_at.date()), f"{hit.score:.2f}") for hit in found.hits]
-    _print_hits(("Id", "Said", "Score"), rows, found)
+    _print_hits(("Id", "Said", "Score"), rows, found, user)
     _print_standing(found.standing)
 
 
@@ -69,18 +75,19 @@ def search(options: Options, query: str, limit: int) -> None:
 @click.option("--query", "as_query", is_flag=True, help="Only explain TEXT as a query.")
 @click.option("--text", "as_text", is_flag=True, help="Only explain TEXT as something to remember.")
 @_limit_option
+@_shared_option
 @llm_option
 @embedder_option
 @for_a_user
-def explain(options: Options, text: str, as_query: bool, as_text: bool, limit: int) -> None:
+def explain(options: Options, text: str, as_query: bool, as_text: bool, limit: int, shared: tuple[str, ...]) -> None:
     """Show the numbers behind what Camer would do with TEXT. Nothing changes.
 
-    As a query: each hit's rank, cosine, keyword overlap, gate and weight. As something to remember: the five
-    factors and the decision. Both are shown unless you choose one.
+    As a query: each hit's rank, gate, weight, and the signals that make its score. As something to remember: the
+    five factors and the decision. Both are shown unless you choose one.
     """
     user = options.user
     with options.open(embeds=True) as camer:
-        found = camer.search(text, user_id=user, k=limit) if as_query or not as_text else None
+        found = camer.search(text, user_id=user, k=limit, shared=shared) if as_query or not as_text else None
         assessed = camer.assess(text, user_id=user) if as_text or not as_query else None
     settings = camer.settings
     if options.json:
@@ -88,7 +95,7 @@ def explain(options: Options, text: str, as_query: bool, as_text: bool, limit: i
         print_json(recall | (fields_of(assessed) | {"policy": settings.policy} if assessed else {}))
         return
     if found:
-        _explain_hits(found, settings.gate_threshold)
+        _explain_hits(found, settings.gate_threshold, user)
     if found and assessed:
         print_line()
     if assessed:
@@ -99,9 +106,12 @@ def _ranked(found: Recalled) -> dict[str, object]:
     return fields_of(found) | {"hits": [{"rank": rank} | fields_of(hit) for rank, hit in enumerate(found.hits, 1)]}
 
 
-def _print_hits(headers: tuple[str, ...], rows: Sequence[tuple[str, ...]], found: Recalled) -> None:
+def _print_hits(headers: tuple[str, ...], rows: Sequence[tuple[str, ...]], found: Recalled, user: str) -> None:
     if found.hits:
-        with_text = [(*row, wording(hit.memory)) for row, hit in zip(rows, found.hits, strict=True)]
+        with_text = [
+            (*row, f"{f'[from {hit.user_id}] ' * (hit.user_id != user)}{wording(hit.memory)}")
+            for row, hit in zip(rows, found.hits, strict=True)
+        ]
         print_table((*headers, "Memory"), with_text)
     else:
         print_line("No memory matches.")
@@ -118,7 +128,7 @@ def _print_decision(decision: Decision) -> None:
     print_line(decision.reason, "dim", indent=2)
 
 
-def _explain_hits(found: Recalled, gate_threshold: float) -> None:
+def _explain_hits(found: Recalled, gate_threshold: float, user: str) -> None:
     print_line("As a query", "bold underline")
     rows = [
         (
@@ -129,7 +139,10 @@ def _explain_hits(found: Recalled, gate_threshold: float) -> None:
         )
         for rank, hit in enumerate(found.hits, 1)
     ]
-    _print_hits(("Rank", "Score", "Cosine", "Overlap", "Gate", "Weight"), rows, found)
+    _print_hits(("Rank", "Score", "Cosine", "Overlap", "Gate", "Weight"), rows, found, user)
+    for rank, hit in enumerate(found.hits, 1):
+        parts = ", ".join(f"{name} {value:+.2f}" for name, value in hit.signals.items() if abs(value) >= 0.005)
+        print_line(f"Score of {rank}: {parts}", "dim")
     if any(hit.activated for hit in found.hits):
         print_line(f"* Above the gate's {gate_threshold:.2f}, so a recall would reinforce it.", "dim")
     _print_standing(found.standing)

@@ -31,7 +31,7 @@ def counted(number: int, one: str = "memory", many: str = "memories") -> str:
 def wording(memory: Memory) -> str:
     """The text, with what it takes to understand it."""
     question = memory.context and f"({memory.context})"
-    speaker = memory.speaker and f"{memory.speaker}:"
+    speaker = f"{memory.speaker or memory.role}:" if memory.speaker or memory.archived else None
     return " ".join(filter(None, (question, speaker, memory.text, memory.time_note and f"[{memory.time_note}]")))
 
 

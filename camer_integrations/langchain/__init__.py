@@ -1,6 +1,7 @@
-"""Camer for LangChain: middleware for `create_agent`, a retriever and tools."""
+"""Camer for LangChain and LangGraph: middleware for `create_agent`, graph nodes, a store, a retriever and tools."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from camer_integrations.errors import needs_extra
 
@@ -10,14 +11,17 @@ with needs_extra("langchain"):
 
 if TYPE_CHECKING:
     from camer_integrations.langchain.middleware import CamerMiddleware
+    from camer_integrations.langchain.nodes import MemoryState, memory_nodes
+    from camer_integrations.langchain.store import CamerStore
 
-__all__ = ["CamerMiddleware", "CamerRetriever", "memory_tools"]
+__all__ = ["CamerMiddleware", "CamerRetriever", "CamerStore", "MemoryState", "memory_nodes", "memory_tools"]
+
+_MODULE_OF = {"CamerMiddleware": "middleware", "CamerStore": "store", "MemoryState": "nodes", "memory_nodes": "nodes"}
 
 
-def __getattr__(name: str) -> type["CamerMiddleware"]:
-    """The middleware is imported on demand, because the other two need only langchain-core."""
-    if name != "CamerMiddleware":
+def __getattr__(name: str) -> Any:
+    """These are imported on demand, because the others need only langchain-core."""
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with needs_extra("langchain"):
-        from camer_integrations.langchain.middleware import CamerMiddleware
-    return CamerMiddleware
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

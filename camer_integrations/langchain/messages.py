@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
+
+from camer_integrations.adapting.options import ends
+from camer_integrations.message_objects import as_dict
 
 _CONTEXT_MESSAGES = 5
-_CONTEXT_END = 4000  # characters kept from each end of a long one
 
 
 def text_of(message: AnyMessage) -> str:
     """Not `message.text`, which runs the last word of one block into the first of the next."""
-    if isinstance(message.content, str):
-        return message.content
-    return "\n".join(block["text"] for block in message.content_blocks if block["type"] == "text")
+    return str(as_dict(message)["content"])
 
 
 def is_from_user(message: AnyMessage) -> bool:
@@ -30,8 +30,14 @@ def fingerprint(message: AnyMessage) -> str:
 
 
 def for_camer(message: AnyMessage) -> dict[str, Any]:
-    role = "assistant" if isinstance(message, AIMessage) else "user"
-    return {"role": role, "content": text_of(message), "name": message.name or None, "id": message.id or None}
+    return dict(as_dict(message))
+
+
+def replies(messages: Sequence[AnyMessage], *, with_tools: bool) -> list[dict[str, Any]]:
+    """What followed the user's last message: the final reply, and for an archive the steps towards it too."""
+    since = list(takewhile(lambda message: not isinstance(message, HumanMessage), reversed(messages)))[::-1]
+    sorts = (AIMessage, ToolMessage) if with_tools else AIMessage
+    return [for_camer(message) for message in (since if with_tools else since[-1:]) if isinstance(message, sorts)]
 
 
 def _turn_starts(messages: Sequence[AnyMessage]) -> list[int]:
@@ -50,15 +56,10 @@ def newest_from_user(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     return [message for message in messages[starts[-1] :] if is_from_user(message)] if starts else []
 
 
-def said_before(first: AnyMessage, messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
+def said_before(first: AnyMessage | None, messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
     earlier = takewhile(lambda message: message is not first, messages)
     spoken = [m for m in earlier if (is_from_user(m) or isinstance(m, AIMessage)) and text_of(m).strip()]
-    return [for_camer(m) | {"content": _ends(text_of(m))} for m in spoken[-_CONTEXT_MESSAGES:]]
-
-
-def _ends(text: str) -> str:
-    """A role-play is set up at the start, and a question comes at the end."""
-    return text if len(text) <= 2 * _CONTEXT_END else f"{text[:_CONTEXT_END]}\n{text[-_CONTEXT_END:]}"
+    return [for_camer(m) | {"content": ends(text_of(m))} for m in spoken[-_CONTEXT_MESSAGES:]]
 
 
 def trimmed(messages: Sequence[AnyMessage], keep_turns: int | None) -> list[AnyMessage]:

@@ -1,7 +1,7 @@
 """What the middleware keeps in an agent's state. Checkpoints store it, so it is plain JSON and has no memory text."""
 
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 KEY = "camer"
 
@@ -15,6 +15,7 @@ class PendingTurn(TypedDict):
     messages: list[dict[str, Any]]
     context: list[dict[str, Any]]
     answered: bool
+    metadata: NotRequired[dict[str, Any]]
 
 
 class Notes(TypedDict):
@@ -24,6 +25,9 @@ class Notes(TypedDict):
     """Whose turn is under way: a resumed run may come without its context."""
     memory_ids: list[str]
     pending: list[PendingTurn]
+    scope: NotRequired[list[Any]]
+    at: NotRequired[str]
+    """Of the turn under way. A checkpoint of an earlier release has neither."""
 
 
 def notes_in(state: Mapping[str, Any], owner: str) -> Notes:
@@ -35,7 +39,7 @@ def update(state: Mapping[str, Any], owner: str, notes: Notes) -> dict[str, Any]
     return {KEY: {**state.get(KEY, {}), owner: notes}}
 
 
-def user_under_way(state: object) -> str | None:
-    """None if no turn is under way, or if several middlewares disagree."""
-    users = {notes["user_id"] for notes in state.get(KEY, {}).values()} if isinstance(state, Mapping) else set()
-    return users.pop() if len(users) == 1 else None
+def under_way(state: object) -> Notes | None:
+    """None if no turn is under way, or if several middlewares disagree on its user."""
+    found: list[Notes] = list(state.get(KEY, {}).values()) if isinstance(state, Mapping) else []
+    return found[0] if len({notes["user_id"] for notes in found}) == 1 and found[0]["user_id"] else None

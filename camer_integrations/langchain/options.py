@@ -1,32 +1,15 @@
-"""What the middleware, the retriever and the tools share: whose memory it is, and what a failure does."""
+"""Whose memory a run uses, and with what scope."""
 
-import logging
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Literal, get_args
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
-from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import ContextThreadPoolExecutor
+from langchain_core.runnables import RunnableConfig, RunnableLambda
 
-from camer_integrations import Camer, InputError
+from camer_integrations import InputError
+from camer_integrations.adapting.options import Scope
+from camer_integrations.adapting.results import traced
 
-OnError = Literal["raise", "ignore"]
-
-_log = logging.getLogger(__name__)
-
-# For the async forms. In the loop's small default pool, a few slow admissions would hold up every other conversation.
-THREADS = ContextThreadPoolExecutor(64, "camer-langchain")
-
-
-def check_options(camer: object, on_error: object, **counts: object) -> None:
-    """Mistakes show when the adapter is made, since `on_error="ignore"` would hide them later."""
-    if not isinstance(camer, Camer):
-        raise InputError(f"camer must be a Camer, such as Camer('memory.db'), not {type(camer).__name__}.")
-    if on_error not in get_args(OnError):
-        raise InputError(f"on_error must be 'raise' or 'ignore', not {on_error!r:.60}.")
-    for name, count in counts.items():
-        if type(count) is not int or count < 0:
-            raise InputError(f"{name} must be a whole number, 0 or more, not {count!r:.60}.")
+Result = TypeVar("Result")
 
 
 def checked_user(user_id: object) -> str:
@@ -40,18 +23,27 @@ def checked_user(user_id: object) -> str:
     return user_id
 
 
-def user_of_run(fixed: str | None, context: object, config: RunnableConfig, fallback: str | None = None) -> str:
+def named_user(context: object, config: RunnableConfig) -> Any:
     in_context = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
-    places = (fixed, in_context, config.get("configurable", {}).get("user_id"), fallback)
+    return config.get("configurable", {}).get("user_id") if in_context is None else in_context
+
+
+def user_of_run(fixed: str | None, context: object, config: RunnableConfig, fallback: str | None = None) -> str:
+    places = (fixed, named_user(context, config), fallback)
     return checked_user(next((user_id for user_id in places if user_id is not None), None))
 
 
-@contextmanager
-def tolerating(on_error: OnError, step: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if on_error == "raise":
-            raise
-        # Only the type: a message may quote what the user said.
-        _log.warning("Going on without memory: %s failed with %s.", step, type(error).__name__)
+def scope_of_run(scope: Scope, context: object, config: RunnableConfig) -> Scope:
+    return scope.resolved(config.get("configurable", {}) if context is None else context)
+
+
+def in_trace(name: str, user_id: str, call: Callable[[], Result]) -> Result:
+    """Run the call as a step of the current run."""
+    results: list[Result] = []
+
+    def step(_: object) -> dict[str, Any]:
+        results.append(call())
+        return traced(results[0])
+
+    RunnableLambda(step, name=name).invoke({"user_id": user_id})
+    return results[0]

@@ -14,6 +14,7 @@ _MAX_CHARACTERS = 1000
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 _DIGITS_OF = {word: str(number) for number, word in enumerate(_COUNTING.split())}
 _OTHER_AMOUNTS = word_set("twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million half twice")
+NUMBER_WORDS = _OTHER_AMOUNTS | _DIGITS_OF.keys() - {"one"}
 _RELATIVES = word_set(
     """mother father parent sister brother sibling son daughter child wife husband partner girlfriend boyfriend fiance
     fiancee grandmother grandfather grandson granddaughter aunt uncle cousin niece nephew friend colleague boss manager

@@ -94,6 +94,11 @@ def terms(text: str) -> list[str]:
     return found if text.isascii() else found + _CJK_PAIR.findall(text)
 
 
+def speaks_of_self(text: str) -> bool:
+    """Whether it has an "I", "my" or "we". A "me", as in "tell me", says nothing of the speaker."""
+    return any(word in FIRST_PERSON and word not in ("me", "us") for word in words(text))
+
+
 def proper_names(text: str) -> set[str]:
     """Capitalised words that do not start a sentence, in lower case."""
     return {fold(word) for word in _CAPITALISED.findall(text) if word[0].isupper()}

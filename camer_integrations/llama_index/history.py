@@ -11,10 +11,10 @@ from uuid import uuid4
 from llama_index.core.base.llms.types import ChatMessage
 
 from camer_integrations import InputError
-from camer_integrations.llama_index.messages import is_reply, is_system, is_user, spoken, tokens
+from camer_integrations.adapting.options import ends
+from camer_integrations.llama_index.messages import for_camer, is_reply, is_system, is_user, spoken, tokens
 
 _CONTEXT = 6  # earlier messages that admission reads, to see a short answer's question or a role-play
-_CONTEXT_END = 5000  # characters from each end of one: a message past Camer's limit must not fail later turns
 
 
 @dataclass(eq=False, slots=True)
@@ -25,14 +25,10 @@ class Line:
     pending: bool = True
 
     def for_camer(self) -> dict[str, Any]:
-        role, name = "user" if is_user(self.message) else "assistant", self.message.additional_kwargs.get("name")
-        return {"role": role, "content": spoken(self.message), "id": self.id, "name": name or None}
+        return for_camer(self.message) | {"id": self.id}
 
     def as_context(self) -> dict[str, Any]:
-        message = self.for_camer()
-        if len(text := message["content"]) > 2 * _CONTEXT_END:
-            message["content"] = f"{text[:_CONTEXT_END]}\n{text[-_CONTEXT_END:]}"
-        return message
+        return self.for_camer() | {"content": ends(spoken(self.message))}
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,12 +104,16 @@ def window(lines: list[Line], limit: int, count: Callable[[str], int]) -> list[L
     return opening + lines[start:]
 
 
+def context_of(lines: list[Line]) -> list[Line]:
+    return list(islice((line for line in reversed(lines) if spoken(line.message)), _CONTEXT))[::-1]
+
+
 def _claim(lines: list[Line]) -> Exchange:
     due = [line for line in lines if line.pending]
-    earlier = (line for line in reversed(lines[: lines.index(due[0])]) if spoken(line.message))
+    earlier = context_of(lines[: lines.index(due[0])])
     for line in due:
         line.pending = False
-    return Exchange([line for line in due if spoken(line.message)], list(islice(earlier, _CONTEXT))[::-1])
+    return Exchange([line for line in due if line.for_camer()["content"]], earlier)
 
 
 def _copies(messages: Iterable[ChatMessage]) -> list[ChatMessage]:

@@ -1,8 +1,7 @@
 """`CamerMemory`: one conversation's short-term history, over one user's long-term memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn, Self
 
@@ -10,12 +9,12 @@ from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.bridge.pydantic import Field, PrivateAttr
 from llama_index.core.memory import BaseMemory
 
-from camer_integrations import InputError, Recalled, Remembered
-from camer_integrations.llama_index.history import Exchange, History, Line, unanswered, window
+from camer_integrations import InputError, Recalled
+from camer_integrations.adapting.options import tolerating
+from camer_integrations.background import in_thread
+from camer_integrations.llama_index.history import Exchange, History, Line, context_of, unanswered, window
 from camer_integrations.llama_index.messages import is_user, prepend, standalone
-from camer_integrations.llama_index.options import Count, Name, Options, handling
-
-_NO_RECALL = "this answer has no long-term memory"
+from camer_integrations.llama_index.options import TurnOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +26,7 @@ class _Prompt:
     """The query's message, unless the caller reads the history before it puts that message."""
 
 
-class CamerMemory(Options, BaseMemory):
+class CamerMemory(TurnOptions, BaseMemory):
     """Recalls once for each user message, and admits the message when its reply is put.
 
     Make one for each conversation, and pass it as `memory=` on every run.
@@ -35,11 +34,7 @@ class CamerMemory(Options, BaseMemory):
 
     # No __len__: an agent would take an empty memory for none, and use its default.
 
-    k: Count = 5
-    max_tokens: Count | None = None
     token_limit: int = Field(default=30_000, gt=0)
-    background: bool = False
-    session_id: Name | None = None
     memory_role: Literal["user", "system"] = "user"
 
     _history: History = PrivateAttr(default_factory=History)
@@ -61,21 +56,18 @@ class CamerMemory(Options, BaseMemory):
         """The recent history, with the memories that `input` or the unanswered user message needs."""
         prompt, block = self._prompt(input, initial_token_count), ""
         if prompt.query is not None:
-            with handling(self.on_error, _NO_RECALL):
+            with tolerating(self.on_error, "recall"):
                 if (ids := self._recalled.get(prompt.query)) is None:
-                    ids = self._note(prompt, self.camer.recall(prompt.query, **self._recall_options(prompt)))
-                block = self.camer.render(ids, user_id=self.user_id, max_tokens=self.max_tokens)
+                    before = prompt.shown[: prompt.shown.index(prompt.asked)] if prompt.asked else prompt.shown
+                    context = [line.as_context() for line in context_of(before)]
+                    sources = [line.id for line in prompt.shown if line.id]
+                    ids = self._note(prompt, self._recall(prompt.query, context=context, exclude_sources=sources))
+                block = self._render(ids)
         return self._messages(prompt, block)
 
     # The inherited async methods use the loop's default pool, which a few slow admissions would fill.
     async def aget(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
-        prompt, block = self._prompt(input, initial_token_count), ""
-        if prompt.query is not None:
-            with handling(self.on_error, _NO_RECALL):
-                if (ids := self._recalled.get(prompt.query)) is None:
-                    ids = self._note(prompt, await self.camer.arecall(prompt.query, **self._recall_options(prompt)))
-                block = await self.camer.arender(ids, user_id=self.user_id, max_tokens=self.max_tokens)
-        return self._messages(prompt, block)
+        return await in_thread(self.get, input, initial_token_count)
 
     def get_all(self) -> list[ChatMessage]:
         """The whole conversation, with no recalled text."""
@@ -89,19 +81,11 @@ class CamerMemory(Options, BaseMemory):
 
     def put_messages(self, messages: list[ChatMessage]) -> None:
         if exchange := self._history.extend(messages):
-            with self._admitting(exchange) as arguments:
-                if self.background:
-                    _watch(self.camer.remember_later(**arguments), exchange)
-                else:
-                    self.camer.remember(**arguments)
+            self._admit(exchange)
 
     async def aput_messages(self, messages: list[ChatMessage]) -> None:
         if exchange := self._history.extend(messages):
-            with self._admitting(exchange) as arguments:
-                if self.background:
-                    _watch(await self.camer.aremember_later(**arguments), exchange)
-                else:
-                    await self.camer.aremember(**arguments)
+            await in_thread(self._admit, exchange)
 
     def set(self, messages: list[ChatMessage]) -> None:
         """Replace the short-term history. Of these messages, only an unanswered last one will be admitted."""
@@ -135,10 +119,6 @@ class CamerMemory(Options, BaseMemory):
             return _Prompt(shown, text, asked)
         return _Prompt(shown, query, None)
 
-    def _recall_options(self, prompt: _Prompt) -> dict[str, Any]:
-        sources = [line.id for line in prompt.shown if line.id]
-        return {"user_id": self.user_id, "k": self.k, "max_tokens": self.max_tokens, "exclude_sources": sources}
-
     def _note(self, prompt: _Prompt, found: Recalled) -> list[str]:
         # Messages of a ready-made history have no id to exclude, so their memories are known by their words.
         given = "\n".join(line.message.content or "" for line in prompt.shown if not line.id and is_user(line.message))
@@ -157,22 +137,15 @@ class CamerMemory(Options, BaseMemory):
             messages.insert(0 if self.memory_role == "system" else len(messages), standalone(block, self.memory_role))
         return messages
 
-    @contextmanager
-    def _admitting(self, exchange: Exchange) -> Iterator[dict[str, Any]]:
-        """Ends the turn, and yields the arguments for `remember`."""
+    def _admit(self, exchange: Exchange) -> None:
         self._recalled = {}
-        with handling(self.on_error, "this turn was not stored"):
+        said = (line.for_camer() for line in exchange.lines)
+        messages = [message for message in said if message["role"] != "tool" or self.camer.settings.archive]
+        with tolerating(self.on_error, "remember"):
             try:
-                yield {
-                    "messages": [line.for_camer() for line in exchange.lines],
-                    "context": [line.as_context() for line in exchange.context],
-                    "user_id": self.user_id,
-                    "session_id": self.session_id,
-                }
+                result = self._remember(messages, context=[line.as_context() for line in exchange.context])
             except Exception as error:
                 exchange.failed(error)
                 raise
-
-
-def _watch(admission: Future[Remembered], exchange: Exchange) -> None:
-    admission.add_done_callback(lambda done: exchange.failed(done.exception()))
+            if isinstance(result, Future):
+                result.add_done_callback(lambda done: exchange.failed(done.exception()))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from llama_index.core.base.llms.types import ChatMessage, MessageRole, TextBlock, ThinkingBlock, ToolCallBlock
 
@@ -32,6 +33,13 @@ def spoken(message: ChatMessage) -> str:
     if not is_reply(message) or "tool_call_id" in message.additional_kwargs:  # a tool's output, returned directly
         return ""
     return _react_answer(text) if text.startswith("Thought:") else text
+
+
+def for_camer(message: ChatMessage) -> dict[str, Any]:
+    is_output = message.role in (MessageRole.TOOL, MessageRole.FUNCTION)
+    role = "user" if is_user(message) else "tool" if is_output else "assistant"
+    content = message.content or "" if is_output else spoken(message)
+    return {"role": role, "content": content, "name": message.additional_kwargs.get("name") or None}
 
 
 def _react_answer(trace: str) -> str:

@@ -1,17 +1,21 @@
-"""What the memory and the retriever share: whose memories they reach, and what a failure does."""
+"""What the LlamaIndex classes share: their options, and recall and admission as spans in LlamaIndex's tracing."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from concurrent.futures import Future
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated, Any
 
 from llama_index.core.bridge.pydantic import BaseModel, ConfigDict, Field, ValidationError
+from llama_index_instrumentation import get_dispatcher
+from pydantic import SkipValidation
 
-from camer_integrations import Camer, InputError
+from camer_integrations import Camer, InputError, Recalled, Remembered
+from camer_integrations.adapting.options import Observer, OnError, Scope, Shared, Tags
+from camer_integrations.adapting.results import observe, traced
 
-_log = logging.getLogger(__package__)
+_dispatcher = get_dispatcher(__name__)
 
-OnError = Literal["raise", "ignore"]
 Name = Annotated[str, Field(pattern=r"\S")]
 Count = Annotated[int, Field(ge=0)]
 
@@ -24,6 +28,8 @@ class Options(BaseModel):
     camer: Camer = Field(exclude=True, repr=False)
     user_id: Name
     on_error: OnError = "raise"
+    shared: SkipValidation[Shared] = ()
+    where: SkipValidation[Tags] = None
 
     def __init__(self, **options: Any) -> None:
         try:
@@ -31,18 +37,72 @@ class Options(BaseModel):
         except ValidationError as error:
             faults = (f"{fault['loc'][0]}: {_complaint(fault['type'], fault['msg'])}." for fault in error.errors())
             raise InputError(" ".join(faults)) from None
+        self._scope().checked()
+
+    def _scope(self) -> Scope:
+        return Scope(self.shared, self.where)
+
+
+class TurnOptions(Options):
+    """Of the memory and the memory block."""
+
+    k: Count | None = None
+    max_tokens: Count | None = None
+    background: bool = False
+    session_id: Name | None = None
+    metadata: SkipValidation[Tags] = None
+    observer: Observer | None = Field(default=None, exclude=True)
+    clock: Callable[[], datetime] | None = Field(default=None, exclude=True)
+
+    def _scope(self) -> Scope:
+        return Scope(self.shared, self.where, self.metadata)
+
+    def _now(self) -> datetime:
+        return self.clock() if self.clock else datetime.now(UTC)
+
+    def _recall(self, query: str, **given: Any) -> Recalled:
+        given |= {"k": self.k, "max_tokens": self.max_tokens, "at": self._now(), **self._scope().resolved().reading}
+        found: Recalled = self._in_span(camer_recall, partial(self.camer.recall, query, user_id=self.user_id, **given))
+        return found
+
+    def _render(self, ids: list[str]) -> str:
+        shared = self._scope().resolved().shared
+        return self.camer.render(ids, user_id=self.user_id, max_tokens=self.max_tokens, shared=shared, at=self._now())
+
+    def _remember(self, messages: list[dict[str, Any]], **given: Any) -> Remembered | Future[Remembered]:
+        verb: Callable[..., Any] = self.camer.remember_later if self.background else self.camer.remember
+        given = {
+            "session_id": self.session_id,
+            "at": self._now(),
+            "metadata": self._scope().resolved().metadata,
+        } | given
+        call = partial(verb, messages, user_id=self.user_id, **given)
+        result: Remembered | Future[Remembered] = self._in_span(camer_remember, call)
+        return result
+
+    def _in_span(self, span: Callable[[str, Callable[[], object]], object], call: Callable[[], Any]) -> Any:
+        """A span's handlers see its arguments and its result, so neither holds any text."""
+        results = []
+
+        def step() -> object:
+            results.append(call())
+            return traced(results[0])
+
+        span(self.user_id, step)
+        observe(self.observer, self.user_id, results[0])
+        return results[0]
+
+
+@_dispatcher.span
+def camer_recall(user_id: str, step: Callable[[], object]) -> object:
+    return step()
+
+
+@_dispatcher.span
+def camer_remember(user_id: str, step: Callable[[], object]) -> object:
+    return step()
 
 
 def _complaint(kind: str, message: str) -> str:
     plainer = {"string_pattern_mismatch": "Input should not be blank", "extra_forbidden": "There is no such option"}
     return plainer.get(kind, message)
-
-
-@contextmanager
-def handling(on_error: OnError, outcome: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if on_error == "raise":
-            raise
-        _log.warning("Camer failed with %s, so %s.", type(error).__name__, outcome)  # its text may quote a memory

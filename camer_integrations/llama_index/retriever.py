@@ -1,25 +1,20 @@
 """`CamerRetriever`: one user's memories as nodes."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.callbacks import CallbackManager
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from camer_integrations import Camer, Hit
-from camer_integrations.llama_index.options import Count, OnError, Options, handling
+from camer_integrations.adapting.options import OnError, Shared, Tags, tolerating
+from camer_integrations.adapting.results import details_of
+from camer_integrations.background import in_thread
+from camer_integrations.llama_index.options import Count, Options
 
 _FOR_THE_LLM = ("said_at", "speaker", "context", "time_note")
-_NO_NODES = "no memories were retrieved"
 
 
 class _Search(Options):
-    similarity_top_k: Count
-    where: Mapping[str, Any] | None
-
-    def arguments(self) -> dict[str, Any]:
-        return {"user_id": self.user_id, "k": self.similarity_top_k, "where": self.where}
+    similarity_top_k: Count | None
 
 
 class CamerRetriever(BaseRetriever):
@@ -30,48 +25,43 @@ class CamerRetriever(BaseRetriever):
         *,
         camer: Camer,
         user_id: str,
-        similarity_top_k: int = 5,
-        where: Mapping[str, Any] | None = None,
+        similarity_top_k: int | None = 5,
+        where: Tags = None,
+        shared: Shared = (),
         on_error: OnError = "raise",
         callback_manager: CallbackManager | None = None,
     ) -> None:
         super().__init__(callback_manager=callback_manager)
         self._search = _Search(
-            camer=camer, user_id=user_id, similarity_top_k=similarity_top_k, where=where, on_error=on_error
+            camer=camer,
+            user_id=user_id,
+            similarity_top_k=similarity_top_k,
+            where=where,
+            shared=shared,
+            on_error=on_error,
         )
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         search, hits = self._search, []
-        with handling(search.on_error, _NO_NODES):
-            hits = search.camer.search(query_bundle.query_str, **search.arguments()).hits
-        return [_node(hit) for hit in hits]
+        with tolerating(search.on_error, "search"):
+            given = {"user_id": search.user_id, "k": search.similarity_top_k, **search._scope().resolved().reading}
+            hits = search.camer.search(query_bundle.query_str, **given).hits
+        return [_node(hit, search.user_id) for hit in hits]
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        search, hits = self._search, []
-        with handling(search.on_error, _NO_NODES):
-            hits = (await search.camer.asearch(query_bundle.query_str, **search.arguments())).hits
-        return [_node(hit) for hit in hits]
+        return await in_thread(self._retrieve, query_bundle)
 
 
-def _node(hit: Hit) -> NodeWithScore:
+def _node(hit: Hit, user_id: str) -> NodeWithScore:
     """Nothing in the metadata depends on the query or the round: fusion knows a node by its text and metadata."""
     memory = hit.memory
-    metadata = {
-        "said_at": memory.said_at.isoformat(timespec="seconds"),
-        "speaker": memory.speaker,
-        "context": memory.context,
-        "time_note": memory.time_note,
-        "kind": memory.kind,
-        "pinned": memory.pinned,
-        "session_id": memory.session_id,
-        "source_ids": list(memory.source_ids),
-        "metadata": memory.metadata,
-    }
+    metadata = {"said_at": memory.said_at.isoformat(timespec="seconds"), "context": memory.context} | details_of(hit)
+    shown = (*_FOR_THE_LLM, *(["user_id"] if hit.user_id != user_id else []), *(["role"] if memory.archived else []))
     node = TextNode(
         id_=memory.id,
         text=memory.text,
         metadata=metadata,
-        excluded_llm_metadata_keys=[key for key, value in metadata.items() if not value or key not in _FOR_THE_LLM],
+        excluded_llm_metadata_keys=[key for key, value in metadata.items() if not value or key not in shown],
         excluded_embed_metadata_keys=[key for key, value in metadata.items() if not value or key != "context"],
     )
     return NodeWithScore(node=node, score=hit.score)

@@ -22,6 +22,7 @@ _log = logging.getLogger(__name__)
 
 _VERSION = 1  # raise it when `measure` changes, so that caches are made again
 _FOREIGN, _LANGUAGE_AXES = 0.25, 24
+_LANGUAGE_TAKEN = 0.65  # the rest favours memories in the query's language
 _RIDGE = 0.1
 _measuring = threading.Lock()
 
@@ -62,11 +63,13 @@ class Calibration:
         return np.asarray(np.interp(cosines, [2 * low - high, low, high, 1], reference), np.float32)
 
     def without_language(self, vector: Vectors) -> tuple[Vectors, float]:
-        """To an English embedder, any two Russian texts look alike. Takes that part out, and gives its share."""
+        """To an English embedder, any two Russian texts look alike. Takes most of that out, and gives its share."""
         axes = self._arrays["language_axes"]
         parts = np.vecdot(axes, vector)
         share = float(parts @ parts)
-        return (vector - np.einsum("i,ij->j", parts, axes), share) if share > _FOREIGN else (vector, 0.0)
+        return (
+            (vector - _LANGUAGE_TAKEN * np.einsum("i,ij->j", parts, axes), share) if share > _FOREIGN else (vector, 0.0)
+        )
 
     def about_health(self, vector: Vectors) -> float:
         """From 0 to 1: how far the text lies towards the health facts among the samples."""

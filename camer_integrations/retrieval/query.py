@@ -11,7 +11,7 @@ from camer_integrations.inputs import Message
 from camer_integrations.language.dates import Mention, find_period
 from camer_integrations.language.periods import Period
 from camer_integrations.language.sentences import sentences
-from camer_integrations.language.words import content_stems, fold, terms, words
+from camer_integrations.language.words import content_stems, fold, speaks_of_self, terms, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.features import Chat
 from camer_integrations.models.labels import KEPT_KINDS
@@ -60,7 +60,7 @@ class Query:
     @property
     def personal(self) -> float:
         """From 0 for a task whose answer is the same for anyone, to 1."""
-        tells = 0.0 if self.is_passage else self.reading.share(*KEPT_KINDS)
+        tells = self.reading.share(*KEPT_KINDS) * (0 if self.is_passage else 1 if speaks_of_self(self.text) else 0.4)
         impersonal = (1 - self.reading.share("advice", "recall")) * (1 - tells)
         asks_of_a_time = self.periods and len(self.terms) <= _FEW_TERMS  # "What is happening in June?"
         return 1.0 if self.speaker or asks_of_a_time else 1 - impersonal * (1 - self.foreignness) ** 2

@@ -22,7 +22,8 @@ _WORTH_BONUS = 0.2
 _ARCHIVE_PENALTY = 0.25
 _WIDE_SHARE = 0.7
 _NEED_SCALE = 2.0
-_NEED_OF_QUESTIONS = 0.5
+_BRIEF = 300  # characters: in a longer task, the material drowns the request
+_NEED_OF_QUESTIONS = 0.35
 _FOREIGN_WORDS = 4  # where the embedder says little, shared words say more
 _DAYS_OF_GRACE = 7  # people tell of a thing some days after it
 
@@ -49,11 +50,14 @@ def relevance(
         need = index.cosines(query.need.direction) + np.float32(query.need.offset)
         share = 1 - (1 - _NEED_OF_QUESTIONS) * reading.share("recall")
         signals["need"] = _NEED_SCALE * settings.need_weight * share * need
-        is_needed = (cosines + need >= query.need.floor) & ~index.column("archived")
+        is_needed = (cosines + need >= query.need.floor) & (len(query.text) <= _BRIEF) & ~index.column("archived")
     evidence = _total(signals) * index.column("alive")
 
     floor = settings.general_floor + (settings.personal_floor - settings.general_floor) * personal
-    related = evidence >= floor if is_needed is None else (evidence >= floor) | is_needed
+    # For a general task, a need counts only where its model is sure enough: some memory is always the nearest.
+    related = (
+        evidence >= floor if is_needed is None else (evidence - (1 - personal) * signals["need"] >= floor) | is_needed
+    )
     later = {"neighbours": settings.neighbour_share * _best_nearby(index, evidence)}
     if query.speaker:
         theirs = index.labelled(label("speaker", query.speaker))

@@ -94,7 +94,7 @@ class Reviser:
         if link == "corrects" and not statement.corrects:
             recent = [old for old in linked if old.id in self._just_told(statement, 2)]
             is_possible = statement.reading.share("corrects") >= POSSIBLE
-            if fixed := is_possible and correcting(statement, [recent], self._models):
+            if fixed := is_possible and correcting(statement, [recent], self._models, is_named=True):
                 statement = replace(fixed, vector=self._models.embedder.embed([fixed.wording])[0])
         candidate = candidate_of(statement, self._admission.call, CamerPreset(), self._settings)
         entry = candidate.entry._replace(kind=self._kind(candidate, item.sort, is_own))

@@ -1,0 +1,1 @@
+"""What the LangChain, LlamaIndex and MCP adapters share."""

@@ -1,0 +1,181 @@
+"""`CamerStore`: LangGraph's `BaseStore`, kept and searched by Camer. An item is one memory, stored as it is."""
+
+import json
+import operator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    Item,
+    ListNamespacesOp,
+    MatchCondition,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    TTLConfig,
+    get_text_at_path,
+)
+
+from camer_integrations import Camer, InputError, Memory, NotFoundError
+from camer_integrations.adapting.options import check_options
+from camer_integrations.background import in_thread
+from camer_integrations.inputs import MAX_K
+
+Namespace = tuple[str, ...]
+
+_PREFIX = "store:"
+_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+
+
+class CamerStore(BaseStore):
+    """A value comes back unchanged: no admission applies. It must be JSON, within the limit on metadata."""
+
+    supports_ttl = True
+
+    def __init__(self, camer: Camer, *, ttl: TTLConfig | None = None) -> None:
+        check_options(camer, "raise")
+        self._camer, self.ttl_config = camer, ttl
+
+    @staticmethod
+    def user_id_of(namespace: Namespace) -> str:
+        """The id under which a namespace is stored, for `shared=`, `erase` and the other verbs."""
+        if not namespace or not all(isinstance(label, str) and label and "." not in label for label in namespace):
+            raise InputError(
+                f"A namespace needs one or more labels, each a string with no full stop: {namespace!r:.80}"
+            )
+        return _PREFIX + ".".join(namespace)
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """As in LangGraph's own stores, reads do not see the puts of their batch, and a key's last put wins."""
+        listed = list(ops)
+        results = [None if isinstance(op, PutOp) else self._read(op) for op in listed]
+        for op in {(op.namespace, op.key): op for op in listed if isinstance(op, PutOp)}.values():
+            self._put(op)
+        return results
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await in_thread(self.batch, list(ops))
+
+    def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
+        if isinstance(op, GetOp):
+            found = self._versions(op.namespace, op.key)[-1:] if op.namespace else []
+            return next((Item(**self._fields(op.namespace, memory, op.refresh_ttl)) for memory in found), None)
+        if isinstance(op, SearchOp):
+            return self._search(op)
+        fitting = (name for name in self._namespaces() if all(_fits(name, c) for c in op.match_conditions or ()))
+        filled = {name[: op.max_depth] for name in fitting if self._camer.count(user_id=self.user_id_of(name))}
+        return sorted(filled)[op.offset : op.offset + op.limit]
+
+    def _search(self, op: SearchOp) -> list[SearchItem]:
+        """With a query, the items that Camer finds come first, and the others follow with no score."""
+        _holds({}, op.filter or {})  # so that a bad filter is an error in an empty store too
+        found: list[tuple[Namespace, Memory, float | None]] = []
+        for namespace in (
+            name for name in self._namespaces() if name[: len(op.namespace_prefix)] == op.namespace_prefix
+        ):
+            user_id = self.user_id_of(namespace)
+            stored = self._camer.memories(user_id=user_id, where={"key": {"$ne": None}})
+            latest = {memory.metadata["key"]: memory for memory in stored}.values()
+            items = [memory for memory in latest if _holds(memory.metadata["value"], op.filter or {})]
+            k = min(len(stored) if op.filter else op.offset + op.limit, MAX_K)
+            hits = self._camer.search(op.query, user_id=user_id, k=k, where={"indexed": True}).hits if op.query else []
+            scores = {hit.memory.id: hit.score for hit in hits}
+            items.sort(key=lambda memory: memory.metadata["created_at"])
+            found += [(namespace, memory, scores.get(memory.id)) for memory in items]
+        found.sort(key=lambda row: (row[2] is None, -(row[2] or 0)))
+        page = found[op.offset : op.offset + op.limit]
+        return [SearchItem(**self._fields(name, memory, op.refresh_ttl), score=score) for name, memory, score in page]
+
+    def _put(self, op: PutOp) -> None:
+        """The new version is stored before the old is deleted, so that a failure between the two loses nothing."""
+        user_id, now, old = self.user_id_of(op.namespace), datetime.now(UTC), self._versions(op.namespace, op.key)
+        if op.value is not None:
+            indexed = (
+                []
+                if op.index is False
+                else [text for path in op.index or () for text in get_text_at_path(op.value, path)]
+            )
+            text = " ".join(_texts(op.value) if op.index is None else indexed).strip()
+            created_at = old[0].metadata["created_at"] if old else now.isoformat(timespec="microseconds")
+            metadata = {
+                "key": op.key,
+                "value": op.value,
+                "created_at": created_at,
+                "ttl": op.ttl,
+                "indexed": bool(text),
+            }
+            self._camer.add(
+                text or json.dumps(op.key),
+                user_id=user_id,
+                kind="fact",
+                pinned=True,
+                metadata=metadata,
+                at=now,
+                expires_at=_expiry(op.ttl),
+            )
+        for memory in old:
+            with suppress(NotFoundError):  # another worker has replaced it too
+                self._camer.forget(memory.id, user_id=user_id)
+
+    def _versions(self, namespace: Namespace, key: str) -> list[Memory]:
+        return self._camer.memories(user_id=self.user_id_of(namespace), where={"key": key})
+
+    def _namespaces(self) -> list[Namespace]:
+        return [
+            tuple(name.removeprefix(_PREFIX).split(".")) for name in self._camer.users() if name.startswith(_PREFIX)
+        ]
+
+    def _fields(self, namespace: Namespace, memory: Memory, refresh: bool) -> dict[str, Any]:
+        if refresh and memory.metadata["ttl"] is not None:
+            with suppress(NotFoundError):  # it has just expired or been replaced
+                self._camer.update(
+                    memory.id, user_id=self.user_id_of(namespace), expires_at=_expiry(memory.metadata["ttl"])
+                )
+        times = {"created_at": memory.metadata["created_at"], "updated_at": memory.said_at}
+        return {"namespace": namespace, "key": memory.metadata["key"], "value": memory.metadata["value"], **times}
+
+
+def _expiry(minutes: float | None) -> datetime | None:
+    return None if minutes is None else datetime.now(UTC) + timedelta(minutes=minutes)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        yield from (text for part in (value.values() if isinstance(value, dict) else value) for text in _texts(part))
+    elif isinstance(value, str):
+        yield value
+
+
+def _fits(namespace: Namespace, condition: MatchCondition) -> bool:
+    size = len(condition.path)
+    labels = namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
+    return len(namespace) >= size and all(
+        wanted in ("*", own) for wanted, own in zip(condition.path, labels, strict=True)
+    )
+
+
+def _holds(value: Any, wanted: Any) -> bool:
+    """LangGraph's filter: nested values are equal, or meet an operator. Every part is tried, to find a bad one."""
+    if not isinstance(wanted, dict):
+        return bool(value == json.loads(json.dumps(wanted)))
+    if not any(key.startswith("$") for key in wanted):
+        fields = value if isinstance(value, dict) else {}
+        return all([isinstance(value, dict), *(_holds(fields.get(key), part) for key, part in wanted.items())])
+    if unknown := wanted.keys() - {"$eq", "$ne", *_ORDERS}:
+        raise InputError(f"A filter has {min(unknown)!r:.40}; the operators are $eq, $ne, {', '.join(_ORDERS)}.")
+    return all(_meets(value, name, operand) for name, operand in wanted.items())
+
+
+def _meets(value: Any, name: str, operand: Any) -> bool:
+    if name not in _ORDERS:
+        return bool(value == operand) == (name == "$eq")
+    are_numbers = isinstance(value, int | float) and isinstance(operand, int | float)
+    return (are_numbers or (isinstance(value, str) and isinstance(operand, str))) and bool(
+        _ORDERS[name](value, operand)
+    )

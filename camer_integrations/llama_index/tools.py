@@ -1,0 +1,53 @@
+"""`memory_tools`: let the model search, save and forget. It never chooses the user."""
+
+from typing import Any
+
+from llama_index.core.bridge.pydantic import Field, create_model
+from llama_index.core.memory import BaseMemory
+from llama_index.core.tools import FunctionTool
+
+from camer_integrations import Camer, inputs
+from camer_integrations.adapting.options import OnError, Scope, Shared, Tags, check_options, ends
+from camer_integrations.adapting.tools import TOOLS, Tool, ToolFailure, ToolUser
+from camer_integrations.background import in_thread
+from camer_integrations.llama_index.messages import for_camer
+
+_CONTEXT = 6
+
+
+def memory_tools(
+    camer: Camer,
+    user_id: str,
+    *,
+    k: int | None = None,
+    on_error: OnError = "raise",
+    shared: Shared = (),
+    where: Tags = None,
+    metadata: Tags = None,
+    memory: BaseMemory | None = None,
+) -> list[FunctionTool]:
+    """`search_memory`, `save_memory` and `forget_memory`, in that order.
+
+    The options are `CamerMemory`'s. Given the agent's `memory`, a vague search leans on the chat so far.
+    """
+    check_options(camer, on_error, k=k)
+    user_id, scope = inputs.name(user_id, "user_id"), Scope(shared, where, metadata).checked()
+
+    def function_tool(tool: Tool) -> FunctionTool:
+        def run(**arguments: Any) -> str:
+            said = map(for_camer, memory.get_all()[-_CONTEXT:] if memory else [])
+            context = [message | {"content": ends(message["content"])} for message in said]
+            try:
+                argument = str(arguments.get(tool.parameter) or "")
+                return ToolUser(camer, user_id, scope.resolved(), k, on_error).call(tool, argument, context)
+            except ToolFailure as failure:
+                return str(failure)
+
+        async def arun(**arguments: Any) -> str:
+            return await in_thread(run, **arguments)
+
+        fields: dict[str, Any] = {tool.parameter: (str, Field(description=tool.parameter_description))}
+        schema = create_model(tool.name, **fields)
+        return FunctionTool.from_defaults(run, tool.name, tool.description, fn_schema=schema, async_fn=arun)
+
+    return list(map(function_tool, TOOLS))
