@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-from camer_integrations import inputs
+from camer_integrations import forks, inputs
 from camer_integrations.admission import pipeline
 from camer_integrations.admission.ledger import Call
 from camer_integrations.admission.llm import CONSULTATIONS
@@ -31,9 +31,8 @@ Result = TypeVar("Result")
 class Backend:
     def __init__(self, store: Store, stack: Stack, settings: Settings) -> None:
         self.store, self._stack, self._settings = store, stack, settings
-        self.indexes = IndexCache(store, settings.cache_bytes)
-        self.backlog = Backlog(settings.queue_size)
-        self.inbox = Inbox(store, self.backlog, self._admit_posted)
+        self.in_child()
+        forks.watch(self)
         self._embedder_matches = self._closed = False
         try:
             if stack.chosen_embedder:
@@ -41,6 +40,12 @@ class Backend:
         except BaseException:
             store.close()
             raise
+
+    def in_child(self) -> None:
+        """Start afresh. What the parent had queued is in the store's inbox, and is its own to finish."""
+        self.indexes = IndexCache(self.store, self._settings.cache_bytes)
+        self.backlog = Backlog(self._settings.queue_size)
+        self.inbox = Inbox(self.store, self.backlog, self._admit_posted)
 
     def close(self) -> None:
         if not self._closed:

@@ -43,7 +43,7 @@ def export_records(user_id: str, index: Index, ledger: list[str], embedder: str 
             "type": "memory",
             **deepcopy(index.entry(slot).fields()),
             "strength": index.strength(slot)._asdict(),
-            "vector": pack(index.vectors[slot]),
+            "vector": pack(index.vectors.one(slot)),
         }
         for slot in slots.tolist()
     ]

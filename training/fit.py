@@ -18,7 +18,7 @@ _FOLDS = 3
 _SAMPLES = {"statement": 700, "health": 100, "request": 100, "foreign": 400, "other": 600}
 # How many missed cases one false yes is worth. Deleting, pinning and instructing need precision; keeping needs recall.
 _COST_OF_A_FALSE_YES = {
-    "tells": 0.4,
+    "tells": 0.5,
     "not own": 2.5,
     "health": 1.5,
     "instruction": 4,

@@ -11,6 +11,7 @@ from training.examples import Example, Sentence
 _LEANING = {"corrects", "continues", "follows", "forget-last"}
 _SHORT_FORMS = {"you": "u", "please": "pls", "thanks": "thx", "because": "cos", "about": "abt", "your": "ur"}
 _APOSTROPHES = re.compile(r"\b(?:(i)(m|ve)|(do|ca|wo|did|does|is|have)n(t)|(that|what)(s))\b")
+_FORGET_THAT = re.compile(r".{0,40}\b(?:forget|delete|not|don'?t|no longer)\b.{0,24} that (?=i|my|we)", re.IGNORECASE)
 _CONTRACTED = {"I am": "I'm", "I have": "I've", "I will": "I'll", "I would": "I'd", "e are": "e're", "o not": "on't"}
 _CHANNELS = (
     "Slack #{0}",
@@ -85,12 +86,18 @@ def _is_framed(example: Example, place: int) -> bool:
 class Mixer:
     def __init__(self, examples: list[Example], chance: random.Random) -> None:
         self._chance = chance
+        self.halves: dict[str, tuple[str, str]] = {}
+        """The two sentences of each run-on that `joined` has made."""
         special = {*_LEANING, *NOT_OWN, *REQUESTS_TO_FORGET}
         self._plain = [e for e in examples if not (e.labels & special or e.chat.among_people or e.chat.own)]
         self._replies = [e.chat.reply for e in examples if e.chat.reply and not e.chat.among_people]
         self._statements = [e for e in self._plain if e.sentences[0].labels.intersection(KEPT_KINDS)]
         self._bare = [e.sentences[0] for e in self._statements if len(e.sentences[0].labels) == 1]
         self._framed = [e for e in examples if any(_is_framed(e, place) for place in range(len(e.sentences)))]
+        alone = [s for e in examples for s in e.sentences if len(s.labels) == 1]
+        self._retractions = [s for s in alone if s.labels == {"forget-last"} and s.text.isascii()]
+        named = (_FORGET_THAT.match(s.text) for s in alone if s.labels == {"forget"})
+        self._openings = [found[0] for found in named if found]
         self._others = [e for e in self._plain if not e.labels.intersection(KEPT_KINDS) and len(e.sentences) == 1]
 
     def joined(self) -> Example:
@@ -101,11 +108,24 @@ class Mixer:
             more = [s for other in chance.sample(self._statements, chance.randint(1, 3)) for s in other.sentences]
             return replace(statement, sentences=(*statement.sentences, *more))
         pair = [statement.sentences[0], chance.choice(self._others).sentences[0]]
-        chance.shuffle(pair)
+        if tells and chance.random() < 0.05:
+            pair[1] = chance.choice(self._retractions)
+        if "forget-last" not in pair[1].labels or "this" in words(pair[1].text):
+            chance.shuffle(pair)
         if chance.random() < 0.35:
             return replace(statement, sentences=tuple(pair))
         text = pair[0].text.rstrip(".?!") + chance.choice([" ", ", "]) + pair[1].text[0].lower() + pair[1].text[1:]
+        self.halves[text] = pair[0].text, pair[1].text
         return replace(statement, sentences=(Sentence(text, pair[0].labels | pair[1].labels),))
+
+    def taken_back(self) -> Example:
+        """A request that quotes a statement, and so tells nothing itself."""
+        opening, statement = self._chance.choice(self._openings), self._chance.choice(self._statements)
+        text, labels, _ = statement.sentences[0]
+        if labels & {"task", "advice", "instruction"} or FIRST_PERSON.isdisjoint(words(text)[:1]):
+            return self.taken_back()
+        text = opening + (text if text.startswith("I") else text[0].lower() + text[1:])
+        return replace(statement, sentences=(Sentence(text, labels.difference(KEPT_KINDS) - {"changes"} | {"forget"}),))
 
     def reframed(self) -> Example:
         """A true statement in the place of a pasted or acted one, so that only its frame can show what it is."""

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,25 @@ from training import network, noise
 from training.examples import Example
 
 _IN_SENTENCES, _IN_CHATS = 3, 12
-_EPOCHS, _JOINED_SHARE, _REFRAMED_SHARE = 12, 0.25, 0.03
+_EPOCHS = 12
+# For each written example: those mixed once and embedded, and those mixed anew in every epoch.
+_JOINED, _TAKEN_BACK, _SPLICED, _REFRAMED = 0.3, 0.02, 0.4, 0.03
 
 
 class Encodings(dict[str, network.Encoded]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.halves: Mapping[str, tuple[str, str]] = {}
+
+    def __missing__(self, text: str) -> network.Encoded:
+        """A run-on from its halves' tokens: nearly what the embedder would give, and quick enough to be always new."""
+        first, second = (self[half] for half in self.halves[text])
+        vector = first.vector * len(first.tokens) + second.vector * len(second.tokens)
+        tokens = torch.cat([first.tokens[:-1], second.tokens[1:]])
+        return network.Encoded(
+            vector * first.vector.norm() / vector.norm(), tokens, torch.tensor(features.of_sentence(text))
+        )
+
     def cover(self, examples: Iterable[Example]) -> None:
         texts = sorted({sentence.text for example in examples for sentence in example.sentences} - self.keys())
         encoder = OnnxEncoder()
@@ -42,15 +57,20 @@ class Scored(NamedTuple):
 
 def fit(examples: Sequence[Example], encodings: Encodings) -> network.Network:
     chance = random.Random(0)
-    mixer = noise.Mixer(list(examples), chance)
-    joined = [mixer.joined() for _ in range(int(3 * _JOINED_SHARE * len(examples)))]
     typed = ((example, noise.retyped(example, random.Random(example.text))) for example in examples)
     styles = [(*pair, *map(noise.recontracted, pair)) for pair in typed]
-    encodings.cover([*joined, *(example for alike in styles for example in alike)])
-    epochs = []
+    mixer = noise.Mixer([example for alike in styles for example in alike[:2]], chance)
+
+    def mixed(make: Callable[[], Example], share: float) -> list[Example]:
+        return [make() for _ in range(int(share * len(examples)))]
+
+    embedded = mixed(mixer.joined, _JOINED) + mixed(mixer.taken_back, _TAKEN_BACK)
+    chance.shuffle(embedded)
+    encodings.cover([*embedded, *(example for alike in styles for example in alike)])
+    encodings.halves, epochs = mixer.halves, []
     for epoch in range(_EPOCHS):
-        reframed = [mixer.reframed() for _ in range(int(_REFRAMED_SHARE * len(examples)))]
-        epochs.append([mixer.placed(e) for e in (*map(chance.choice, styles), *joined[epoch % 3 :: 3], *reframed)])
+        anew = mixed(mixer.joined, _SPLICED) + mixed(mixer.reframed, _REFRAMED)
+        epochs.append([mixer.placed(e) for e in (*map(chance.choice, styles), *embedded[epoch % 2 :: 2], *anew)])
     return network.train(epochs, encodings, _telling_buckets(examples))
 
 

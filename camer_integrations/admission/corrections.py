@@ -21,7 +21,7 @@ _DIGIT = re.compile(r"\d")
 _MAX_CANDIDATES, _MAX_WORDS = 5, 20
 _ALIKE_IN_SPELLING, _ALIKE_IN_MEANING = 0.6, 0.45
 _SAME_TOPIC = 0.3
-# In a message of more characters, or where the reader only suspects a correction, the slip must be evident.
+# In a message of more characters, or where the reader only suspects a correction, a slip must be found.
 _BRIEF, _SUSPECTED = 160, 0.25
 
 
@@ -37,11 +37,10 @@ def correcting(
 
     `told` is by message, the latest first. `is_named` is true if an LLM has said that it corrects one of them.
     """
-    if statement.reading.share("corrects") < _SUSPECTED and not is_named:
+    suspicion, is_sure = statement.reading.share("corrects"), is_named or statement.reading.says("corrects")
+    if suspicion < _SUSPECTED and not is_sure:
         return None
-    needs_a_slip = len(statement.source.message.content) > _BRIEF or not (
-        is_named or statement.reading.says("corrects")
-    )
+    is_long = len(statement.source.message.content) > _BRIEF
     for distance, antecedents in enumerate(told):
         found = [
             (_evident_slip(old.wording, statement.text), _cosine(old, statement, models), old)
@@ -50,10 +49,12 @@ def correcting(
         if not found:
             continue
         slip, cosine, old = max(found, key=lambda candidate: (candidate[0] is not None, candidate[1]))
-        if (distance and not slip and cosine < _SAME_TOPIC) or (needs_a_slip and not slip):
+        if not slip and ((distance and cosine < _SAME_TOPIC) or is_long or not (is_sure or suspicion >= 0.5)):
             return None
         if not slip and not old.is_health:  # a guess must not hide an allergy
             slip = _likely_slip(old.wording, statement.text, models)
+        if not (slip or is_sure):
+            return None
         context, amended = (_swapped(old.wording, slip, word) for word in (GAP, slip.right)) if slip else (None, None)
         return replace(statement, context=context or old.wording, needs_context=True, corrects=old, amended=amended)
     return None

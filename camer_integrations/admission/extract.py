@@ -4,26 +4,24 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
 
 from camer_integrations.admission import requests
 from camer_integrations.admission.corrections import correcting
-from camer_integrations.admission.layout import Sentence, sentences_of
 from camer_integrations.admission.ledger import Incoming
 from camer_integrations.admission.recent import Told
+from camer_integrations.admission.sentences import read_sentences
 from camer_integrations.admission.statements import (
     Antecedent,
     Extracted,
     ForgetRequest,
     Refusal,
     Statement,
-    why_not_own,
 )
-from camer_integrations.language.secrets import redact, redact_reply
+from camer_integrations.language.secrets import redact
 from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, SECOND_PERSON, content_stems, words
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import ATTRIBUTES, LABELS, NOT_OWN
+from camer_integrations.models.labels import ATTRIBUTES, LABELS
 from camer_integrations.models.stack import Models
 
 _MAX_GROUP, _MAX_CONTEXT = 320, 200  # characters
@@ -31,12 +29,7 @@ _SHORT_ANSWER = 5  # words
 _OPEN_QUESTION = re.compile(r"\b(?:wh(?:at|ich|o|en|ere|y)|how|or)\b", re.IGNORECASE)
 _LEAD_IN = re.compile(r".*[,;:–—] (?=(?:\S+ ){2})")
 _YOU = re.compile(r"\byour?\b", re.IGNORECASE)
-_ASKS_FOR_A_FACT, _FRAMED = 0.8, 0.7
-
-
-class _Placed(NamedTuple):
-    part: Extracted
-    paragraph: int
+_ASKS_FOR_A_FACT = 0.8
 
 
 def extract(
@@ -45,7 +38,7 @@ def extract(
     told, found = dict(told), {}
     for incoming in messages:
         last_told = [told.get(message, []) for message in reversed(incoming.own_earlier[-2:])]
-        read = _read(incoming, models, after_a_frame=bool(last_told) and not last_told[0])
+        read = list(read_sentences(incoming, models, after_nothing=bool(last_told) and not last_told[0]))
         parts = requests.recognised([placed.part for placed in read], last_told[0] if last_told else [], models)
         parts = _grouped(parts, {placed.part: placed.paragraph for placed in read})
         parts = _embedded(
@@ -58,37 +51,6 @@ def extract(
             if isinstance(part, Statement) and (part.corrects or part.reading.says("tells"))
         ]
     return found
-
-
-def _read(incoming: Incoming, models: Models, *, after_a_frame: bool) -> list[_Placed]:
-    """Each sentence with the reader's answers, unless its layout or the reader shows it is not the speaker's own.
-
-    Less doubt is enough after something that may have set a frame: a refused sentence, or a message that told nothing.
-    """
-    found = sentences_of(redact_reply(incoming.reply, incoming.message.content))
-    prose = [(place, sentence) for place, sentence in enumerate(found) if not sentence.refusal]
-    encoded = models.reader.encode([sentence.text for _, sentence in prose])
-    chat = Chat([message.content for message in incoming.own_earlier], incoming.reply, incoming.among_people)
-    readings = models.reader.read(encoded, chat, [_starts_line(found, place) for place, _ in prose])
-    answers = zip(encoded, readings, strict=True)
-
-    def part(sentence: Sentence) -> Extracted:
-        nonlocal after_a_frame
-        if sentence.refusal:
-            return Refusal(incoming, sentence.text, sentence.refusal)
-        own, reading = next(answers)
-        statement = Statement(incoming, sentence.text, own.vector, reading)
-        after_a_frame = reading.says("not own") or (after_a_frame and reading.share(*NOT_OWN) >= _FRAMED)
-        if after_a_frame and not incoming.among_people:
-            return Refusal(incoming, sentence.text, why_not_own(reading), statement)
-        return statement
-
-    return [_Placed(part(sentence), sentence.paragraph) for sentence in found]
-
-
-def _starts_line(found: list[Sentence], place: int) -> bool:
-    """A line after a fence or a quotation is the speaker's again, so it does not count as handed over."""
-    return place > 0 and found[place].line > found[place - 1].line and not found[place - 1].refusal
 
 
 def _grouped(parts: list[Extracted], paragraph_of: dict[Extracted, int]) -> list[Extracted]:
@@ -110,7 +72,7 @@ def _leans_on(statement: Statement, lead: Statement) -> bool:
         return False
     reading = statement.reading
     if not statement.source.among_people:
-        leans = (reading.says("continues") or reading.says("corrects")) and reading.says("tells")
+        leans = (reading.says("continues") or reading.share("corrects") >= 0.5) and reading.says("tells")
         return leans and lead.reading.says("tells") and not reading.says("instruction")
     # People tell each other stories, in which a sentence goes on from the last without saying so.
     said = words(statement.text)

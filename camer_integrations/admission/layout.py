@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from camer_integrations.language.quoting import CLOSE, OPEN
+from camer_integrations.language.quoting import CLOSE, OPEN, QUOTED
 from camer_integrations.language.secrets import MARK, redact
 from camer_integrations.language.sentences import sentences
 from camer_integrations.records import Code
@@ -20,7 +20,7 @@ _BLOCKS = re.compile(
 _CODE_OF: dict[str, Code] = {"echo": "echo", "code": "code", "pasted": "pasted"}
 # A line of Camer's block, or of another memory's: nobody calls themselves "the user".
 _BLOCK_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: [("]')
-_ECHOED_LINE = re.compile(rf"{_BLOCK_LINE.pattern}|\W{{0,9}}(?:The user|User)(?:'s| \w+s) ")
+_ECHOED_LINE = re.compile(rf"{_BLOCK_LINE.pattern}|{re.escape(QUOTED)}|\W{{0,9}}(?:The user|User)(?:'s| \w+s) ")
 _TOOL_LIST = re.compile(r'\[\{"id": "\w+", "date": ')  # what the memory tools return
 _TRANSCRIPT_LINE = re.compile(r"\s*\[?(?:[\d./-]{6,10},? )?\d\d?:\d\d[\d: APM]{0,6}\]? (?:- )?<?[\w .]{1,30}[:>] ")
 _ALL_IN_QUOTES = re.compile(r'\s*["“]([^"“”\n]{1,200})["”]\s*')  # with no request beside it, it is no material

@@ -15,6 +15,7 @@ from camer_integrations.stores.contract import Seen
 Key = list[str | None]
 
 _RECENT = 6
+_UNMISTAKABLE = 8  # characters: a shorter value, such as "1", may equal a message's id by chance
 _PER_MESSAGE = re.compile(r"(?:^|[_.-])(?:message|msg|request|trace|span|run|turn)[_.-]?id$|timestamp$", re.IGNORECASE)
 
 
@@ -51,7 +52,7 @@ def scope_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None])
     return {
         key: value
         for key, value in (metadata or {}).items()
-        if not _PER_MESSAGE.search(key) and not (value and value in message_ids)
+        if not _PER_MESSAGE.search(key) and not (value in message_ids and len(value or "") >= _UNMISTAKABLE)
     }
 
 

@@ -11,8 +11,8 @@ from camer_integrations.admission.score import Candidate
 from camer_integrations.language.claims import Claim, claim_of, particulars
 from camer_integrations.models.comparer import Known
 from camer_integrations.models.stack import Models
+from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
-from camer_integrations.state.index import label
 from camer_integrations.state.pending import PendingChanges
 
 Neighbours = list[tuple[Entry, float]]

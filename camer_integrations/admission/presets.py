@@ -30,18 +30,6 @@ _TYPES = [
 ]
 
 
-_LASTING = re.compile(
-    r"\b(?:always|never|whenever|from now|going forward|in (?:the )?future|(?:every|each|any) ?time|by default)\b",
-    re.IGNORECASE,
-)
-_BRIEF = 100  # characters
-
-
-def _is_for_later_too(statement: Statement) -> bool:
-    """A longer message is mostly a task with its requirements, so a rule in it must say that it is to last."""
-    return len(statement.source.message.content) <= _BRIEF or bool(_LASTING.search(statement.text))
-
-
 class Preset(Typing, Protocol):
     links: bool
     """Whether a statement may correct or update a memory."""
@@ -59,7 +47,7 @@ class CamerPreset:
         reading, source = statement.reading, statement.source
         kind = kind_when_kept(reading)
         is_to_the_agent = source.message.role == "user" and not source.among_people and not statement.corrects
-        if kind == "instruction" and not (is_to_the_agent and _is_for_later_too(statement)):
+        if kind == "instruction" and not is_to_the_agent:
             kind = "fact"
         if statement.corrects or reading.says("tells"):
             return kind, kind, 1.0 if statement.corrects else reading.share(*KEPT_KINDS)

@@ -7,8 +7,9 @@ from datetime import timedelta
 from camer_integrations.admission.ledger import Call, Incoming, scope_of
 from camer_integrations.admission.statements import Antecedent
 from camer_integrations.inputs import Message
+from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
-from camer_integrations.state.index import Index, label
+from camer_integrations.state.index import Index
 
 SAME_CONVERSATION = timedelta(minutes=30)
 _NEWEST, _MAX_CHARACTERS = 20, 20_000
@@ -43,7 +44,7 @@ def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> Told:
         slots = [slot for slot in newest if _is_from(index.entry(slot), content)]
         slots += index.labelled(label("source", message.id)).tolist() if message.id else []
         told[message] = [
-            Antecedent(entry.id, entry.wording, index.vectors[slot].copy(), entry.kind == "health")
+            Antecedent(entry.id, entry.wording, index.vectors.one(slot), entry.kind == "health")
             for slot in sorted(set(slots))
             if index.column("alive")[slot] and _is_in_reach(entry := index.entry(slot), call)
             if entry.speaker == message.name

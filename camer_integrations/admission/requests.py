@@ -4,35 +4,28 @@ import re
 from collections.abc import Iterator, Sequence
 
 from camer_integrations.admission.statements import Antecedent, Extracted, ForgetRequest, Refusal, Statement
+from camer_integrations.language.imperatives import commands_to_forget, is_in_confidence, may_be_meant, may_delete
 from camer_integrations.language.sentences import sentences
-from camer_integrations.language.words import words
+from camer_integrations.language.words import NEGATIONS, words
 from camer_integrations.models.features import Chat
 from camer_integrations.models.labels import REQUESTS_TO_FORGET
 from camer_integrations.models.reader import Reading
 from camer_integrations.models.stack import Models
 
 _PAUSE = re.compile(r"[,;] | [-–—] ")
-# Two turns of grammar reverse or redirect a request, and the reader can miss them: a negated "forget", and taking
-# something out of a text in place of the memory. They only ever stop a deletion.
-_NOT_MEANT = re.compile(
-    r"(?:n't|\b(?:not|never|dont|wont|cant|mustnt)) (?:(?:let|you|u|me|us|ever|dare|to|want) ){0,3}forget"
-    r"|\b(?:remove|delete|take|drop|cut|strip|erase|leave)\b(?:(?! said| told| about)[^.,]){0,60} (?:from|out of|off) "
-    r"(?:the|that|this|my|our) (?!memor|record|histor|profile|chat|conversation)",
-    re.IGNORECASE,
-)
-_SUSPECTED = 0.5  # enough not to store a sentence, which may quote the very thing to forget, but not to delete
+# Enough not to store a sentence, which may quote the very thing to forget. To delete, it must be a command too.
+_SUSPECTED = 0.4
 
 
 def recognised(parts: list[Extracted], last_told: Sequence[Antecedent], models: Models) -> list[Extracted]:
     """The parts, with a request or a refusal in place of each statement that is or falls under a request."""
     statements = [part for part in parts if isinstance(part, Statement) and part.source.message.role == "user"]
     asking = dict.fromkeys(
-        statement for statement in statements if _may_ask(statement.reading) and is_meant(statement.text)
+        statement for statement in statements if _may_ask(statement.reading) and may_be_meant(statement.text)
     )
-    if not asking:
-        return parts
     last_said = tuple(antecedent.id for antecedent in last_told)
-    if _is_off_the_record(statements, bool(last_said)):
+    is_confided = any(is_in_confidence(s.text) for s in statements) and any(s.reading.says("tells") for s in statements)
+    if is_confided or (asking and _is_off_the_record(statements, bool(last_said))):
         return [Refusal(part.source, part.text, "private") if isinstance(part, Statement) else part for part in parts]
     return [
         new
@@ -44,11 +37,11 @@ def recognised(parts: list[Extracted], last_told: Sequence[Antecedent], models: 
 def is_among(messages: Sequence[str], models: Models) -> bool:
     """Whether any of these earlier messages asked for something to be forgotten."""
     ends = ([*found[:3], *found[3:][-3:]] for found in (sentences(text[:1000]) for text in messages))
-    return any(_may_ask(reading) for end in ends for reading in models.reader.read(models.reader.encode(end), Chat()))
-
-
-def is_meant(request: str) -> bool:
-    return not _NOT_MEANT.search(request.replace("’", "'"))
+    return any(
+        _may_ask(reading) or is_in_confidence(text)
+        for end in ends
+        for text, reading in zip(end, models.reader.read(models.reader.encode(end), Chat()), strict=True)
+    )
 
 
 def _may_ask(reading: Reading) -> bool:
@@ -59,9 +52,15 @@ def _sort(statement: Statement) -> str | None:
     return statement.reading.likeliest(*REQUESTS_TO_FORGET) if _may_ask(statement.reading) else None
 
 
+def _takes_back(statement: Statement) -> bool:
+    """A sentence that tells something of its own, as "My sources talk off the record" does, must also deny."""
+    is_telling = statement.reading.says("tells") and NEGATIONS.isdisjoint(words(statement.text))
+    return _sort(statement) == "forget-last" and (statement.reading.says("forget") or not is_telling)
+
+
 def _is_off_the_record(statements: list[Statement], has_told: bool) -> bool:
     """Whether a "don't save that" is about its own message, and not the one before."""
-    place = next((place for place, statement in enumerate(statements) if _sort(statement) == "forget-last"), None)
+    place = next((place for place, statement in enumerate(statements) if _takes_back(statement)), None)
     if place is None:
         return False
     telling = [i for i, s in enumerate(statements) if s.reading.says("tells") and _sort(s) in (None, "forget-last")]
@@ -73,7 +72,9 @@ def _request(statement: Statement, last_said: tuple[str, ...], models: Models) -
     source, text, sort = statement.source, statement.text, _sort(statement)
     if sort == "forget-all":
         yield Refusal(source, text, "forget_all")
-    elif not statement.reading.says("forget"):
+    elif not (statement.reading.says("forget") or commands_to_forget(text)) or not may_delete(
+        text, source.message.content
+    ):
         yield Refusal(source, text, "forget_unclear", statement)
     elif sort == "forget-last":
         yield ForgetRequest(source, text, last_said, statement=statement)
@@ -87,4 +88,8 @@ def _request(statement: Statement, last_said: tuple[str, ...], models: Models) -
         [vector] = models.embedder.embed([topic or text])
         yield ForgetRequest(source, text, last_said, topic, vector, attribute, statement)
         others = (clause for clause in clauses[1:] if asking and not _may_ask(clause.reading))
-        yield from (clause for clause in others if clause.reading.says("tells") and clause.reading.says("changes"))
+        yield from (clause for clause in others if clause.reading.says("tells") and _is_news(clause))
+
+
+def _is_news(clause: Statement) -> bool:
+    return clause.reading.says("changes") or "now" in words(clause.text)

@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from camer_integrations import Camer, Decision, Settings
 from camer_integrations.cli import files
-from camer_integrations.cli.chatlogs import DATE_ORDERS, Conversation, Message, read_log
+from camer_integrations.cli.chatlogs import DATE_ORDERS, Conversation, Message, mem0, read_log
 from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option
 from camer_integrations.cli.terminal import counted, print_outcome
 
@@ -19,7 +19,7 @@ _OUTCOME_OF = {"admitted": "kept", "superseded": "kept", "forgot": "forgotten"}
 
 
 @click.command("import", short_help="Remember from a chat log, or a ChatGPT or Claude export.")
-@click.argument("file", type=files.INPUT)
+@click.argument("file", type=files.INPUTS, nargs=-1, required=True)
 @click.option(
     "--date-order",
     type=click.Choice(list(DATE_ORDERS), case_sensitive=False),
@@ -28,14 +28,16 @@ _OUTCOME_OF = {"admitted": "kept", "superseded": "kept", "forgot": "forgotten"}
 @llm_option
 @embedder_option
 @for_a_user
-def import_log(options: Options, file: Path, date_order: str | None) -> None:
+def import_log(options: Options, file: tuple[Path, ...], date_order: str | None) -> None:
     """Keep what is worth keeping of a chat log, each message at its own time.
 
-    FILE holds OpenAI-style messages as JSON or JSON Lines, or is the conversations.json of a ChatGPT or Claude
-    export. All of it is checked before anything is stored. It is safe to interrupt and to repeat.
+    FILE is a ChatGPT or Claude export (its ZIP, its folder or its conversations files), or JSON or JSON Lines with
+    OpenAI-style, LangChain, LlamaIndex or ShareGPT messages, or with mem0's memories. All of it is checked before
+    anything is stored. It is safe to interrupt and to repeat.
     """
     user = options.user
-    conversations = read_log(files.read_values(file), str(file), date_order)
+    conversations, memories, withheld = read_log(files.read_logs(file), date_order)
+    memories = mem0.of_user(memories, user)
     turns = [(c, place) for c in conversations for place, message in enumerate(c.messages) if message.role == "user"]
     counts: Counter[str] = Counter()
     try:
@@ -43,15 +45,34 @@ def import_log(options: Options, file: Path, date_order: str | None) -> None:
         with options.open(create=True, embeds=True, settings=settings) as camer, _progress_bar() as bar:
             for conversation, place in bar.track(turns, description="Importing"):
                 counts.update(_replay(camer, user, conversation, place))
+            for memory in bar.track(memories, description="Adding") if memories else ():
+                counts[_add(camer, user, memory)] += 1
     except KeyboardInterrupt as error:
         raise click.Abort(f"Interrupted after {_summary(counts)}. Run the same command to go on.") from error
     if counts["fallback"]:
         failed = counted(counts["fallback"], "message", "messages")
         click.echo(f"Warning: the LLM failed for {failed}, so the local scorer stood in.", err=True)
     totals = {"conversations": len(conversations), "messages": len(turns)} | {name: counts[name] for name in _OUTCOMES}
-    read = counted(len(turns), "user message", "user messages")
-    sentence = f"Read {read} in {counted(len(conversations), 'conversation', 'conversations')}: {_summary(counts)}."
-    print_outcome(options.json, totals, sentence)
+    totals |= {name: count for name, count in {"memories": len(memories), "withheld": withheld}.items() if count}
+    chats = f"{counted(len(turns), 'user message', 'user messages')} in {_conversations(len(conversations))}"
+    read = " and ".join(
+        [*([chats] if conversations or not memories else []), *([counted(len(memories))] if memories else [])]
+    )
+    left_out = f" Left out {_conversations(withheld)} marked as not to be remembered." if withheld else ""
+    print_outcome(options.json, totals, f"Read {read}: {_summary(counts)}.{left_out}")
+
+
+def _conversations(count: int) -> str:
+    return counted(count, "conversation", "conversations")
+
+
+def _add(camer: Camer, user: str, memory: mem0.Memory) -> str:
+    # Under a key that names a message, which does not set the memory apart from the user's others.
+    tag = {"mem0_message_id": memory.id}
+    if camer.count(user_id=user, where=tag):
+        return "skipped"
+    camer.add(memory.text, user_id=user, at=memory.at, metadata=tag, remove_secrets=True)
+    return "kept"
 
 
 def _progress_bar() -> Progress:

@@ -36,7 +36,7 @@ class Options:
     @property
     def store_path(self) -> Path | None:
         """The SQLite file or Chroma folder; None for a store that is not on this disk."""
-        store = re.sub(r"^chroma://(?=[/.~])", "", self._required("store"))
+        store = re.sub(r"^chroma://(?:/?(?=[A-Za-z]:[/\\])|(?=[/.~]))", "", self._required("store"))
         return None if store == ":memory:" or "://" in store else Path(store).expanduser()
 
     def open(self, *, create: bool = False, embeds: bool = False, settings: Settings | None = None) -> Camer:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from camer_integrations.language.imperatives import without_reminder
 from camer_integrations.language.words import FUNCTION_WORDS, NEGATIONS, fold, proper_names, stem, word_set, words
 
 _MAX_CHARACTERS = 1000
@@ -116,7 +117,7 @@ class Claim(NamedTuple):
 
 @lru_cache(maxsize=2048)
 def claim_of(text: str) -> Claim:
-    text = text[:_MAX_CHARACTERS]
+    text = without_reminder(text[:_MAX_CHARACTERS])
     said = [_DIGITS_OF.get(word, word) for word in words(_THOUSANDS.sub("", text))]
     stems = [stem(word) for word in said if word not in FUNCTION_WORDS and word not in _FRAMING]
     stems = [_PERSON_OF.get(word, word) for word in stems]

@@ -15,6 +15,8 @@ _CJK_PAIR = re.compile(rf"(?=([{_CJK}]{{2}}))")
 _CODE = re.compile(r"[a-z0-9]+(?:[-_./@:#][a-z0-9]+)*")
 _CODE_SIGN = re.compile(r"[\d_@]")
 _ORDINARY_NUMBER = re.compile(r"\d{1,4}(?:st|nd|rd|th|s|am|pm|k)?|\d+[.:-]\d\d?(?:am|pm)?|\d{1,3}-[a-z-]+")
+_NUMBER = re.compile(r"([0-9]+)[.,:]?")
+_SUBJECT_DROPPED = re.compile(r"(?:just |finally )?(?:were|got|had|been|went|bought|\w+[a-df-z]ed) ", re.IGNORECASE)
 _CAPITALISED = re.compile(r"(?<=[\w,;] )[\"(]?([^\W\d_a-z][^\W_]+)")
 
 
@@ -90,13 +92,18 @@ def identifiers(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """What keyword search matches on."""
+    if number := _NUMBER.fullmatch(text):  # the commonest word to be new, where an index is loaded word by word
+        return [number[1], f"#{number[1]}"] if len(number[1]) > 4 else [number[1]]
     found = content_stems(text) + identifiers(text)
     return found if text.isascii() else found + _CJK_PAIR.findall(text)
 
 
 def speaks_of_self(text: str) -> bool:
-    """Whether it has an "I", "my" or "we". A "me", as in "tell me", says nothing of the speaker."""
-    return any(word in FIRST_PERSON and word not in ("me", "us") for word in words(text))
+    """Whether it has an "I", "my" or "we". A "me", as in "tell me", says nothing of the speaker.
+
+    It may also open with a verb whose "I" was dropped, or with a "we're" that has lost its apostrophe.
+    """
+    return bool(_SUBJECT_DROPPED.match(text)) or any(w in FIRST_PERSON and w not in ("me", "us") for w in words(text))
 
 
 def proper_names(text: str) -> set[str]:

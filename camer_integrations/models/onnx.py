@@ -8,10 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from camer_integrations.errors import ModelError
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import: without it, a device id is written
-import onnxruntime
+from camer_integrations.models.onnx_runtime import fetch, onnxruntime
 
 _REPOSITORY, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 _TOKENIZER, _INT8, _FLOAT32 = "tokenizer.json", "onnx/model_quantized.onnx", "onnx/model.onnx"
@@ -24,19 +21,8 @@ Floats = NDArray[np.float32]
 
 
 def _fetch(filename: str) -> Path:
-    import huggingface_hub
-
-    cached = huggingface_hub.try_to_load_from_cache(_REPOSITORY, filename, revision=_REVISION)
-    if isinstance(cached, str):  # no network once it is here
-        return Path(cached)
-    try:
-        headers = {"user-agent": "camer"}
-        return Path(huggingface_hub.hf_hub_download(_REPOSITORY, filename, revision=_REVISION, headers=headers))
-    except Exception as error:
-        raise ModelError(
-            f"Cannot download {filename} of {_REPOSITORY} from huggingface.co ({type(error).__name__}). Check the "
-            f"connection, or put {_TOKENIZER} and {_INT8} in a folder and pass that folder as embedder=."
-        ) from error
+    remedy = f", or put {_TOKENIZER} and {_INT8} in a folder and pass that folder as embedder="
+    return fetch(_REPOSITORY, _REVISION, filename, remedy)
 
 
 def model_in(folder: Path) -> Path | None:
@@ -60,7 +46,6 @@ class OnnxEncoder:
         self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER if folder else _fetch(_TOKENIZER)))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # for one text, waking a second thread costs more than it saves
         graph = path.read_bytes()

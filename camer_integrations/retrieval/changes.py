@@ -7,8 +7,9 @@ from camer_integrations.language.words import identifiers
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.query import Query
+from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
-from camer_integrations.state.index import Index, Slots, label
+from camer_integrations.state.index import Index, Slots
 
 DEPTH = 8
 _SAME_TOPIC, _SAME_SUBJECT = 0.35, 0.45

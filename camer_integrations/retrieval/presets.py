@@ -71,8 +71,7 @@ class HybridRanking:
     ) -> list[Scored]:
         found = []
         for index, mask, words in zip(indexes, allowed, bm25(indexes, query.terms), strict=True):
-            cosines = models.calibration.calibrated(index.cosines(query.vector), of_query=True)
-            signals, scores, related = relevance(index, query, cosines, words, models.calibration, settings)
+            signals, scores, related = relevance(index, mask, query, words, models.calibration, settings)
             strengths = index.column("strength")
             found.append(Scored(related & mask, scores, signals, strengths, index.state.round, settings.weight_share))
         return found

@@ -10,8 +10,9 @@ from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.presets import Ranking, Scored
 from camer_integrations.retrieval.query import Query
 from camer_integrations.retrieval.request import Request
+from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
-from camer_integrations.state.index import Index, Slots, label
+from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.weights import Mask
 
 _RERANKER_SHARE = 0.5
@@ -61,7 +62,7 @@ def unscored(index: Index, owner: str, slots: Slots) -> list[Match]:
 
 def _stored(index: Index, owner: str, slots: Slots, weights: list[float]) -> Columns:
     activations = index.column("strength")["activations"][slots].tolist()
-    return list(map(index.entry, slots.tolist())), [owner] * len(slots), weights, activations, index.vectors[slots]
+    return list(map(index.entry, slots.tolist())), [owner] * len(slots), weights, activations, index.vectors.of(slots)
 
 
 def reranked(matches: list[Match], query: Query, reranker: Reranker) -> list[Match]:

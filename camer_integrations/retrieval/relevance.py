@@ -11,7 +11,9 @@ from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
-from camer_integrations.state.index import REACH, Index, Slots, label
+from camer_integrations.state.columns import label
+from camer_integrations.state.index import REACH, Index, Slots
+from camer_integrations.state.vectors import highest
 from camer_integrations.state.weights import Mask
 
 _IDENTIFIER_BONUS = 0.6
@@ -20,6 +22,7 @@ _RELATION_BONUS = 0.1
 _HEALTH_BONUS = 0.08
 _WORTH_BONUS = 0.2
 _ARCHIVE_PENALTY = 0.25
+RESCORED = 256
 _WIDE_SHARE = 0.7
 _NEED_SCALE = 2.0
 _BRIEF = 300  # characters: in a longer task, the material drowns the request
@@ -36,28 +39,41 @@ class Relevance(NamedTuple):
 
 
 def relevance(
-    index: Index, query: Query, cosines: Vectors, words: Vectors, calibration: Calibration, settings: Settings
+    index: Index, allowed: Mask, query: Query, words: Vectors, calibration: Calibration, settings: Settings
 ) -> Relevance:
     personal, reading = query.personal, query.reading
-    signals = {"cosine": cosines, "words": settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * words}
+    signals = {"words": settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * words}
     for name, slots, bonus in _bonuses(index, query, calibration):
         if bonus and len(slots):
             signals.setdefault(name, np.zeros(index.size, np.float32))[slots] += bonus
     if query.periods:
         signals["time"] = settings.time_bonus * personal * (1 - reading.share("advice")) * _timeliness(index, query)
-    is_needed = None
-    if query.need and settings.need_weight and not query.is_passage:
-        need = index.cosines(query.need.direction) + np.float32(query.need.offset)
-        share = 1 - (1 - _NEED_OF_QUESTIONS) * reading.share("recall")
-        signals["need"] = _NEED_SCALE * settings.need_weight * share * need
-        is_needed = (cosines + need >= query.need.floor) & (len(query.text) <= _BRIEF) & ~index.column("archived")
+    need = query.need if settings.need_weight and not query.is_passage else None
+    share = _NEED_SCALE * settings.need_weight * (1 - (1 - _NEED_OF_QUESTIONS) * reading.share("recall"))
+
+    # One coarse pass for the cosine and the need together, then each exactly for those that may come out on top.
+    cosines = index.vectors.estimates(
+        query.vector + share * need.direction if need and calibration.is_default else query.vector
+    )
+    rough = calibration.calibrated(cosines, of_query=True) + _total(signals)
+    likeliest = highest(np.where(allowed, rough, np.float32(-9)), RESCORED)
+    cosines += share * need.offset if need and calibration.is_default else 0
+    cosines[likeliest] = index.vectors.dots(likeliest, query.vector)
+    signals = {"cosine": calibration.calibrated(cosines, of_query=True)} | signals
+    needs = (
+        index.vectors.dots(likeliest, need.direction) + need.offset if need else np.zeros(len(likeliest), np.float32)
+    )
+    signals["need"] = np.zeros(index.size, np.float32)
+    signals["need"][likeliest] = share * needs
     evidence = _total(signals) * index.column("alive")
 
     floor = settings.general_floor + (settings.personal_floor - settings.general_floor) * personal
     # For a general task, a need counts only where its model is sure enough: some memory is always the nearest.
-    related = (
-        evidence >= floor if is_needed is None else (evidence - (1 - personal) * signals["need"] >= floor) | is_needed
-    )
+    related = evidence - (1 - personal) * signals["need"] >= floor
+    if need and len(query.text) <= _BRIEF:
+        related[likeliest] |= (signals["cosine"][likeliest] + needs >= need.floor) & ~index.column("archived")[
+            likeliest
+        ]
     later = {"neighbours": settings.neighbour_share * _best_nearby(index, evidence)}
     if query.speaker:
         theirs = index.labelled(label("speaker", query.speaker))

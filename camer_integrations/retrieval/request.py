@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from camer_integrations.inputs import Message
-from camer_integrations.state.index import Index, label
+from camer_integrations.state.columns import label
+from camer_integrations.state.index import Index
 from camer_integrations.state.weights import Mask
 from camer_integrations.state.where import Condition, matching
 

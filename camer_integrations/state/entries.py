@@ -131,11 +131,6 @@ class Entry(NamedTuple):
 _EMPTY: dict[str, tuple[Any, ...]] = {name: (default, [], {}) for name, default in Entry._field_defaults.items()}
 
 
-def entries_of(rows: Sequence[Row]) -> list[Entry]:
-    details = json.loads(f"[{','.join(row.details for row in rows)}]")
-    return [Entry(row.id, row.text, **fields) for row, fields in zip(rows, details, strict=True)]
-
-
 def new_id() -> str:
     """Ids rise with time, so that paging can go on after one that has been deleted meanwhile."""
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(4)[:7]}"

@@ -1,6 +1,7 @@
 """One user's memories in this process: an exact copy of the store's rows, arranged for search."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -13,58 +14,21 @@ from camer_integrations.language.words import terms
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Memory
 from camer_integrations.settings import Settings
-from camer_integrations.state.entries import Entry, State, entries_of
+from camer_integrations.state.columns import COLUMNS, Fields, canonical, columns_of, label, labels_of
+from camer_integrations.state.entries import Entry, State
 from camer_integrations.state.postings import Postings
-from camer_integrations.state.weights import STRENGTH, Floats, Mask, long_term_after, weights_at
-from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Strength
+from camer_integrations.state.vectors import VectorTable, highest
+from camer_integrations.state.weights import Floats, Mask, long_term_after, weights_at
+from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Strength, chunks
 
 Slots = NDArray[np.intp]
 
 REACH = 4  # the most messages apart that two memories can be and still support each other
-_PER_SCAN = 16
-_COLUMNS: dict[str, Any] = {
-    "alive": np.bool_,
-    "pinned": np.bool_,
-    "archived": np.bool_,
-    "expiry": np.float64,
-    "turn": np.int64,
-    "place": np.intp,  # `turn` with every gap made just wider than REACH, so that it can index an array
-    "length": np.float32,
-    "score": np.float64,
-    "said": np.float64,
-    "dated": np.bool_,
-    "said_day": np.int32,
-    "first_day": np.int32,
-    "last_day": np.int32,
-    "strength": STRENGTH,
-}
+_PER_STEP = 2000  # rows, so that loading never holds all of them parsed
+_TURN = re.compile(r'"turn":(\d+)(?:,"part":(\d+))?')
 # Measured costs of the Python objects around the arrays.
-_BYTES_PER_USER, _BYTES_PER_MEMORY, _BYTES_PER_TERM = 4000, 1300, 170
-
-
-def label(field: str, value: object) -> str:
-    return f"{field}={value}"
-
-
-def canonical(value: object) -> str:
-    """As JSON in which 1.0 equals 1, as it does in Python."""
-    plain = json.loads(json.dumps(value), parse_float=lambda s: int(f) if (f := float(s)).is_integer() else f)
-    return json.dumps(plain, sort_keys=True)
-
-
-def _labels(entry: Entry) -> list[str]:
-    labels = [label("speaker", entry.speaker or ""), *(label("source", source) for source in entry.source_ids)]
-    labels.append(label("kind", entry.kind))
-    if entry.expires_at:
-        labels.append(label("has", "expiry"))
-    if entry.archived:
-        labels.append(label("archived", entry.role))
-    if entry.attribute:
-        labels.append(label("attribute", entry.attribute))
-    if entry.history:
-        labels.append(label("has", "history"))
-    labels += [label("updates", memory_id) for memory_id in entry.updates]
-    return labels
+_BYTES_PER_USER, _BYTES_PER_MEMORY, _BYTES_PER_PARSED, _BYTES_PER_TERM = 4000, 600, 900, 170
+_MAX_PARSED = 20_000
 
 
 class Index:
@@ -81,9 +45,11 @@ class Index:
         self.text_terms, self.context_terms, self._labels = Postings(), Postings(), Postings()
         self.metadata: dict[str, Postings] = {}
         """For each key, the slots by their `canonical` value."""
-        self._entries: list[Entry | None] = []
-        self._columns = {name: np.zeros(0, dtype) for name, dtype in _COLUMNS.items()}
-        self._vectors: Vectors = np.zeros((0, 0), np.float32)
+        self.vectors = VectorTable()
+        self._stored: list[tuple[str, str, str] | None] = []
+        """Each slot's id, text and details. Most are never shown, so they are parsed on demand."""
+        self._parsed: dict[int, Entry] = {}
+        self._columns = {name: np.zeros(0, dtype) for name, dtype in COLUMNS.items()}
         self._text_bytes = 0
 
     def __len__(self) -> int:
@@ -92,7 +58,7 @@ class Index:
     @property
     def size(self) -> int:
         """The number of slots, dead ones included."""
-        return len(self._entries)
+        return len(self._stored)
 
     @property
     def nbytes(self) -> int:
@@ -100,11 +66,7 @@ class Index:
             len(self.text_terms) + len(self.context_terms) + len(self._labels) + sum(map(len, self.metadata.values()))
         )
         objects = _BYTES_PER_USER + _BYTES_PER_MEMORY * self.size + _BYTES_PER_TERM * term_count
-        return objects + self._text_bytes + self._vectors.nbytes
-
-    @property
-    def vectors(self) -> Vectors:
-        return self._vectors[: self.size]
+        return objects + _BYTES_PER_PARSED * len(self._parsed) + self._text_bytes + self.vectors.nbytes
 
     def column(self, name: str) -> NDArray[Any]:
         return self._columns[name][: self.size]
@@ -126,9 +88,12 @@ class Index:
         return mask
 
     def entry(self, slot: int) -> Entry:
-        entry = self._entries[slot]
-        assert entry is not None
-        return entry
+        if slot not in self._parsed:
+            if len(self._parsed) >= _MAX_PARSED:
+                self._parsed.clear()
+            memory_id, text, details = self._row(slot)
+            self._parsed[slot] = Entry(memory_id, text, **json.loads(details))
+        return self._parsed[slot]
 
     def strength(self, slot: int) -> Strength:
         return Strength(*self._columns["strength"][slot].item())
@@ -154,19 +119,17 @@ class Index:
         return slots[self._columns["alive"][slots]]
 
     def cosines(self, vector: Vectors) -> Vectors:
-        # Not a matrix product: BLAS would start threads that then compete with the embedder's.
-        cosines: Vectors = np.vecdot(self.vectors, vector) if self.size else np.zeros(0, np.float32)
-        return cosines
+        """Exact, for every slot."""
+        steps = (np.array(slots) for slots in chunks(range(self.size), _PER_STEP))
+        return np.concatenate([np.zeros(0, np.float32), *(self.vectors.dots(slots, vector) for slots in steps)])
 
     def nearest(self, vectors: Vectors, count: int) -> Iterator[list[tuple[int, float]]]:
-        """For each vector, the most similar admitted memories with their cosines. One pass serves several."""
-        for start in range(0, len(vectors), _PER_SCAN):
-            some = vectors[start : start + _PER_SCAN]
-            table = np.vecdot(self.vectors[:, None], some) if self.size else np.zeros((0, len(some)))
-            for cosines in np.where(self.column("alive") & ~self.column("archived"), table.T, -np.inf):
-                slots = np.argpartition(cosines, -min(count, self.size))[-count:] if self.size else np.zeros(0, np.intp)
-                slots = slots[cosines[slots] > -np.inf]
-                yield list(zip(slots.tolist(), cosines[slots].tolist(), strict=True))
+        """For each vector, the most similar admitted memories with their cosines."""
+        is_admitted = self.column("alive") & ~self.column("archived")
+        for vector in vectors:
+            slots = highest(np.where(is_admitted, self.vectors.estimates(vector), -2), 2 * count)
+            slots = slots[is_admitted[slots]]
+            yield list(zip(slots.tolist(), self.vectors.dots(slots, vector).tolist(), strict=True))
 
     def catch_up(self, changes: Changes) -> None:
         if changes.revision and changes.revision == self.revision:
@@ -188,55 +151,59 @@ class Index:
             self._number_places()
         self.revision, self.state = revision, State.from_json(batch.state)
 
+    def _row(self, slot: int) -> tuple[str, str, str]:
+        row = self._stored[slot]
+        assert row is not None
+        return row
+
     def _delete(self, ids: Iterable[str]) -> None:
         for memory_id in ids:
             slot = self.slot_of.pop(memory_id)
-            self._uncount(self.entry(slot))
+            self._uncount(slot)
             self._columns["alive"][slot] = self._columns["length"][slot] = False
-            self._entries[slot] = None
+            self._stored[slot] = None
 
-    def _uncount(self, entry: Entry) -> None:
-        self._text_bytes -= len(entry.text)
+    def _uncount(self, slot: int) -> None:
+        entry = self.entry(slot)
+        self._text_bytes -= len(entry.text) + len(self._row(slot)[2])
         if entry.speaker and not entry.archived:
             self.speakers -= Counter([entry.speaker])
+        del self._parsed[slot]
 
     def _put_rows(self, rows: Sequence[Row]) -> None:
-        new: list[tuple[Entry, Row]] = []
-        for entry, row in zip(entries_of(rows), rows, strict=True):
-            slot = self.slot_of.get(entry.id)
-            if slot is not None and self.entry(slot).turn == entry.turn:
-                self._replace(slot, entry, row)
-            else:
-                self._delete([] if slot is None else [entry.id])  # forgotten, then loaded again
-                new.append((entry, row))
-        if new:
-            new.sort(key=lambda pair: (pair[0].turn, pair[0].part))
-            vectors = np.frombuffer(b"".join(row.vector for _, row in new), "<f4").reshape(len(new), -1)
-            self._append([entry for entry, _ in new], vectors, [row.strength for _, row in new])
+        new: list[Row] = []
+        for row in rows:
+            if (slot := self.slot_of.get(row.id)) is None:
+                new.append(row)
+            elif self._columns["turn"][slot] == _order(row)[0]:
+                self._replace(slot, row)
+            else:  # forgotten, then loaded again
+                self._delete([row.id])
+                new.append(row)
+        self._append(sorted(new, key=_order))
 
-    def _replace(self, slot: int, entry: Entry, row: Row) -> None:
-        old = self.entry(slot)
-        if entry != old:
-            self._uncount(old)
+    def _replace(self, slot: int, row: Row) -> None:
+        if row[:3] != self._row(slot):
+            old = self.entry(slot)
+            self._uncount(slot)
             self.text_terms.remove(slot, terms(old.text))
             self.context_terms.remove(slot, terms(old.beside))
-            self._labels.remove(slot, _labels(old))
+            self._labels.remove(slot, labels_of(old.fields()))
             for key, value in (old.metadata or {}).items():
                 self.metadata[key].remove(slot, [canonical(value)])
-            self._entries[slot] = entry
-            self._describe(slot, [entry])
-        self._vectors[slot] = np.frombuffer(row.vector, "<f4")
+            self._describe(slot, [row])
+        self.vectors.put(slot, [row.vector])
         self._columns["strength"][slot] = row.strength
 
-    def _append(self, entries: list[Entry], vectors: Vectors, strengths: Any) -> None:
-        start, end = self.size, self.size + len(entries)
-        if end > len(self._vectors):
-            self._grow(end + start // 4, vectors.shape[1])
-        self._entries += entries
-        self.slot_of.update((entry.id, slot) for slot, entry in enumerate(entries, start))
-        self._vectors[start:end] = vectors
-        self._columns["strength"][start:end] = strengths
-        self._describe(start, entries)
+    def _append(self, rows: list[Row]) -> None:
+        if (end := self.size + len(rows)) > len(self._columns["alive"]):
+            self._grow(end + max(self.size // 4, len(rows) // 16), len(rows[0].vector) // 4)
+        for some in chunks(rows, _PER_STEP):
+            start = self.size
+            self.slot_of.update((row.id, slot) for slot, row in enumerate(some, start))
+            self.vectors.put(start, [row.vector for row in some])
+            self._columns["strength"][start : start + len(some)] = [row.strength for row in some]
+            self._describe(start, some)
 
     def _number_places(self) -> None:
         """From the live memories alone, so that an index kept in step agrees with one loaded afresh."""
@@ -244,56 +211,38 @@ class Index:
         steps = np.diff(turns, prepend=0)
         self.column("place")[:] = np.where(steps > 1, REACH + 1, steps).cumsum()
 
-    def _describe(self, start: int, entries: list[Entry]) -> None:
-        lengths = []
-        for slot, entry in enumerate(entries, start):
-            found = terms(entry.text)
-            lengths.append(len(found))
-            self.text_terms.add(slot, found)
-            self._labels.add(slot, _labels(entry))
-            for key, value in (entry.metadata or {}).items():
-                self.metadata.setdefault(key, Postings()).add(slot, [canonical(value)])
-            if entry.context or entry.rewrite:
-                self.context_terms.add(slot, terms(entry.beside))
-        self.speakers.update(entry.speaker for entry in entries if entry.speaker and not entry.archived)
-        self._text_bytes += sum(len(entry.text) for entry in entries)
-        said = [entry.said_at[:10] for entry in entries]
-        periods = [entry.period or (day, day) for entry, day in zip(entries, said, strict=True)]
-        days = np.array(periods, "datetime64[D]").astype(np.int32)
-        values = {
-            "alive": True,
-            "pinned": [entry.pinned for entry in entries],
-            "archived": [entry.archived for entry in entries],
-            "expiry": [entry.expiry for entry in entries],
-            "turn": [entry.turn for entry in entries],
-            "length": lengths,
-            "score": [entry.worth for entry in entries],
-            "said": [entry.said.timestamp() for entry in entries],
-            "dated": [entry.period is not None for entry in entries],
-            "said_day": np.array(said, "datetime64[D]").astype(np.int32),
-            "first_day": days[:, 0],
-            "last_day": days[:, 1],
-        }
-        for name, column in values.items():
-            self._columns[name][start : start + len(entries)] = column
+    def _describe(self, start: int, rows: list[Row]) -> None:
+        end = start + len(rows)
+        memories: list[Fields] = json.loads(f"[{','.join(row.details for row in rows)}]")
+        self._stored[start:end] = [row[:3] for row in rows]
+        self._text_bytes += sum(len(row.text) + len(row.details) for row in rows)
+        self._columns["length"][start:end] = self.text_terms.add_texts(start, (row.text for row in rows))
+        for name, column in columns_of(memories).items():
+            self._columns[name][start:end] = column
+        for slot, fields in enumerate(memories, start):
+            self._labels.add(slot, labels_of(fields))
+            if "context" in fields or "rewrite" in fields:
+                self.context_terms.add(slot, terms(f"{fields.get('context', '')} {fields.get('rewrite', '')}"))
+            if "speaker" in fields and "archived" not in fields:
+                self.speakers[fields["speaker"]] += 1
+            if "metadata" in fields:
+                for key, value in fields["metadata"].items():
+                    self.metadata.setdefault(key, Postings()).add(slot, [canonical(value)])
 
     def _grow(self, capacity: int, dimensions: int) -> None:
-        def grown(old: NDArray[Any], *shape: int) -> NDArray[Any]:
-            new = np.zeros((capacity, *shape), old.dtype)
-            if self.size:
-                new[: self.size] = old[: self.size]
-            return new
-
-        self._vectors = grown(self._vectors, dimensions)
-        self._columns = {name: grown(column) for name, column in self._columns.items()}
+        self.vectors.reserve(capacity, dimensions)
+        for name, old in self._columns.items():
+            self._columns[name] = np.zeros(capacity, old.dtype)
+            self._columns[name][: self.size] = old[: self.size]
 
     def _compact(self) -> None:
-        slots = self.live_slots()
-        entries, vectors, strengths = (
-            [self.entry(s) for s in slots],
-            self.vectors[slots],
-            self.column("strength")[slots],
-        )
+        rows = [Row(*self._row(s), self.vectors.packed(s), self.strength(s)) for s in self.live_slots().tolist()]
         self._clear()
-        if entries:
-            self._append(entries, vectors, strengths)
+        self._append(rows)
+
+
+def _order(row: Row) -> tuple[int, int]:
+    """Its turn and part, which `Entry.to_row` writes ahead of any text that could look like them."""
+    found = _TURN.search(row.details)
+    assert found
+    return int(found[1]), int(found[2] or 0)

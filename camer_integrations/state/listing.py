@@ -6,8 +6,9 @@ from datetime import datetime
 import numpy as np
 
 from camer_integrations.errors import NotFoundError
+from camer_integrations.state.columns import label
 from camer_integrations.state.entries import is_timed
-from camer_integrations.state.index import Index, Slots, label
+from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.where import Condition, matching
 
 

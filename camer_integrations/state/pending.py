@@ -14,8 +14,10 @@ from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.keywords import is_common
 from camer_integrations.records import Memory
 from camer_integrations.settings import Settings
+from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
-from camer_integrations.state.index import Index, label
+from camer_integrations.state.index import Index
+from camer_integrations.state.vectors import highest
 from camer_integrations.state.weights import STRENGTH, Floats, Mask, fresh, long_term_after, renewed, weights_at
 from camer_integrations.stores.contract import Batch, Strength
 
@@ -58,11 +60,12 @@ class PendingChanges:
 
     def like(self, vector: Vectors, wanted: list[str], attribute: str | None, count: int) -> list[str]:
         """The ids of the memories nearest to the vector, counting shared terms and a shared attribute as near."""
-        closeness = self.index.cosines(vector)
+        closeness = self.index.vectors.estimates(vector)
         for slots in (*map(self.index.holders, wanted), self.index.labelled(label("attribute", attribute))):
             closeness[slots] += 0.3
         slots = np.flatnonzero(self._untouched & ~self.index.column("archived"))
-        best = slots[np.argsort(-closeness[slots])[:count]].tolist()
+        slots = slots[highest(closeness[slots], count)]
+        best = slots[np.argsort(-closeness[slots], kind="stable")[:count]].tolist()
         written = sorted(self.written.values(), key=lambda stored: -float(stored.vector @ vector))[:count]
         return [*(self.index.entry(slot).id for slot in best), *(stored.entry.id for stored in written)]
 
@@ -198,7 +201,7 @@ class PendingChanges:
         return Batch(self.state.to_json(), rows, deleted=self._deleted, digests=self.digests, handled=self.handled)
 
     def _stored(self, slot: int) -> Stored:
-        return Stored(self.index.entry(slot), self.index.vectors[slot], self.index.strength(slot))
+        return Stored(self.index.entry(slot), self.index.vectors.one(slot), self.index.strength(slot))
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._untouched)) + len(self.written)

@@ -9,7 +9,8 @@ import numpy as np
 
 from camer_integrations import inputs
 from camer_integrations.errors import InputError
-from camer_integrations.state.index import Index, canonical
+from camer_integrations.state.columns import canonical
+from camer_integrations.state.index import Index
 from camer_integrations.state.postings import Postings
 from camer_integrations.state.weights import Mask
 

@@ -34,11 +34,11 @@ def open_store(target: object) -> Store:
         raise InputError(f"store must be {_CHOICES}, not {type(target).__name__}.")
     if not target.strip() or _NOT_IN_A_PATH.search(target):
         raise InputError(f"store is empty, or holds a NUL character or a lone surrogate. Give {_CHOICES}.")
-    scheme, is_url, _ = target.partition("://")
-    if is_url and scheme in ("postgresql", "postgres"):
+    scheme, is_url, address = target.partition("://")
+    if is_url and scheme.partition("+")[0] in ("postgresql", "postgres"):  # SQLAlchemy's URLs name a driver
         with needs_extra("postgres"):
             from camer_integrations.stores.postgres import PostgresStore
-        return PostgresStore(target)
+        return PostgresStore(f"postgresql://{address}")
     if is_url:
         raise InputError(f"Unknown kind of store '{scheme}://'. Give {_CHOICES}.")
     if _MISTYPED_URL.search(target):

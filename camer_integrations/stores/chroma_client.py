@@ -1,5 +1,6 @@
 """Open a Chroma client, and keep other processes out of a local folder."""
 
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,8 @@ def open_client(target: Any, resources: ExitStack) -> Any:
             _claim(Path(settings.persist_directory).resolve(), resources)
         return target
     settings, address = Settings(anonymized_telemetry=False), target.removeprefix("chroma://")
-    if address.startswith(("/", "./", "../", "~")):
-        folder = Path(address).expanduser().resolve()
+    if path := folder_in(address):
+        folder = Path(path).expanduser().resolve()
         folder.mkdir(mode=0o700, exist_ok=True)  # memories are personal data
         _claim(folder, resources)
         client: Any = chromadb.PersistentClient(folder, settings)
@@ -32,6 +33,13 @@ def open_client(target: Any, resources: ExitStack) -> Any:
         client = chromadb.HttpClient(host, port, settings=settings)
     resources.callback(client.close)
     return client
+
+
+def folder_in(address: str) -> str | None:
+    """As in a file URL, a Windows drive may have a slash before it."""
+    if drive := re.match(r"/?([A-Za-z]:[/\\].*)", address):
+        return drive[1]
+    return address if address.startswith(("/", "./", "../", "~")) else None
 
 
 def _host_and_port(url: str) -> tuple[str, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from camer_integrations.errors import StoreError
 
@@ -120,3 +120,8 @@ def check_version(version: int, where: str) -> None:
 
 def chunks(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
     return (list(items[start : start + size]) for start in range(0, len(items), size))
+
+
+def row_of(columns: Sequence[Any]) -> Row:
+    """From an id, a text, details, a vector and the five numbers of a strength."""
+    return Row._make((*columns[:4], Strength._make(columns[4:9])))

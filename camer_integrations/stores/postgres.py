@@ -11,7 +11,7 @@ from typing import Any
 from psycopg import Cursor
 
 from camer_integrations.errors import StoreError
-from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, Row, Strength, check_version, chunks
+from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, check_version, chunks, row_of
 from camer_integrations.stores.postgres_server import LOCK_SECONDS, Connection, Server
 
 _ROWS_PER_STATEMENT = 1000
@@ -233,7 +233,7 @@ def _changes(answer: Cursor[tuple[Any, ...]]) -> tuple[Changes, Commits]:
     if not found:
         return Changes(None), {}
     _, epoch, state, _, _, _, counter, _, _, commits, live_ids = next(row for row in found if row[0] is None)
-    rows = [Row(row[0], row[1], row[2], row[3], Strength(*row[4:9])) for row in found if row[0] is not None]
+    rows = [row_of(row) for row in found if row[0] is not None]
     return Changes(Revision(epoch, counter), state, rows, live_ids), json.loads(commits)
 
 
@@ -244,7 +244,7 @@ def _apply(connection: Connection, user_id: str, revision: Revision, commits: Co
     if batch.deleted:
         for table in ("camer_memories", "camer_contents"):
             query = f"DELETE FROM {table} WHERE user_id = %s AND id = ANY(%b::text[])"
-            connection.execute(query, (user_id, batch.deleted), prepare=False)
+            connection.execute(query, (user_id, batch.deleted))
     for rows in chunks(batch.rows, _ROWS_PER_STATEMENT):
         ids, texts, details, vectors, _ = map(list, zip(*rows, strict=True))
         connection.execute(_PUT_CONTENTS, (user_id, ids, texts, details, vectors))

@@ -70,7 +70,8 @@ def _parameters(url: str) -> dict[str, Any]:
             "The PostgreSQL URL is malformed. Write it as postgresql://user:password@host:port/database, "
             "with any @, / or % in the password percent-encoded."
         )
-    return _DEFAULTS | given | {"client_encoding": "utf8", "autocommit": True}
+    # A pooler such as PgBouncer may run each transaction on another connection, which lacks any prepared statement.
+    return _DEFAULTS | given | {"client_encoding": "utf8", "autocommit": True, "prepare_threshold": None}
 
 
 def _notice_dead_workers(connection: Connection) -> None:

@@ -11,12 +11,14 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from camer_integrations import forks
 from camer_integrations.errors import StoreError
-from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, Row, Strength, check_version
+from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, check_version, row_of
 
 _APPLICATION_ID = int.from_bytes(b"CAMR")
 _WAIT_SECONDS = 60
 _PAGE_SIZE = 1024
+_OLDEST = (3, 24)  # the first with upserts
 
 # Step n takes a store from format version n to n + 1. Append; never edit a released step.
 _MIGRATIONS = [
@@ -48,7 +50,7 @@ _REMEDIES = {
     sqlite3.SQLITE_NOTADB: "It is not a Camer store; give another path.",
     sqlite3.SQLITE_CORRUPT: "The file is damaged; restore it from a backup.",
     sqlite3.SQLITE_CANTOPEN: "Check that its folder exists and can be written to.",
-    sqlite3.SQLITE_READONLY: "Make the file and its folder writable.",
+    sqlite3.SQLITE_READONLY: "Make the file, its -wal and -shm files and its folder writable, and open it again.",
     sqlite3.SQLITE_FULL: "Free some disk space and try again.",
     sqlite3.SQLITE_IOERR: "Check the disk and its free space, and try again.",
     sqlite3.SQLITE_BUSY: f"Another program has held it locked for {_WAIT_SECONDS} seconds.",
@@ -59,19 +61,44 @@ def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino  # noqa: PTH116 - on every call, and a Path costs more than the call itself
+    except FileNotFoundError:
+        return None
+
+
 class SQLiteStore:
     def __init__(self, path: str) -> None:
-        self._path = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown user
+        if sqlite3.sqlite_version_info < _OLDEST:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}; Camer needs 3.24 or later. Upgrade Python."
+            )
+        self._is_file = path != ":memory:"
+        self._path = os.path.abspath(os.path.expanduser(path)) if self._is_file else path  # noqa: PTH100, PTH111
         self._lock = threading.Lock()
+        self._inodes: dict[str, int] = {}
+        self._is_suspended = self._is_closed = False
+        if self._is_file:
+            self._create_private_file()
         with self._guard():
-            if self._path != ":memory:":
-                self._create_private_file()
-            self._db = sqlite3.connect(self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+            self._connect()
         try:
             self._prepare()
         except BaseException:
             self._db.close()
             raise
+        forks.watch(self)
+
+    def before_fork(self) -> None:
+        """A child must not inherit an open database: SQLite would count on locks that only the parent holds."""
+        self._lock.acquire()
+        if self._is_file and not self._is_closed:
+            self._db.close()
+            self._is_suspended = True
+
+    def after_fork(self) -> None:
+        self._lock.release()
 
     def read(self, user_id: str, since: Revision | None) -> Changes:
         with self._transaction("DEFERRED"):
@@ -127,8 +154,26 @@ class SQLiteStore:
             return next(iter(self._column("SELECT value FROM meta WHERE key = 'embedder'")), None)
 
     def close(self) -> None:
-        with self._guard():
+        with self._lock:
+            self._is_closed, self._is_suspended = True, False
             self._db.close()
+
+    def _connect(self) -> None:
+        self._db = sqlite3.connect(self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        for pragma in (f"page_size = {_PAGE_SIZE}", "secure_delete = ON", "synchronous = FULL", "foreign_keys = ON"):
+            self._db.execute(f"PRAGMA {pragma}")
+
+    def _note_files(self) -> None:
+        self._db.execute("SELECT 1 FROM meta")  # which makes the log
+        self._inodes = {
+            path: inode for path in (self._path, f"{self._path}-wal") if self._is_file and (inode := _inode(path))
+        }
+
+    def _check_files(self, *paths: str) -> None:
+        """SQLite goes on writing to a file that has been deleted, and all of that is lost when it closes."""
+        for path in paths or self._inodes:
+            if _inode(path) != self._inodes.get(path):
+                raise StoreError(f"{path} was deleted or replaced while the store was open. Open the store again.")
 
     def _create_private_file(self) -> None:
         """Memories are personal data, so only the owner may read a new file. SQLite's log inherits the mode."""
@@ -144,14 +189,6 @@ class SQLiteStore:
             raise StoreError(f"Cannot use the store {self._path}. {_REMEDIES[sqlite3.SQLITE_NOTADB]}")
 
     def _prepare(self) -> None:
-        with self._guard():
-            for pragma in (
-                f"page_size = {_PAGE_SIZE}",
-                "secure_delete = ON",
-                "synchronous = FULL",
-                "foreign_keys = ON",
-            ):
-                self._db.execute(f"PRAGMA {pragma}")
         with self._transaction("DEFERRED"):
             version = self._version()
         if version < len(_MIGRATIONS):
@@ -161,8 +198,9 @@ class SQLiteStore:
                         self._db.execute(statement)
                 self._db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 self._db.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
+        self._insist("PRAGMA journal_mode = WAL")
         with self._guard():
-            self._insist("PRAGMA journal_mode = WAL")
+            self._note_files()
 
     def _version(self) -> int:
         application, version, tables = self._db.execute(
@@ -174,31 +212,39 @@ class SQLiteStore:
         return int(version)
 
     def _insist(self, pragma: str) -> bool:
-        """Repeat a pragma that reports contention at once instead of waiting. False if it stayed busy."""
+        """Repeat a pragma while it meets contention. False if it stayed busy. Other calls go on between the tries."""
         deadline = time.monotonic() + _WAIT_SECONDS
         while time.monotonic() < deadline:
-            try:
-                if self._db.execute(pragma).fetchone()[0] != 1:
-                    return True
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY:
-                    raise
+            with self._guard():
+                self._db.execute("PRAGMA busy_timeout = 0")
+                try:
+                    if self._db.execute(pragma).fetchone()[0] != 1:
+                        return True
+                except sqlite3.OperationalError as error:
+                    if _code(error) != sqlite3.SQLITE_BUSY:
+                        raise
+                finally:
+                    self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")
             time.sleep(0.005)
         return False
 
     def _empty_log(self) -> None:
         """The write-ahead log still holds the pages as they were before a deletion."""
-        with self._guard():
-            if not self._insist("PRAGMA wal_checkpoint(TRUNCATE)"):
-                raise StoreError(
-                    f"The change is stored, but deleted text remains in {self._path}-wal while another program "
-                    "reads the store. It goes at the next deletion, or when the store is last closed."
-                )
+        if not self._insist("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise StoreError(
+                f"The change is stored, but deleted text remains in {self._path}-wal while another program "
+                "reads the store. It goes at the next deletion, or when the store is last closed."
+            )
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
         try:
             with self._lock:
+                if self._is_suspended:
+                    self._check_files(self._path)
+                    self._connect()
+                    self._note_files()
+                    self._is_suspended = False
                 yield
         except sqlite3.Error as error:
             remedy = _REMEDIES.get(_code(error), "")
@@ -209,6 +255,7 @@ class SQLiteStore:
         with self._guard(), self._db:
             self._db.execute(f"BEGIN {mode}")
             yield
+            self._check_files()
 
     def _column(self, query: str, *values: str) -> list[str]:
         return [value for (value,) in self._db.execute(query, values)]
@@ -233,14 +280,15 @@ class SQLiteStore:
             FROM memories JOIN contents USING (key) WHERE user_id = ? AND revision > ?""",
             (user_id, known),
         )
-        rows = [Row(row[0], row[1], row[2], row[3], Strength(*row[4:])) for row in found]
+        rows = list(map(row_of, found))
         if 0 < known < last_deletion:
             return Changes(revision, state, rows, self._column("SELECT id FROM memories WHERE user_id = ?", user_id))
         return Changes(revision, state, rows)
 
     def _apply(self, user_id: str, revision: Revision, batch: Batch) -> None:
         self._db.execute(
-            """INSERT INTO users VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET revision = excluded.revision,
+            """INSERT INTO users VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (user_id) DO UPDATE SET revision = excluded.revision,
             last_deletion = max(last_deletion, excluded.last_deletion), state = excluded.state""",
             (user_id, *revision, revision.counter if batch.deleted else 0, batch.state),
         )

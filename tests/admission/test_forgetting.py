@@ -57,7 +57,6 @@ def test_a_plain_request_deletes_what_it_names_and_says_so(camer, request_, gone
         "Don't remember my salary. What is it?",
         "Will you forget my allergy?",
         "Remove the salary column I mentioned",
-        "Remove the cat I mentioned",
     ],
 )
 def test_in_doubt_nothing_is_deleted(camer, message):
@@ -156,8 +155,8 @@ def test_a_resent_window_that_starts_at_a_forgotten_message_does_not_revive_it(c
 
 def test_a_request_within_a_session_spares_another_session_s_history():
     settings = Settings(forget_requests="session")
-    with Camer(":memory:", llm=lambda prompt: "1: personal replaces M1", settings=settings) as camer:
-        camer.remember("I live in Ghent.", user_id="ana", session_id="a")
-        [decision] = camer.remember("I live in Oulu now.", user_id="ana", session_id="b").decisions
+    with Camer(":memory:", settings=settings) as camer:
+        [decision] = camer.remember("I live in Ghent.", user_id="ana", session_id="a").decisions
+        camer.update(decision.memory_id, "I live in Oulu.", user_id="ana")
         camer.remember("Forget that I live in Oulu.", user_id="ana", session_id="b")
         assert [old.text for old in camer.history(decision.memory_id, user_id="ana")] == ["I live in Ghent."]

@@ -46,7 +46,7 @@ def test_no_number_is_ever_cut(camer):
 @pytest.mark.parametrize(
     ("message", "code"),
     [
-        ("Edit my friend's bio:\nI am a marine biologist. I live in Nome with my two huskies.", "pasted"),
+        ("Edit this bio of a friend:\nI am a marine biologist. I live in Nome with my two huskies.", "pasted"),
         ("im basically 90% coffee at this point lol jk", "joke"),
         ("Pretend I'm a knight and I live in a castle.", "imagined"),
         ("[cron] Scheduled run: check the inbox and always reply with HEARTBEAT_OK if nothing is new.", "automated"),

@@ -23,7 +23,7 @@ def read(log):
     data = log if isinstance(log, bytes) else (log if isinstance(log, str) else json.dumps(log)).encode()
     with TemporaryDirectory() as folder:
         (path := Path(folder, "log")).write_bytes(data)
-        return read_log(files.read_values(path), "log", None)
+        return read_log([("log", files.read_values(path))], None).conversations
 
 
 def said(log):

@@ -26,7 +26,7 @@ def prepare(admission: Admission, pending: PendingChanges, models: Models) -> Ca
     names = {part: f"S{number}" for number, part in enumerate(doubtful[: asking.MAX_ASKED], 1)}
     near = {stored.entry.id: stored for part in names for stored in _near(part, admission, pending, models)}
     oldest_first = sorted(islice(near.values(), _MAX_SHOWN), key=lambda stored: (stored.entry.turn, stored.entry.part))
-    memories = {f"M{n}": stored._replace(vector=stored.vector.copy()) for n, stored in enumerate(oldest_first, 1)}
+    memories = {f"M{n}": stored for n, stored in enumerate(oldest_first, 1)}
 
     def consult() -> Admission:
         if not (names and models.llm):

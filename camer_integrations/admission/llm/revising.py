@@ -12,6 +12,7 @@ from camer_integrations.admission.pipeline import Admission, Part
 from camer_integrations.admission.presets import CamerPreset
 from camer_integrations.admission.score import Candidate, Verdict, candidate_of
 from camer_integrations.admission.statements import Antecedent, ForgetRequest, Refusal, Statement, why_not_own
+from camer_integrations.language.imperatives import may_be_meant, may_delete
 from camer_integrations.language.words import words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.labels import KEPT_KINDS, NOT_OWN, REQUESTS_TO_FORGET
@@ -27,7 +28,7 @@ _ON_THE_SUBJECT = 0.2
 
 def may_ask_to_forget(statement: Statement) -> bool:
     is_possible = statement.reading.share(*REQUESTS_TO_FORGET) >= POSSIBLE
-    return is_possible and statement.source.message.role == "user" and requests.is_meant(statement.text)
+    return is_possible and statement.source.message.role == "user" and may_be_meant(statement.text)
 
 
 class Reviser:
@@ -59,7 +60,11 @@ class Reviser:
             and may_ask_to_forget(statement)
             and _plain(item.words) in _plain(statement.text)
         ):
-            return self._request(part, statement, named) if is_quoted and named else part
+            return (
+                self._request(part, statement, named)
+                if is_quoted and named and may_delete(statement.text, statement.source.message.content)
+                else part
+            )
         if isinstance(part, ForgetRequest) or (isinstance(part, Refusal) and part.code not in NOT_OWN):
             return part
         if item.sort == "private" and is_quoted and self._is_asked_to_forget(statement):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from statistics import median
 
 import numpy as np
-import onnxruntime
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 
 from camer_integrations.errors import ModelError
+from camer_integrations.models.onnx_runtime import onnxruntime
 from camer_integrations.stores.contract import chunks
 
 Call = Callable[[str], object]
@@ -34,7 +34,6 @@ class Floor:
     """Shares no code with Camer's embedder, so that tuning that one cannot move the floor."""
 
     def __init__(self) -> None:
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores free between runs
         self._session = onnxruntime.InferenceSession(_fetch("onnx/model.onnx"), options, ["CPUExecutionProvider"])

@@ -13,7 +13,7 @@ from camer_integrations.inputs import MAX_NAME, MAX_TEXT, UNSTORABLE
 _TIME_KEYS = ("at", "timestamp", "created_at", "create_time", "created", "sent_at", "datetime", "ts", "date", "time")
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "bot", "model"), "assistant"),
+    **dict.fromkeys(("assistant", "ai", "bot", "chatbot", "model"), "assistant"),
     **dict.fromkeys(("system", "developer", "tool", "function"), None),
 }
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription", "voice_note")
@@ -35,6 +35,9 @@ class Fields:
 
     def __contains__(self, key: str) -> bool:
         return _folded(key) in self._values
+
+    def with_values(self, **values: object) -> "Fields":
+        return Fields(self._values | values, self.place, self._date_order)
 
     def fault(self, complaint: str) -> InputError:
         return InputError(f"{self.place}: {complaint}")
@@ -85,7 +88,7 @@ class Fields:
     def _text_of(self, part: object) -> str:
         if isinstance(part, dict):
             fields = self.inner(part)
-            kind = fields.name("type", "content_type")
+            kind = fields.name("type", "content_type", "block_type")
             if kind is None and "text" not in fields:
                 raise self.fault(f"a content part needs a 'type' or a 'text', and {part!r:.40} has neither.")
             part = fields.get("text") if kind is None or kind.lower() in _TEXT_PARTS else None

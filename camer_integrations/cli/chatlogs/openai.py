@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from camer_integrations.cli.chatlogs.conversations import Conversation, Message
 from camer_integrations.cli.chatlogs.fields import Fields
+from camer_integrations.cli.chatlogs.frameworks import as_openai
 
 _CONVERSATION_KEYS = ("conversation_id", "session_id", "thread_id", "chat_id")
 _TOOL_ITEMS = ("_call", "_call_output", "reasoning")  # the Responses API lists these among messages, with no role
@@ -22,7 +23,7 @@ def grouped(records: list[Fields]) -> list[Conversation]:
 
 
 def _messages(records: list[Fields]) -> list[Message]:
-    return [message for record in records if (message := _message(record))]
+    return [message for record in records if (message := _message(as_openai(record)))]
 
 
 def _message(record: Fields) -> Message | None:

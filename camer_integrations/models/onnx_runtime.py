@@ -1,0 +1,30 @@
+"""ONNX Runtime, with its telemetry off unless the user has chosen otherwise, and the files that it runs."""
+
+import os
+from pathlib import Path
+
+from camer_integrations.errors import ModelError
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import: without it, a device id is written
+import onnxruntime
+
+__all__ = ["fetch", "onnxruntime"]
+
+if os.environ["ORT_DISABLE_TELEMETRY"] != "0":
+    onnxruntime.disable_telemetry_events()
+
+
+def fetch(repository: str, revision: str, filename: str, remedy: str = "") -> Path:
+    import huggingface_hub
+
+    cached = huggingface_hub.try_to_load_from_cache(repository, filename, revision=revision)
+    if isinstance(cached, str):  # no network once it is here
+        return Path(cached)
+    try:
+        headers = {"user-agent": "camer"}
+        return Path(huggingface_hub.hf_hub_download(repository, filename, revision=revision, headers=headers))
+    except Exception as error:
+        raise ModelError(
+            f"Cannot download {filename} of {repository} from huggingface.co ({type(error).__name__}). "
+            f"Check the connection{remedy}."
+        ) from error

@@ -1,0 +1,85 @@
+"""What search needs of each memory, as arrays and labels. It reads the stored fields, so that no `Entry` is made."""
+
+import json
+import math
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from camer_integrations.state.weights import STRENGTH
+
+Fields = dict[str, Any]
+
+COLUMNS: dict[str, Any] = {
+    "alive": np.bool_,
+    "pinned": np.bool_,
+    "archived": np.bool_,
+    "expiry": np.float64,
+    "turn": np.int64,
+    "place": np.intp,  # `turn` with every gap made just wider than REACH, so that it can index an array
+    "length": np.float32,
+    "score": np.float64,
+    "said": np.float64,
+    "dated": np.bool_,
+    "said_day": np.int32,
+    "first_day": np.int32,
+    "last_day": np.int32,
+    "strength": STRENGTH,
+}
+
+
+def label(field: str, value: object) -> str:
+    return f"{field}={value}"
+
+
+def canonical(value: object) -> str:
+    """As JSON in which 1.0 equals 1, as it does in Python."""
+    plain = json.loads(json.dumps(value), parse_float=lambda s: int(f) if (f := float(s)).is_integer() else f)
+    return json.dumps(plain, sort_keys=True)
+
+
+def labels_of(fields: Fields) -> Iterator[str]:
+    yield label("kind", fields.get("kind", "fact"))
+    for name in ("speaker", "attribute"):
+        if name in fields:
+            yield label(name, fields[name])
+    for source in fields.get("source_ids", ()):
+        yield label("source", source)
+    for memory_id in fields.get("updates", ()):
+        yield label("updates", memory_id)
+    if "history" in fields:
+        yield label("has", "history")
+    if "expires_at" in fields:
+        yield label("has", "expiry")
+    if "archived" in fields:
+        yield label("archived", fields.get("role", "user"))
+
+
+def columns_of(memories: list[Fields]) -> dict[str, Any]:
+    moments = {said: datetime.fromisoformat(said).timestamp() for said in {fields["said_at"] for fields in memories}}
+    said_days = _days([fields["said_at"][:10] for fields in memories])
+    dated = np.array(["period" in fields for fields in memories])
+    first_days, last_days = said_days.copy(), said_days.copy()
+    first_days[dated], last_days[dated] = _days([f["period"] for f in memories if "period" in f]).reshape(-1, 2).T
+    return {
+        "alive": True,
+        "pinned": ["pinned" in fields for fields in memories],
+        "archived": ["archived" in fields for fields in memories],
+        "expiry": [
+            datetime.fromisoformat(fields["expires_at"]).timestamp() if "expires_at" in fields else math.inf
+            for fields in memories
+        ],
+        "turn": [fields["turn"] for fields in memories],
+        "score": [fields.get("score", 1.0) for fields in memories],
+        "said": [moments[fields["said_at"]] for fields in memories],
+        "dated": dated,
+        "said_day": said_days,
+        "first_day": first_days,
+        "last_day": last_days,
+    }
+
+
+def _days(dates: list[Any]) -> Any:
+    return np.array(dates, "datetime64[D]").astype(np.int32)
