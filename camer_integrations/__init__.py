@@ -5,18 +5,25 @@ from camer_integrations.errors import CamerError, InputError, MissingExtraError,
 from camer_integrations.models.openai import OpenAIChat, OpenAIEmbeddings
 from camer_integrations.policy import Policy
 from camer_integrations.policy_fitting import fit_policy
+from camer_integrations.protocols import LLM, Embedder, KeywordExtractor, Reranker
 from camer_integrations.records import Added, Decision, Factors, Hit, Memory, Recalled, Remembered, Usage
 from camer_integrations.retention.learned import LearnedDecay
 from camer_integrations.settings import Settings
+from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Store, Strength
 
 __all__ = [
+    "LLM",
     "Added",
+    "Batch",
     "Camer",
     "CamerError",
+    "Changes",
     "Decision",
+    "Embedder",
     "Factors",
     "Hit",
     "InputError",
+    "KeywordExtractor",
     "LearnedDecay",
     "Memory",
     "MissingExtraError",
@@ -27,8 +34,13 @@ __all__ = [
     "Policy",
     "Recalled",
     "Remembered",
+    "Reranker",
+    "Revision",
+    "Row",
     "Settings",
+    "Store",
     "StoreError",
+    "Strength",
     "Usage",
     "fit_policy",
 ]

@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime, timedelta
 
 START = datetime(2025, 3, 5, 12, tzinfo=UTC)  # a Wednesday
@@ -46,3 +47,12 @@ def chat(camer, *messages, user_id="ana", at=START, **options):
 
 def codes(decisions):
     return [decision.code for decision in decisions]
+
+
+def item(sort="fact", link="new", to=(), words="", use=9):
+    return {"is": sort, "use": use, "link": link, "to": list(to), "words": words}
+
+
+def reply(*items):
+    """An LLM's reply, with an item for each sentence in turn."""
+    return json.dumps({"items": [{"s": f"S{number}", **fields} for number, fields in enumerate(items, 1)]})

@@ -90,6 +90,7 @@ def listed(memories: Iterable[tuple[Memory, str | None]]) -> str:
         {
             "id": memory.id,
             "date": memory.said_at.date().isoformat(),
+            "standing_instruction": memory.kind == "instruction",
             "shared_by": scope,
             "speaker": memory.speaker,
             "archived_words_of": memory.archived and memory.role,

@@ -1,25 +1,22 @@
 """Read dialogues in the format of LoCoMo (Maharana et al. 2024)."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from camer_integrations import inputs
+from camer_integrations.bench.files import field, read_json, typed
 from camer_integrations.bench.memoised import USER
 from camer_integrations.engine import Camer
 from camer_integrations.errors import InputError
 from camer_integrations.policy_fitting import CONTEXT_TURNS
 from camer_integrations.records import Decision
 
-Kind = TypeVar("Kind")
-
 _TURN_LENGTH = timedelta(seconds=30)  # the format dates only sessions
 _ADVERSARIAL = 5
-_JSON_NAMES = {dict: "an object", list: "a list", str: "a string", int: "a whole number"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,15 +69,13 @@ class Dialogue:
 
 
 def read_dialogues(path: Path, max_turns: int | None = None) -> list[Dialogue]:
+    return dialogues_in(read_json(path), path, max_turns)
+
+
+def dialogues_in(samples: object, path: Path, max_turns: int | None) -> list[Dialogue]:
     """With `max_turns`, each is cut there, and loses the questions that need later turns."""
     try:
-        samples = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON: {error}. Pass a file such as LoCoMo's locomo10.json.") from error
-    try:
-        listed = _typed(samples, list, "its content")
+        listed = typed(samples, list, "its content")
         dialogues = [_dialogue(sample, f"dialogue {number}", max_turns) for number, sample in enumerate(listed, 1)]
     except InputError as error:
         raise InputError(f"{path} is not in LoCoMo's format: {error}") from error
@@ -100,22 +95,9 @@ def summary(dialogues: list[Dialogue]) -> dict[str, int]:
     }
 
 
-def _typed(value: object, kind: type[Kind], what: str) -> Kind:
-    if not isinstance(value, kind):
-        raise InputError(f"{what} must be {_JSON_NAMES[kind]}, not {json.dumps(value):.40}.")
-    return value
-
-
-def _field(record: object, key: str, kind: type[Kind], where: str, default: Kind | None = None) -> Kind:
-    value = _typed(record, dict, where).get(key)
-    if value is None and default is None:
-        raise InputError(f"{where} has no {key!r}.")
-    return _typed(default if value is None else value, kind, f"{key!r} of {where}")
-
-
 def _dialogue(sample: object, where: str, max_turns: int | None) -> Dialogue:
     turns: dict[str, Turn] = {}
-    for turn in _turns(_field(sample, "conversation", dict, where), where):
+    for turn in _turns(field(sample, "conversation", dict, where), where):
         if turns.setdefault(turn.id, turn) is not turn:
             raise InputError(f"{where} has two turns with the 'dia_id' {turn.id!r}.")
     if not turns:
@@ -123,31 +105,31 @@ def _dialogue(sample: object, where: str, max_turns: int | None) -> Dialogue:
     kept = set(list(turns)[:max_turns])
     cited: set[str] = set()
     questions, stray = [], 0
-    for number, record in enumerate(_field(sample, "qa", list, where), 1):
+    for number, record in enumerate(field(sample, "qa", list, where), 1):
         place = f"question {number} of {where}"
-        citations = _citations(_field(record, "evidence", list, place), turns, place)
-        question = Question(_field(record, "question", str, place), frozenset(citations & turns.keys()))
+        citations = _citations(field(record, "evidence", list, place), turns, place)
+        question = Question(field(record, "question", str, place), frozenset(citations & turns.keys()))
         stray += len(citations - question.evidence)
         cited |= question.evidence & kept
-        is_answerable = _field(record, "category", int, place, default=0) != _ADVERSARIAL
+        is_answerable = field(record, "category", int, place, default=0) != _ADVERSARIAL
         if is_answerable and question.evidence and question.evidence <= kept:
             questions.append(question)
-    name = inputs.text(_field(sample, "sample_id", str, where, default=where), f"'sample_id' of {where}")
+    name = inputs.text(field(sample, "sample_id", str, where, default=where), f"'sample_id' of {where}")
     return Dialogue(name, list(turns.values())[:max_turns], questions, frozenset(cited), stray)
 
 
 def _turns(conversation: dict[str, Any], where: str) -> Iterator[Turn]:
     sessions = [key for key in conversation if re.fullmatch(r"session_\d{1,9}", key)]
     for session in sorted(sessions, key=lambda key: int(key.removeprefix("session_"))):
-        start = _start(_field(conversation, f"{session}_date_time", str, where), f"{session} of {where}")
-        for i, record in enumerate(_field(conversation, session, list, where)):
+        start = _start(field(conversation, f"{session}_date_time", str, where), f"{session} of {where}")
+        for i, record in enumerate(field(conversation, session, list, where)):
             place = f"turn {i + 1} of {session} of {where}"
             turn_id, speaker = (
-                inputs.name(_field(record, key, str, place).strip(), f"{key!r} of {place}")
+                inputs.name(field(record, key, str, place).strip(), f"{key!r} of {place}")
                 for key in ("dia_id", "speaker")
             )
-            caption = _field(record, "blip_caption", str, place, default="")
-            text = _field(record, "text", str, place) + (f" [photo: {caption}]" if caption else "")
+            caption = field(record, "blip_caption", str, place, default="")
+            text = field(record, "text", str, place) + (f" [photo: {caption}]" if caption else "")
             yield Turn(turn_id, speaker, inputs.text(text, f"'text' of {place}"), session, start + i * _TURN_LENGTH)
 
 
@@ -162,7 +144,7 @@ def _start(stamp: str, where: str) -> datetime:
 def _citations(evidence: list[Any], turn_ids: Collection[str], where: str) -> set[str]:
     """LoCoMo has some that are joined or misspelt: "D8:6; D9:17", "D:11:26"."""
     found = set()
-    for citation in (_typed(item, str, f"the evidence of {where}").strip() for item in evidence):
+    for citation in (typed(item, str, f"the evidence of {where}").strip() for item in evidence):
         if citation in turn_ids:
             found.add(citation)
         else:

@@ -2,7 +2,7 @@
 
 import click
 
-from camer_integrations.cli import asking, backups, importing, managing, report
+from camer_integrations.cli import asking, backups, importing, managing, report, serving
 from camer_integrations.cli.bench import bench
 from camer_integrations.cli.failures import OneLineErrors
 from camer_integrations.cli.options import embedder_option, json_option, store_option, user_option
@@ -41,6 +41,8 @@ for _command in (
     backups.load,
     importing.import_log,
     report.report,
+    serving.ui,
+    serving.mcp,
     bench,
 ):
     main.add_command(_command)

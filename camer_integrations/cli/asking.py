@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from camer_integrations import Decision, Memory, Policy, Recalled
-from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option
+from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option, shared_option
 from camer_integrations.cli.terminal import fields_of, print_json, print_line, print_outcome, print_table, wording
 
 
@@ -17,11 +17,6 @@ def _not_blank(_: click.Context, __: click.Parameter, value: str) -> str:
 
 _limit_option = click.option(
     "-k", "--limit", type=click.IntRange(1), default=5, show_default=True, metavar="N", help="The most hits to show."
-)
-
-
-_shared_option = click.option(
-    "--shared", multiple=True, metavar="ID", help="Search this id's memories too, such as a team's. Repeatable."
 )
 
 
@@ -54,7 +49,7 @@ def remember(options: Options, text: str, as_is: bool) -> None:
 @click.command()
 @click.argument("query", callback=_not_blank)
 @_limit_option
-@_shared_option
+@shared_option
 @embedder_option
 @for_a_user
 def search(options: Options, query: str, limit: int, shared: tuple[str, ...]) -> None:
@@ -75,7 +70,7 @@ def search(options: Options, query: str, limit: int, shared: tuple[str, ...]) ->
 @click.option("--query", "as_query", is_flag=True, help="Only explain TEXT as a query.")
 @click.option("--text", "as_text", is_flag=True, help="Only explain TEXT as something to remember.")
 @_limit_option
-@_shared_option
+@shared_option
 @llm_option
 @embedder_option
 @for_a_user

@@ -21,7 +21,7 @@ _seeds = partial(click.option, "--seeds", type=click.IntRange(1, 1000), show_def
 
 @click.group()
 def bench() -> None:
-    """Reproduce the papers' experiments, and measure speed."""
+    """Measure recall and speed, and reproduce the papers' experiments."""
 
 
 @bench.command()
@@ -56,18 +56,38 @@ def admission(file: Path, llm: str | None, turns: int | None, seed: int, out: Pa
 @bench.command()
 @_file
 @_turns
+@click.option("--pool", type=click.IntRange(1), help="LongMemEval: join this many questions' chats into one history.")
+@click.option("--sample", is_flag=True, help="LongMemEval: only the 97 questions of the README, in two histories.")
 @_seeds(default=3)
 @_seed
 @_out
-def recall(file: Path, turns: int | None, seeds: int, seed: int, out: Path | None) -> None:
-    """Measure evidence recall, prompt tokens and eviction on FILE, which holds dialogues in LoCoMo's format."""
-    from camer_integrations.bench.locomo import read_dialogues
+def recall(
+    file: Path, turns: int | None, pool: int | None, sample: bool, seeds: int, seed: int, out: Path | None
+) -> None:
+    """Measure evidence recall and prompt tokens beside plain searches. FILE is LongMemEval's or LoCoMo's."""
+    from camer_integrations.bench import files, locomo
+    from camer_integrations.bench.histories import longmemeval
 
-    dialogues = read_dialogues(file, turns)
+    content = files.read_json(file)
+    if longmemeval.is_longmemeval(content):
+        if turns or (pool and sample):
+            raise click.UsageError("For LongMemEval, give --pool or --sample, and no --turns.")
+        _recall_of_histories(longmemeval.histories_in(content, file, pool or 1, sample=sample), out)
+        return
+    dialogues = locomo.dialogues_in(content, file, turns)
+    if pool or sample:
+        raise click.UsageError("--pool and --sample are for LongMemEval's files.")
     _prepare(out)
     from camer_integrations.bench.recall import experiment, report
 
     _deliver("recall", experiment.run(dialogues, range(seed, seed + seeds)), report, out)
+
+
+def _recall_of_histories(histories: list[Any], out: Path | None) -> None:
+    _prepare(out, "bench", ("matplotlib", "scipy"))
+    from camer_integrations.bench.histories import experiment, report
+
+    _deliver("recall", experiment.run(histories), report, out)
 
 
 @bench.command()
@@ -77,17 +97,26 @@ def recall(file: Path, turns: int | None, seeds: int, seed: int, out: Path | Non
     envvar="CAMER_BENCH_POSTGRES",
     help="Measure PostgreSQL too, in a schema that is dropped afterwards. [env: CAMER_BENCH_POSTGRES]",
 )
+@click.option(
+    "--pooler",
+    metavar="URL",
+    envvar="CAMER_BENCH_POOLER",
+    help="Measure many users on this PostgreSQL database, as behind PgBouncer. It must hold no Camer store, and needs "
+    "7 GB. [env: CAMER_BENCH_POOLER]",
+)
 @click.option("--scale", type=click.FloatRange(0.001, 1), default=1.0, help="Multiply every size, for a quick trial.")
 @_seed
 @_out
-def speed(postgres: str | None, scale: float, seed: int, out: Path | None) -> None:
+def speed(postgres: str | None, pooler: str | None, scale: float, seed: int, out: Path | None) -> None:
     """Measure time and memory on each store, beside Chroma, LangGraph and LlamaIndex."""
     if math.isnan(scale):  # which FloatRange lets through
         raise click.BadParameter("nan is not a number.", param_hint="'--scale'")
-    _prepare(out, "bench,chroma,langchain,llama-index", ("matplotlib", "chromadb", "langgraph", "llama_index.core"))
+    _prepare(
+        out, "bench,chroma,langchain,llama-index", ("matplotlib", "psutil", "chromadb", "langgraph", "llama_index.core")
+    )
     from camer_integrations.bench.speed import experiment, report
 
-    _deliver("speed", experiment.run(postgres, scale, seed), report, out)
+    _deliver("speed", experiment.run(postgres, pooler, scale, seed), report, out)
 
 
 def _prepare(out: Path | None, extras: str = "bench,paper", packages: tuple[str, ...] = _PAPER_PACKAGES) -> None:

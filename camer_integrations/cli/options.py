@@ -70,7 +70,10 @@ def _option(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
 store_option = _option("--store", "PATH|URL", "A SQLite file, or a postgresql:// or chroma:// URL. [env: CAMER_STORE]")
 user_option = _option("--user", "ID", "Whose memories. [env: CAMER_USER]")
 embedder_option = _option("--embedder", "MODEL", "The store's embedder, if not the default. [env: CAMER_EMBEDDER]")
-llm_option = _option("--llm", "openai:MODEL", "Let this LLM rate what is worth keeping. It is sent the text.")
+llm_option = _option("--llm", "openai:MODEL", "Let this LLM review what is kept. It is sent the text.")
+shared_option = click.option(
+    "--shared", multiple=True, metavar="ID", help="Search this id's memories too, such as a team's. Repeatable."
+)
 json_option = click.option("--json", is_flag=True, help="Print JSON.", callback=_keep_json, expose_value=False)
 
 

@@ -17,7 +17,7 @@ class VectorTable:
 
     @property
     def nbytes(self) -> int:
-        return self._coarse.nbytes + len(self._exact) * 4 * self._coarse.shape[1]
+        return self._coarse.nbytes + len(self._exact) * 4 * int(self._coarse.shape[1])
 
     def packed(self, slot: int) -> bytes:
         return self._exact[slot]

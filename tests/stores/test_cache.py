@@ -7,7 +7,7 @@ from camer_integrations.state.cache import IndexCache
 from camer_integrations.state.entries import Entry
 from camer_integrations.stores import open_store
 from camer_integrations.stores.contract import Batch
-from tests.stores.helpers import FRESH
+from camer_integrations.testing.store_steps import FRESH
 
 
 def put(cache, user_id):

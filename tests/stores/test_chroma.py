@@ -9,8 +9,9 @@ from chromadb.api.models.Collection import Collection
 from camer_integrations import StoreError
 from camer_integrations.stores import open_store
 from camer_integrations.stores.contract import Strength
+from camer_integrations.testing.store_steps import commit, row, rows_of
 from tests.services import HOST, free_port
-from tests.stores.helpers import child, commit, row, rows_of
+from tests.stores.helpers import child
 
 WRITES = ("add", "upsert", "update", "delete")
 USED = Strength(0.5, 0.99, 4, 1, 4)

@@ -9,8 +9,9 @@ import pytest
 from camer_integrations import CamerError, StoreError
 from camer_integrations.stores import contract, open_store, postgres_server
 from camer_integrations.stores import postgres as postgres_store
+from camer_integrations.testing.store_steps import at_once, commit, count_up, row, rows_of
 from tests.services import HOST, free_port, sql, wait_until
-from tests.stores.helpers import at_once, child, commit, count_up, row, rows_of
+from tests.stores.helpers import child
 from tests.stores.proxy import Proxy
 
 

@@ -10,7 +10,8 @@ import pytest
 
 from camer_integrations import InputError, StoreError
 from camer_integrations.stores import contract, open_store, sqlite
-from tests.stores.helpers import FRESH, at_once, child, commit, row, rows_of
+from camer_integrations.testing.store_steps import FRESH, at_once, commit, row, rows_of
+from tests.stores.helpers import child
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import pytest
 
 from camer_integrations import NotFoundError, Settings
 from camer_integrations.stores import open_store
-from tests.stores.helpers import at_once, child, rows_of
+from camer_integrations.testing.store_steps import at_once, rows_of
+from tests.stores.helpers import child
 
 BEES, OBOE = "I keep bees in my garden.", "I play the oboe in an orchestra."
 

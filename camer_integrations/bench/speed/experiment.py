@@ -16,19 +16,23 @@ from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.errors import needs_extra
 
 
-def run(postgres: str | None, scale: float, seed: int) -> dict[str, Any]:
+def run(postgres: str | None, pooler: str | None, scale: float, seed: int) -> dict[str, Any]:
     sizes = Sizes().scaled(scale)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="camer-bench-")))
         shared = {"SQLite": str(folder / "memory.db")}
-        if postgres is not None:
+        if postgres is not None or pooler is not None:
             with needs_extra("postgres"):
-                from camer_integrations.bench.speed.schema import throwaway_schema
-            shared["PostgreSQL"] = stack.enter_context(throwaway_schema(postgres))
+                from camer_integrations.bench.speed import fleet, schema
+        if postgres is not None:
+            shared["PostgreSQL"] = stack.enter_context(schema.throwaway_schema(postgres))
+        if pooler is not None:
+            stack.enter_context(schema.throwaway_tables(pooler))
         floor, corpus = Floor(), Corpus(sizes.embedded, seed)
         stores = shared | {"Chroma": f"chroma://{folder / 'chroma'}"}
         steps: dict[str, Callable[[], object]] = {
             "stores": lambda: {name: latency.of_store(url, corpus, floor, sizes, seed) for name, url in stores.items()},
+            "scopes": lambda: latency.of_scopes(str(folder / "scopes.db"), corpus, sizes, seed),
             "rivals": lambda: libraries.measure(folder, corpus, floor, sizes, seed),
             "workers": lambda: {
                 name: processes.rounds_a_second(url, corpus, sizes, seed) for name, url in shared.items()
@@ -37,6 +41,8 @@ def run(postgres: str | None, scale: float, seed: int) -> dict[str, Any]:
             "many users": lambda: processes.many_users(str(folder / "users.db"), corpus, sizes),
             "long messages": lambda: latency.of_long_messages(str(folder / "long.db"), sizes, seed),
         }
+        if pooler is not None:
+            steps["fleet"] = lambda: fleet.measure(pooler, corpus, floor, sizes, seed)
         machine = (
             f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
         )

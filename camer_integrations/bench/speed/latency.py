@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from statistics import median
 from typing import Any
 
 from camer_integrations.bench.speed.corpus import USER, Corpus
@@ -11,6 +12,8 @@ from camer_integrations.bench.speed.floor import Floor, Timing, milliseconds, ti
 from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.engine import Camer
+from camer_integrations.stores.contract import Plan, Revision
+from camer_integrations.stores.sqlite import SQLiteStore
 
 _FIRST_RECALLS = 5
 # The store comes on standard input, since the process list would show a password.
@@ -43,15 +46,45 @@ def of_store(target: str, corpus: Corpus, floor: Floor, sizes: Sizes, seed: int)
     return {"calls": calls, "hits a query": hits, "growth": growth, "cold s": _cold_seconds(target)}
 
 
-def of_long_messages(target: str, sizes: Sizes, seed: int) -> dict[str, dict[int, dict[str, float]]]:
-    """The seconds to remember each message, and then to recall with it as the query."""
-    texts, found = Texts(f"{seed} long"), dict[str, dict[int, dict[str, float]]]()
+def of_scopes(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[str, float]:
+    """The same memories as one user's, and as those of a user and two shared scopes."""
+    texts, third = Texts(f"{seed} scopes"), max(sizes.many // 3, 1)
     with Camer(target) as camer:
+        corpus.fill(camer, USER, 3 * third)
+        for place, user_id in enumerate(("own", "team", "company")):
+            corpus.fill(camer, user_id, third, start=place * third)
+        calls = partial(camer.recall, user_id=USER), partial(camer.recall, user_id="own", shared=["team", "company"])
+        times = [
+            [milliseconds(call, text) for call in calls] for text in [texts.question() for _ in range(sizes.calls)]
+        ]
+    one, three = map(median, zip(*times, strict=True))
+    return {"one ms": one, "three ms": three, "ratio": three / one}
+
+
+class _TimedStore(SQLiteStore):
+    locked_ms = 0.0
+
+    def write(self, user_id: str, since: Revision | None, plan: Plan) -> Revision | None:
+        start = time.perf_counter()
+        revision = super().write(user_id, since, plan)
+        self.locked_ms += 1000 * (time.perf_counter() - start)
+        return revision
+
+
+def of_long_messages(target: str, sizes: Sizes, seed: int) -> dict[str, dict[int, dict[str, float | None]]]:
+    """The seconds to remember each message and then to recall with it, and how long other writers are held up."""
+    texts, store = Texts(f"{seed} long"), _TimedStore(target)
+    found: dict[str, dict[int, dict[str, float | None]]] = {}
+    with Camer(store) as camer:
         for length in (sizes.message, sizes.long_message):
             for shape, text in texts.long_messages(length).items():
                 camer.add(texts.statement(), user_id=USER)  # with no memories, a recall would not read its query
+                store.locked_ms = 0.0
+                seconds = milliseconds(partial(camer.remember, user_id=USER), text) / 1000
+                kept = camer.count(user_id=USER) - 1
                 found.setdefault(shape, {})[length] = {
-                    "remember": milliseconds(partial(camer.remember, user_id=USER), text) / 1000,
+                    "remember": seconds,
+                    "locked ms a statement": store.locked_ms / kept if kept else None,
                     "recall": milliseconds(partial(camer.recall, user_id=USER), text) / 1000,
                 }
                 camer.erase(user_id=USER)

@@ -1,32 +1,31 @@
 """What must be measured in processes of its own: memory, and workers side by side."""
 
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 from threading import Barrier
 from typing import Any
 
 from camer_integrations.bench.speed.corpus import USER, Corpus
 from camer_integrations.bench.speed.floor import Floor, milliseconds
+from camer_integrations.bench.speed.memory_use import peak_megabytes
 from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.engine import Camer
+from camer_integrations.retrieval import relevance
 from camer_integrations.settings import Settings
 from camer_integrations.stores.contract import chunks
 
 WORKERS = (1, 2, 4)
 MEMORIES_A_USER = 5
-_SPAWN = get_context("spawn")  # a fork would bring this process's memory along
+SPAWN = get_context("spawn")  # a fork would bring this process's memory along
 
 
 def huge_user(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[str, float]:
     with Camer(target) as camer:
         corpus.fill(camer, USER, sizes.huge)
-    with ProcessPoolExecutor(1, _SPAWN) as process:
+    with ProcessPoolExecutor(1, SPAWN) as process:
         return process.submit(_serve_huge_user, target, sizes, seed).result()
 
 
@@ -35,7 +34,7 @@ def many_users(target: str, corpus: Corpus, sizes: Sizes) -> dict[int, float]:
     with Camer(target, settings=Settings(cache_bytes=0)) as camer:
         for number in range(sizes.users):
             corpus.fill(camer, f"user {number}", MEMORIES_A_USER, start=number * MEMORIES_A_USER)
-    with ProcessPoolExecutor(1, _SPAWN) as process:
+    with ProcessPoolExecutor(1, SPAWN) as process:
         return process.submit(_serve_many_users, target, sizes).result()
 
 
@@ -46,7 +45,7 @@ def rounds_a_second(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dic
         for user_id in users:
             corpus.fill(camer, user_id, sizes.few)
     # The manager closes first, which frees the workers that wait for one that has failed.
-    with ProcessPoolExecutor(len(users), _SPAWN) as processes, _SPAWN.Manager() as manager:
+    with ProcessPoolExecutor(len(users), SPAWN) as processes, SPAWN.Manager() as manager:
         for count in WORKERS:
             work = partial(_work, target, manager.Barrier(count), sizes.rounds, f"{seed} {count}")
             jobs = [processes.submit(work, user_id) for user_id in users[:count]]
@@ -61,8 +60,21 @@ def _serve_huge_user(target: str, sizes: Sizes, seed: int) -> dict[str, Any]:
         recall = partial(camer.recall, user_id=USER)
         camer.recall(texts.question(), user_id="nobody")  # loads the models
         first_ms, *_ = [milliseconds(recall, question) for question in questions[: sizes.calls]]
-        peak = _peak_megabytes()  # before the floor's own model is loaded
-        return Floor().beside(recall, questions[sizes.calls :]) | {"first recall s": first_ms / 1000, "peak MB": peak}
+        peak = peak_megabytes()  # before the floor's own model is loaded
+        timed = Floor().beside(recall, questions[sizes.calls :])
+        same = _share_as_exact(camer, questions, sizes.huge)
+    return timed | {"first recall s": first_ms / 1000, "peak MB": peak, "same top ten": same}
+
+
+def _share_as_exact(camer: Camer, questions: list[str], size: int) -> float:
+    """Beside a search that scores every memory exactly. It leaves this process searching so."""
+
+    def top_tens() -> list[list[str]]:
+        return [[hit.memory.id for hit in camer.search(text, user_id=USER, k=10).hits] for text in questions]
+
+    quick = top_tens()
+    relevance.RESCORED = size
+    return sum(own == exact for own, exact in zip(quick, top_tens(), strict=True)) / len(questions)
 
 
 def _serve_many_users(target: str, sizes: Sizes) -> dict[int, float]:
@@ -71,7 +83,7 @@ def _serve_many_users(target: str, sizes: Sizes) -> dict[int, float]:
         for numbers in chunks(range(sizes.users), max(sizes.users // 20, 1)):
             for number in numbers:
                 camer.recall("Where do I live?", user_id=f"user {number}")
-            peaks[numbers[-1] + 1] = _peak_megabytes()
+            peaks[numbers[-1] + 1] = peak_megabytes()
     return peaks
 
 
@@ -85,9 +97,3 @@ def _work(target: str, start: Barrier, rounds: int, seed: str, user_id: str) -> 
         for question in questions:
             camer.recall(question, user_id=user_id)
         return time.perf_counter() - began
-
-
-def _peak_megabytes() -> float:
-    if sys.platform == "linux":  # where getrusage() also counts the parent's peak
-        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

@@ -29,6 +29,8 @@ def show(results: dict[str, Any]) -> None:
     if "PostgreSQL" not in stores:
         output.note("Give --postgres URL to measure PostgreSQL too.\n")
 
+    output.note(f"A recall over three scopes takes {results['scopes']['ratio']:.2f}× one over a single user.\n")
+
     rows = [[name, _shown(timed)] for name, timed in results["rivals"].items()]
     output.table("Other libraries, with the same memories and embedder", ["", "search"], rows)
     if "LangGraph InMemoryStore" in results["rivals"]:
@@ -40,8 +42,9 @@ def show(results: dict[str, Any]) -> None:
     rows = [[name, *(f"{rate:.0f}" for rate in rates.values())] for name, rates in results["workers"].items()]
     output.table(f"Rounds a second by workers, at {sizes.few:,} memories", ["", *map(str, WORKERS)], rows)
 
-    row = ["SQLite", _shown(huge), f"{huge['first recall s']:.1f} s", f"{huge['peak MB']:.0f} MB"]
-    output.table(f"One user with {sizes.huge:,} memories", ["", "recall", "first recall", "peak memory"], [row])
+    row = [_shown(huge), f"{huge['first recall s']:.1f} s", f"{huge['peak MB']:.0f} MB", f"{huge['same top ten']:.1%}"]
+    heads = ["recall", "first recall", "peak memory", "top ten as in an exact search"]
+    output.table(f"One user with {sizes.huge:,} memories", ["", *heads], [["SQLite", *row]])
 
     peaks = list(results["many users"].items())
     peaks = [peaks[(len(peaks) - 1) * tenths // 10] for tenths in (1, 2, 5, 10)]
@@ -51,11 +54,42 @@ def show(results: dict[str, Any]) -> None:
         [["SQLite", *(f"{peak:.0f} MB" for _, peak in peaks)]],
     )
 
-    columns = [(verb, length) for verb in ("remember", "recall") for length in (sizes.message, sizes.long_message)]
-    output.table(
-        "Seconds for one long message",
-        ["", *(f"{verb}, {length / 1000:,g} kB" for verb, length in columns)],
-        [[shape, *(of[length][verb] for verb, length in columns)] for shape, of in results["long messages"].items()],
+    _show_long_messages(results["long messages"], sizes)
+    if "fleet" in results:
+        _show_fleet(results["fleet"], sizes)
+    else:
+        output.note("Give --pooler URL to measure many users on PostgreSQL.")
+
+
+def _show_long_messages(shapes: dict[str, Any], sizes: Sizes) -> None:
+    short, long = sizes.message, sizes.long_message
+    columns = [(verb, length) for verb in ("remember", "recall") for length in (short, long)]
+    heads = [f"{verb}, {length / 1000:,g} kB" for verb, length in columns]
+    rows = [
+        [
+            shape,
+            *(of[length][verb] for verb, length in columns),
+            f"{of[long]['remember'] / of[short]['remember']:.1f}×",
+            of[long]["locked ms a statement"],
+        ]
+        for shape, of in shapes.items()
+    ]
+    output.table("Seconds for one long message", ["", *heads, "growth", "ms locked a statement"], rows)
+
+
+def _show_fleet(fleet: dict[str, Any], sizes: Sizes) -> None:
+    calls = fleet["calls"]
+    output.records(
+        f"{sizes.users:,} users on PostgreSQL, a tenth of them in the caches. A turn is a recall and a remember",
+        {
+            name: {part: _shown({"ms": ms, "x floor": ms / fleet["floor ms"]}) for part, ms in of.items()}
+            for name, of in calls.items()
+        },
+    )
+    output.note(
+        f"A first recall takes {calls['first recall']['p50'] / calls['later recall']['p50']:.1f}× a later one. "
+        f"A worker peaks at {fleet['peak MB']:.0f} MB, with a cache of {fleet['cache MB']:.0f} MB. "
+        f"A memory takes {fleet['bytes a memory']:,.0f} bytes in the database."
     )
 
 

@@ -16,6 +16,8 @@ class Sizes(NamedTuple):
     cache_bytes: int = 32 * 2**20
     rounds: int = 300
     """For each worker."""
+    visits: int = 75
+    """For each worker, when there are many users."""
     message: int = 100_000
     long_message: int = 1_000_000
 

@@ -1,0 +1,71 @@
+"""Serve the live page on loopback, to whoever has the token."""
+
+import inspect
+import secrets
+import socket
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from camer_integrations import CamerError, InputError, NotFoundError
+from camer_integrations.cli.page.actions import Actions
+from camer_integrations.cli.page.document import document
+from camer_integrations.cli.terminal import to_json
+
+# The token is in the page's address, and an answer holds personal data.
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_STATUS = {InputError: 400, NotFoundError: 404}
+
+
+def serve(listener: socket.socket, actions: Actions, token: str, user_id: str | None) -> None:
+    page = document({"live": True, "user_id": user_id})
+
+    async def home(request: Request) -> Response:
+        return _refusal(request, request.query_params.get("token", ""), token) or HTMLResponse(page, headers=_HEADERS)
+
+    async def act(request: Request) -> Response:
+        given = request.headers.get("authorization", "").removeprefix("Bearer ")
+        return _refusal(request, given, token) or await _answer(request, actions)
+
+    application = Starlette(routes=[Route("/", home), Route("/api/{action}", act, methods=["POST"])])
+    uvicorn.Server(uvicorn.Config(application, log_level="warning", access_log=False, lifespan="off")).run([listener])
+
+
+def _refusal(request: Request, given: str, token: str) -> Response | None:
+    """`Host` stops a site whose name has been pointed at this machine, and `Origin` any other site's page."""
+    host = request.headers.get("host", "")
+    if host.rsplit(":", 1)[0] not in ("127.0.0.1", "localhost"):
+        return _json({"error": "This page answers only as 127.0.0.1 or localhost."}, 403)
+    if request.headers.get("origin") not in (None, f"http://{host}"):
+        return _json({"error": "Requests from other pages are refused."}, 403)
+    if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+        return _json({"error": "Open the address that 'camer ui' printed, with its token."}, 401)
+    return None
+
+
+async def _answer(request: Request, actions: Actions) -> Response:
+    name = request.path_params["action"]
+    if name.startswith("_") or name not in vars(Actions):
+        return _json({"error": "There is no such action."}, 404)
+    action = getattr(actions, name)
+    try:
+        arguments = inspect.signature(action).bind(**await request.json()).arguments
+    except (TypeError, ValueError) as error:
+        return _json({"error": f"The request is not a JSON object of the action's arguments: {error}"}, 400)
+    try:
+        return await run_in_threadpool(lambda: _json(action(**arguments)))
+    except CamerError as error:
+        return _json({"error": str(error)}, _STATUS.get(type(error), 500))
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(to_json(value), status, _HEADERS, "application/json")
