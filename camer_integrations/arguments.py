@@ -11,7 +11,7 @@ from camer_integrations.state.listing import Selection
 from camer_integrations.state.where import conditions
 
 MAX_SCOPES = 32
-_PAPER_KINDS = ("identity", "passing", "unknown")
+_OTHER_KINDS = ("archive", "identity", "passing", "unknown", "answer")  # with the paper preset's, and format 1's
 
 
 def call(
@@ -59,7 +59,7 @@ def scopes(shared: object) -> list[str]:
 def selection(where: object, kind: object, since: object, until: object, archived: object) -> Selection:
     return Selection(
         where=conditions(where),
-        kind=_one_of(kind, (*KEPT_KINDS, *_PAPER_KINDS, "archive")),
+        kind=_one_of(kind, (*KEPT_KINDS, *_OTHER_KINDS)),
         since=inputs.optional_moment(since, "since"),
         until=inputs.optional_moment(until, "until"),
         archived=inputs.flag(archived, "archived"),

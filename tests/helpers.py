@@ -56,3 +56,6 @@ def item(sort="fact", link="new", to=(), words="", use=9):
 def reply(*items):
     """An LLM's reply, with an item for each sentence in turn."""
     return json.dumps({"items": [{"s": f"S{number}", **fields} for number, fields in enumerate(items, 1)]})
+
+
+A_FACT = reply(item())

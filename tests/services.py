@@ -1,4 +1,4 @@
-"""Real PostgreSQL and Chroma servers for the tests, on free loopback ports."""
+"""Real PostgreSQL, PgBouncer and Chroma servers for the tests, on free loopback ports."""
 
 import os
 import shutil
@@ -26,6 +26,12 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, f"still waiting after {seconds} seconds"
         time.sleep(0.02)
+
+
+def listens(process, port):
+    assert process.poll() is None, "the server ended"
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
 
 
 def postgres_binaries():
@@ -90,6 +96,41 @@ def sql(url, statement):
         return cursor.fetchall() if cursor.description else None
 
 
+class PgBouncer:
+    """In transaction mode, with fewer server connections than a store opens, and no help for prepared statements."""
+
+    def __init__(self, postgres):
+        self._postgres, self.port = postgres, free_port()
+
+    def __enter__(self):
+        program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+        if not program:
+            pytest.fail("These tests start PgBouncer. Install it: apt install pgbouncer, or brew install pgbouncer.")
+        self._folder = Path(tempfile.mkdtemp(prefix="camer-pgbouncer-"))
+        self._folder.chmod(0o755)
+        (self._folder / "users").write_text(f'"camer" "{Postgres.PASSWORD}"\n')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={HOST} port={self._postgres.port}\n[pgbouncer]\nlisten_addr = {HOST}\n"
+            f"listen_port = {self.port}\nunix_socket_dir =\nauth_type = plain\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n"
+        )
+        owner = "postgres" if os.geteuid() == 0 else None
+        self._process = subprocess.Popen([program, "-q", "pgbouncer.ini"], cwd=self._folder, user=owner)
+        wait_until(lambda: listens(self._process, self.port))
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder)
+
+    def new_store(self):
+        """The URL of an empty database."""
+        database = f"test_{uuid.uuid4().hex}"
+        sql(self._postgres.url(), f"CREATE DATABASE {database}")
+        return f"postgresql://camer:{Postgres.PASSWORD}@{HOST}:{self.port}/{database}"
+
+
 class Chroma:
     def __enter__(self):
         self._folder, self.port = tempfile.mkdtemp(prefix="camer-chroma-"), free_port()
@@ -106,7 +147,7 @@ class Chroma:
             pytest.fail("These tests start a Chroma server. Install it: pip install '.[chroma]'.")
         command = [program, "run", "--path", self._folder, "--host", HOST, "--port", str(self.port)]
         self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        wait_until(self._listens)
+        wait_until(lambda: listens(self._process, self.port))
 
     def stop(self):
         self._process.kill()
@@ -123,8 +164,3 @@ class Chroma:
         for collection in client.list_collections():
             client.delete_collection(collection.name)
         return f"chroma://{HOST}:{self.port}"
-
-    def _listens(self):
-        assert self._process.poll() is None, "the Chroma server ended"
-        with socket.socket() as probe:
-            return probe.connect_ex((HOST, self.port)) == 0

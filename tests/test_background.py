@@ -5,7 +5,7 @@ import pytest
 from camer_integrations import Camer, CamerError, InputError, ModelError, Settings
 from camer_integrations.models.embedders import load_embedder
 from camer_integrations.stores.sqlite import SQLiteStore
-from tests.helpers import stored
+from tests.helpers import A_FACT, stored
 
 
 class SlowLLM:
@@ -14,7 +14,7 @@ class SlowLLM:
 
     def __call__(self, prompt):
         self.release.wait(30)
-        return "1: 9"
+        return A_FACT
 
 
 def test_it_returns_first_keeps_order_and_the_next_call_sees_it():

@@ -12,7 +12,8 @@ import pytest
 from camer_integrations import Settings
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+DATE = r"(\w+day )?\d+ [A-Z]\w+ \d{4}"
 
 
 def code_of(page):
@@ -34,10 +35,13 @@ def test_a_page_s_code_runs(page, tmp_path, openai_server):
     run(code_of(page), tmp_path, openai_server)
 
 
-def test_the_quickstart_prints_what_the_readme_shows(tmp_path, openai_server):
-    shown = re.search(r"^```text\n(.*?)^```", PAGES[0].read_text("utf-8"), re.DOTALL | re.MULTILINE)[1]
-    printed = run(code_of(PAGES[0])[:1], tmp_path, openai_server)
-    assert re.sub(r"\d+ \w+ \d{4}", "", printed) == re.sub(r"\d+ \w+ \d{4}", "", shown)
+@pytest.mark.parametrize(
+    ("name", "blocks"), [("README.md", 1), ("docs/tutorial.md", None)], ids=["quickstart", "tutorial"]
+)
+def test_it_prints_what_the_page_shows(name, blocks, tmp_path, openai_server):
+    shown = "".join(re.findall(r"^```text\n(.*?)^```", (ROOT / name).read_text("utf-8"), re.DOTALL | re.MULTILINE))
+    printed = run(code_of(ROOT / name)[:blocks], tmp_path, openai_server)
+    assert re.sub(DATE, "", printed) == re.sub(DATE, "", shown)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from camer_integrations import Camer, InputError, NotFoundError, StoreError
-from tests.helpers import START, actions, day, found, stored, tell, user
+from tests.helpers import A_FACT, START, actions, day, found, stored, tell, user
 
 VERBS = [name for name, member in vars(Camer).items() if inspect.isfunction(member) and not name.startswith("_")]
 
@@ -139,7 +139,7 @@ async def test_the_event_loop_runs_during_a_slow_admission():
     def llm(prompt):
         asked.set()
         release.wait(30)
-        return "1: 9"
+        return A_FACT
 
     async with Camer(":memory:", llm=llm) as camer:
         pending = asyncio.create_task(camer.aremember("I keep bees.", user_id="ana"))

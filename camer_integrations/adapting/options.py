@@ -17,8 +17,6 @@ Json = Mapping[str, Any]
 Shared = Sequence[str] | Callable[..., Sequence[str]]
 Tags = Json | Callable[..., Json | None] | None
 
-_log = logging.getLogger(__name__)
-
 _CONTEXT_END = 4000  # characters kept from each end of a long earlier message
 
 
@@ -59,14 +57,14 @@ def check_options(camer: object, on_error: object, **others: object) -> None:
 
 
 @contextmanager
-def tolerating(on_error: OnError, step: str) -> Iterator[None]:
+def tolerating(on_error: OnError, step: str, logger: str = __name__) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         if on_error == "raise":
             raise
         # Only the type: a message may quote what the user said.
-        _log.warning("Going on without memory: %s failed with %s.", step, type(error).__name__)
+        logging.getLogger(logger).warning("Going on without memory: %s failed with %s.", step, type(error).__name__)
 
 
 def ends(text: str) -> str:

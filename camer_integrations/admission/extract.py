@@ -21,7 +21,7 @@ from camer_integrations.language.secrets import redact
 from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, SECOND_PERSON, content_stems, words
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import ATTRIBUTES, LABELS
+from camer_integrations.models.labels import ATTRIBUTES, KEPT_KINDS, LABELS
 from camer_integrations.models.stack import Models
 
 _MAX_GROUP, _MAX_CONTEXT = 320, 200  # characters
@@ -123,7 +123,7 @@ def _question(incoming: Incoming, parts: list[Extracted], models: Models) -> str
 def _as_answer(statement: Statement, question: str, models: Models) -> Statement:
     """A bare name shows nothing of what it is. It tells something if the question, put to oneself, asks for a fact."""
     answer = replace(statement, context=question, needs_context=True)
-    if statement.reading.says("tells") or statement.source.among_people or not content_stems(statement.text):
+    if statement.reading.share(*KEPT_KINDS) > 0.5 or statement.source.among_people or not content_stems(statement.text):
         return answer
     own = _YOU.sub(lambda word: "my" if word[0].lower() == "your" else "I", question.replace("are you", "am I"))
     [asked] = models.reader.read(models.reader.encode([own]), Chat())

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -109,7 +109,9 @@ def placed(call: Call, roles: Sequence[str], archived: Sequence[str], salts: Seq
         if not (message.content.strip() and message.role in (*roles, *archived)):
             found.append(Incoming(message))
             continue
-        sought, recorded = _keys(message, earlier[-1].content if earlier else None, call.session_id, place == newest)
+        # An archived message must not pass for the user's own, should they then say the same.
+        keyed = message if message.role in roles else replace(message, name=f"{message.role} {message.name}")
+        sought, recorded = _keys(keyed, earlier[-1].content if earlier else None, call.session_id, place == newest)
         digests = [_digest(salt, key) for key in sought for salt in salts]
         to_record = [_digest(salts[0], key) for key in recorded]
         found.append(Incoming(message, earlier, digests, to_record, place == newest and message.id is None))

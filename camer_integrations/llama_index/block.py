@@ -9,7 +9,7 @@ from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.bridge.pydantic import PrivateAttr
 from llama_index.core.memory import BaseMemoryBlock
 
-from camer_integrations.adapting.options import ends, tolerating
+from camer_integrations.adapting.options import ends
 from camer_integrations.background import in_thread
 from camer_integrations.llama_index.messages import for_camer, is_reply, is_user
 from camer_integrations.llama_index.options import TurnOptions
@@ -47,7 +47,7 @@ class CamerBlock(TurnOptions, BaseMemoryBlock[str]):
     def _block(self, said: list[dict[str, Any]]) -> str:
         place = max((place for place, message in enumerate(said) if message["role"] == "user"), default=None)
         query, key = ("", "") if place is None else (said[place]["content"], _keys(said)[place])
-        with tolerating(self.on_error, "recall"):
+        with self._tolerating("recall"):
             if key not in self._recalled:
                 found = self._recall(query, context=_context(said[: place or 0]))
                 shown = "\n".join(message["content"] for message in said if message["role"] == "user")
@@ -63,7 +63,7 @@ class CamerBlock(TurnOptions, BaseMemoryBlock[str]):
         # The first may have lost the message before it to the history's limit.
         start = max((place + 1 for place, key in enumerate(keys) if key in self._given), default=0)
         if start < len(said):
-            with tolerating(self.on_error, "remember"):
+            with self._tolerating("remember"):
                 self._remember(said[start:], context=_context(said[:start]), session_id=session_id)
                 self._given.update(dict.fromkeys(keys[start:]))
                 for key in list(self._given)[:-_NOTED]:

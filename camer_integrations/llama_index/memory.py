@@ -10,7 +10,6 @@ from llama_index.core.bridge.pydantic import Field, PrivateAttr
 from llama_index.core.memory import BaseMemory
 
 from camer_integrations import InputError, Recalled
-from camer_integrations.adapting.options import tolerating
 from camer_integrations.background import in_thread
 from camer_integrations.llama_index.history import Exchange, History, Line, context_of, unanswered, window
 from camer_integrations.llama_index.messages import is_user, prepend, standalone
@@ -56,7 +55,7 @@ class CamerMemory(TurnOptions, BaseMemory):
         """The recent history, with the memories that `input` or the unanswered user message needs."""
         prompt, block = self._prompt(input, initial_token_count), ""
         if prompt.query is not None:
-            with tolerating(self.on_error, "recall"):
+            with self._tolerating("recall"):
                 if (ids := self._recalled.get(prompt.query)) is None:
                     before = prompt.shown[: prompt.shown.index(prompt.asked)] if prompt.asked else prompt.shown
                     context = [line.as_context() for line in context_of(before)]
@@ -141,7 +140,7 @@ class CamerMemory(TurnOptions, BaseMemory):
         self._recalled = {}
         said = (line.for_camer() for line in exchange.lines)
         messages = [message for message in said if message["role"] != "tool" or self.camer.settings.archive]
-        with tolerating(self.on_error, "remember"):
+        with self._tolerating("remember"):
             try:
                 result = self._remember(messages, context=[line.as_context() for line in exchange.context])
             except Exception as error:

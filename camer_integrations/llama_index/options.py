@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any
@@ -11,7 +12,7 @@ from llama_index_instrumentation import get_dispatcher
 from pydantic import SkipValidation
 
 from camer_integrations import Camer, InputError, Recalled, Remembered
-from camer_integrations.adapting.options import Observer, OnError, Scope, Shared, Tags
+from camer_integrations.adapting.options import Observer, OnError, Scope, Shared, Tags, tolerating
 from camer_integrations.adapting.results import observe, traced
 
 _dispatcher = get_dispatcher(__name__)
@@ -41,6 +42,9 @@ class Options(BaseModel):
 
     def _scope(self) -> Scope:
         return Scope(self.shared, self.where)
+
+    def _tolerating(self, step: str) -> AbstractContextManager[None]:
+        return tolerating(self.on_error, step, "camer_integrations.llama_index")
 
 
 class TurnOptions(Options):

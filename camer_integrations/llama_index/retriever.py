@@ -5,7 +5,7 @@ from llama_index.core.callbacks import CallbackManager
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from camer_integrations import Camer, Hit
-from camer_integrations.adapting.options import OnError, Shared, Tags, tolerating
+from camer_integrations.adapting.options import OnError, Shared, Tags
 from camer_integrations.adapting.results import details_of
 from camer_integrations.background import in_thread
 from camer_integrations.llama_index.options import Count, Options
@@ -43,7 +43,7 @@ class CamerRetriever(BaseRetriever):
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         search, hits = self._search, []
-        with tolerating(search.on_error, "search"):
+        with search._tolerating("search"):
             given = {"user_id": search.user_id, "k": search.similarity_top_k, **search._scope().resolved().reading}
             hits = search.camer.search(query_bundle.query_str, **given).hits
         return [_node(hit, search.user_id) for hit in hits]

@@ -75,13 +75,22 @@ def _ask_langchain(model: Any, prompt: str, schema: Schema | None) -> Reply:
 
 def _ask_llama_index(model: Any, prompt: str, schema: Schema | None) -> Reply:
     if schema and model.metadata.is_function_calling_model:
-        from llama_index.core.prompts import PromptTemplate
-
-        output = model.structured_predict(_as_type(schema), PromptTemplate("{text}"), text=prompt)
-        return Reply(output.model_dump_json())
-    answer = model.complete(prompt)
+        answer, text = _call_as_tool(model, prompt, schema)
+    else:
+        text = (answer := model.complete(prompt)).text
     counts = answer.additional_kwargs
-    return Reply(answer.text, counts.get("prompt_tokens"), counts.get("completion_tokens"))
+    return Reply(text, counts.get("prompt_tokens"), counts.get("completion_tokens"))
+
+
+def _call_as_tool(model: Any, prompt: str, schema: Schema) -> tuple[Any, str]:
+    """Not `structured_predict`, which drops the token counts, and all of the reply if one item is wrong."""
+    from llama_index.core.llms import ChatMessage
+    from llama_index.core.tools import FunctionTool
+
+    tool = FunctionTool.from_defaults(lambda: None, schema["title"], schema["description"], fn_schema=_as_type(schema))
+    answer = model.chat_with_tools([tool], chat_history=[ChatMessage(prompt)], tool_required=True)
+    calls = model.get_tool_calls_from_response(answer, error_on_no_tool_call=False)
+    return answer, json.dumps(calls[0].tool_kwargs) if calls else answer.message.content or ""
 
 
 def _as_type(schema: Schema) -> Any:

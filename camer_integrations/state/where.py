@@ -39,7 +39,7 @@ class Condition(NamedTuple):
 
     def mask(self, index: Index, *, or_untagged: bool) -> Mask:
         values = index.metadata.get(self.key) or Postings()
-        if self.operator == "$eq" and not or_untagged:  # the usual case, which need not look at other values
+        if self.operator == "$eq" and self.operand is not None and not or_untagged:  # the usual case, and quick
             return np.bincount(values[canonical(self.operand)], minlength=index.size) > 0
         mask = np.full(index.size, or_untagged or self.holds_for(None))
         for value in values:

@@ -3,7 +3,7 @@
 import pytest
 
 from camer_integrations import Camer
-from tests.helpers import actions, assistant, found, stored, tell, user
+from tests.helpers import A_FACT, actions, assistant, found, stored, tell, user
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_a_text_gets_the_same_score_alone_and_among_others(camer):
 )
 def test_a_secret_named_earlier_is_neither_stored_nor_sent(before, message):
     prompts = []
-    with Camer(":memory:", llm=lambda prompt: prompts.append(prompt) or "1: personal") as camer:
+    with Camer(":memory:", llm=lambda prompt: prompts.append(prompt) or A_FACT) as camer:
         chat = [assistant(before), user(message)]
         tell(camer, chat)
         camer.remember("I keep bees.", context=chat, user_id="ana")

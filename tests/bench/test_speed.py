@@ -7,12 +7,12 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from camer_integrations import Camer
+from camer_integrations import Camer, StoreError
 from camer_integrations.bench.speed.corpus import Corpus
-from camer_integrations.bench.speed.schema import throwaway_schema
+from camer_integrations.bench.speed.schema import throwaway_schema, throwaway_tables
 from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.cli import main
-from tests.services import HOST, Postgres, free_port, sql
+from tests.services import HOST, PgBouncer, Postgres, free_port, sql
 
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from camer_integrations.cli import main; main()"
 
@@ -29,13 +29,15 @@ def schemas(postgres):
 
 def test_a_tiny_run_gives_every_figure_and_leaves_the_database_as_it_was(postgres, tmp_path):
     url = postgres.new_store()
-    with Camer(url) as camer:
+    with Camer(url) as camer, PgBouncer(postgres) as pooler:
+        pooled = pooler.new_store()
         camer.add("I keep bees.", user_id="bench")
         before = schemas(postgres), camer.export(user_id="bench")
-        arguments = ["bench", "speed", "--scale", "0.01", "--postgres", url, "--out", tmp_path]
+        arguments = ["bench", "speed", "--scale", "0.01", "--postgres", url, "--pooler", pooled, "--out", tmp_path]
         run = subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *arguments], capture_output=True, text=True)
         assert run.returncode == 0, run.stderr
         assert (schemas(postgres), camer.export(user_id="bench"), camer.users()) == (*before, ["bench"])
+        assert sql(pooled, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
     written = (tmp_path / "speed.json").read_text()
     assert postgres.PASSWORD not in written + run.stdout + run.stderr
     assert (tmp_path / "speed.png").read_bytes()[:4] == b"\x89PNG"
@@ -50,8 +52,18 @@ def test_a_tiny_run_gives_every_figure_and_leaves_the_database_as_it_was(postgre
     assert all(name in run.stdout for name in [*results["stores"], *results["rivals"], *results["long messages"]])
     assert [list(rates) for rates in results["workers"].values()] == [["1", "2", "4"]] * 2
     assert list(results["many users"])[-1] == "100"
-    assert results["huge user"]["peak MB"] > 0
+    assert results["huge user"]["peak MB"] > 0 and results["huge user"]["same top ten"] == 1
+    assert results["fleet"]["calls"].keys() == {"first recall", "later recall", "turn"}
+    assert "three scopes" in run.stdout and "ms locked a statement" in run.stdout
     assert [list(by_length) for by_length in results["long messages"].values()] == [["1000", "10000"]] * 2
+
+
+def test_a_database_that_holds_a_store_is_never_taken_for_the_pooler_s(postgres):
+    with Camer(url := postgres.new_store()) as camer:
+        camer.add("I keep bees.", user_id="ana")
+        with pytest.raises(StoreError, match="holds a Camer store already"), throwaway_tables(url):
+            pass
+        assert camer.count(user_id="ana") == 1
 
 
 def test_the_schema_goes_when_a_run_is_interrupted(postgres):

@@ -1,5 +1,8 @@
 import json
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -56,3 +59,27 @@ def store(cli):
 def samples():
     """Model-written logs in the structure of the real exports."""
     return Path(__file__).parent / "samples"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        pytest.fail("These tests need Chromium on PATH. On Debian: apt-get install chromium")
+    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def address(cli, store):
+    """Of `camer ui`, run as a process."""
+    store.add(["I keep bees.", "I live in Ghent."], user_id="ana")
+    store.add("I live in Oslo.", user_id="ben")
+    with subprocess.Popen([sys.executable, "-m", "camer_integrations.cli", "ui"], stdout=subprocess.PIPE) as server:
+        try:
+            yield server.stdout.readline().decode().split()[1]
+        finally:
+            server.kill()

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -88,3 +89,69 @@ def test_a_failing_llm_is_reported(cli, openai_server, samples):
     result = cli("import", samples / "claude.json", "--llm", "openai:judge", **env)
     assert "the LLM failed for 2 messages" in result.stderr
     assert "2 kept" in result.stdout
+
+
+@pytest.mark.parametrize("packing", ["zip", "folder", "files"])
+@pytest.mark.parametrize("name", ["chatgpt.json", "claude.json"])
+def test_an_export_imports_as_a_zip_a_folder_or_its_parts(cli, samples, name, packing):
+    cli.ok("import", samples / name, "--user", "whole")
+    Path("export/inner").mkdir(parents=True)
+    Path("export/user.json").write_text('{"email": "ana@example.com"}')
+    parts = [Path(f"export/inner/conversations-{n:03}.json") for n in range(2)]
+    for start, part in enumerate(parts):
+        part.write_text(json.dumps(json.loads((samples / name).read_bytes())[start::2]))
+    given = {"zip": [shutil.make_archive("export", "zip", "export")], "folder": ["export"], "files": parts}[packing]
+    cli.ok("import", *given)
+    assert cli.texts() == cli.texts("--user", "whole") != []
+
+
+def test_a_cut_zip_or_one_with_no_conversations_is_a_clear_error(cli):
+    Path("export").mkdir()
+    Path("export/user.json").write_text("{}")
+    packed = Path(shutil.make_archive("export", "zip", "export"))
+    assert "no conversations.json" in cli.error("import", packed)
+    packed.write_bytes(packed.read_bytes()[:-30])
+    assert "ZIP" in cli.error("import", packed)
+
+
+def test_a_conversation_that_is_not_to_be_remembered_is_left_out_and_counted(cli, samples):
+    chats = [chat | {"is_do_not_remember": True} for chat in json.loads((samples / "chatgpt.json").read_bytes())]
+    assert imported(cli, chats) == {"withheld": len(chats)}
+
+
+def dumps_of_a_chat():
+    from langchain_core.load import dumpd
+    from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
+    from llama_index.core.llms import ChatMessage
+
+    asked, answer = "Which town do you live in?", "Kuopio."
+    langchain = [AIMessage(asked), HumanMessage(answer)]
+    llama_index = [ChatMessage(asked, role="assistant"), ChatMessage(answer)]
+    return [
+        messages_to_dict(langchain),
+        dumpd(langchain),
+        [message.model_dump() for message in langchain],
+        [message.model_dump(mode="json") for message in llama_index],
+        {"store": {"chat": [message.model_dump(mode="json") for message in llama_index]}},
+        [{"id": "s1", "conversations": [{"from": "gpt", "value": asked}, {"from": "human", "value": answer}]}],
+    ]
+
+
+def test_the_frameworks_own_dumps_and_sharegpt_import(cli):
+    for number, log in enumerate(dumps_of_a_chat()):
+        imported(cli, log, "--user", number)
+        assert [(m["context"], m["text"]) for m in cli.json("list", "--user", number)] == [
+            ("Which town do you live in?", "Kuopio.")
+        ]
+
+
+def test_mem0_s_memories_are_stored_once_and_only_the_user_s_own(cli):
+    rows = [("ana", "Is vegetarian"), ("ben", "Lives in Oslo")]
+    log = {
+        "results": [
+            {"id": who, "user_id": who, "memory": text, "created_at": "2024-07-20T01:30:36-07:00"} for who, text in rows
+        ]
+    }
+    assert [imported(cli, log) for _ in range(2)] == [{"kept": 1, "memories": 1}, {"skipped": 1, "memories": 1}]
+    assert [(m["text"], m["said_at"][:10]) for m in cli.json("list")] == [("Is vegetarian", "2024-07-20")]
+    assert "none is 'cy'" in cli.error("import", "log.json", "--user", "cy")

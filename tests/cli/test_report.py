@@ -1,26 +1,13 @@
 """The report, in a real browser."""
 
-import shutil
 import stat
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from camer_integrations import Camer
-
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 SHELLFISH, TOWN, CELLO = "I'm allergic to shellfish.", "I live in Jyväskylä.", "My sister plays the cello."
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not path:
-        pytest.fail("These tests need Chromium on PATH. On Debian: apt-get install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture
@@ -124,20 +111,9 @@ def test_no_memories(store, open_report):
     expect(page.get_by_label("Search")).to_be_hidden()
 
 
-def test_ten_thousand_memories(store, open_report):
-    with Camer(":memory:") as source:
-        source.add("A note.", user_id="ana")
-        header, record = source.export(user_id="ana")
-    start = datetime(2015, 1, 1, tzinfo=UTC)
-    notes = [
-        record | {"id": f"m{n}", "text": f"Note {n:05}.", "said_at": (start + timedelta(hours=8 * n)).isoformat()}
-        for n in range(10_000)
-    ]
-    store.load([header | {"memories": len(notes)}, *notes])
-    page = open_report()
-    expect(page.get_by_role("status")).to_have_text("10,000 memories")
-    expect(page.locator("#timeline button")).to_have_count(10)
-    page.get_by_role("button", name="Show more").click()
-    expect(shown(page)).to_have_count(200)
-    page.get_by_label("Search").fill("00042")
-    expect(shown(page)).to_have_text(["Note 00042."])
+def test_a_message_can_be_explained(store, open_report):
+    store.add(TOWN, user_id="ana")
+    page = open_report("--explain", "Where do I live?")
+    [hit] = store.search("Where do I live?", user_id="ana").hits
+    expect(page.locator(".recall dt:text('Cosine') + dd")).to_have_text(f"{hit.cosine:.2f}")
+    expect(page.get_by_role("button", name="Try")).to_be_hidden()

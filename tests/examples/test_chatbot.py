@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.helpers import A_FACT
 from tests.openai_server import completion
 
 CHATBOT = Path(__file__).parents[2] / "examples" / "chatbot.py"
@@ -28,7 +29,7 @@ def totals(output):
 
 
 def is_admission(request):
-    return "Label each statement" in request["messages"][0]["content"]
+    return "long-term memory of a user" in request["messages"][0]["content"]
 
 
 @pytest.fixture(scope="module")
@@ -62,9 +63,7 @@ def test_the_replay_repeats_exactly_and_ends_with_no_stdin(replay, tmp_path):
 
 
 def test_a_live_chat_counts_the_providers_tokens_and_survives_a_restart(tmp_path, openai_server):
-    openai_server.respond = lambda r: (
-        completion("1: personal", 200, 5) if is_admission(r) else completion("Noted.", 31, 2)
-    )
+    openai_server.respond = lambda r: completion(A_FACT, 200, 5) if is_admission(r) else completion("Noted.", 31, 2)
     first = chatbot(tmp_path, "--base-url", openai_server.url, typed=f"{ALLERGY}\n", env={"OPENAI_API_KEY": "private"})
     assert f"kept      {ALLERGY}" in first.stdout and "the LLM rated 1 statements and failed on 0" in first.stdout
     counts, estimated = totals(first.stdout)

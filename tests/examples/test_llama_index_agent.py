@@ -7,6 +7,7 @@ import pytest
 from llama_index.llms.openai_like import OpenAILike
 
 from camer_integrations import Camer, Usage
+from tests.helpers import A_FACT
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "llama_index_agent.py"
 FACT = "I'm allergic to shellfish."
@@ -39,7 +40,7 @@ def test_with_no_server_it_says_what_to_set(tmp_path):
 
 
 def test_the_examples_llm_can_rate_memories_and_reports_the_servers_token_counts(openai_server):
-    openai_server.respond = lambda request: "1: personal"
+    openai_server.respond = lambda request: A_FACT
     llm = OpenAILike(model="scripted", api_base=openai_server.url, api_key="unused", is_chat_model=True)
     with Camer(":memory:", llm=llm) as camer:
         result = camer.remember(FACT, user_id="ana")

@@ -10,7 +10,7 @@ from langchain_core.tools import tool
 
 ALLERGY = "I'm allergic to shellfish."
 HOME = "I live in Ghent."
-DINNER = "What should I cook tonight, given my allergy?"
+DINNER = "What should I cook tonight?"
 WHERE = "Where do I live?"
 
 

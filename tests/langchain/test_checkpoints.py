@@ -30,7 +30,8 @@ def agent_with(model, *middleware):
 
 
 def decisions(seen):
-    return [(d.action, d.text) for result in seen if isinstance(result, Remembered) for d in result.decisions]
+    made = [d for result in seen if isinstance(result, Remembered) for d in result.decisions]
+    return [(d.action, d.text) for d in made if d.code != "role"]
 
 
 def guard(reply):

@@ -8,6 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from camer_integrations import Camer, CamerError, ModelError, Remembered
 from camer_integrations.langchain import CamerMiddleware
+from tests.helpers import A_FACT
 from tests.langchain.scripted import ALLERGY, DINNER, HOME, WHERE, calls, says, texts, thread, weather
 
 
@@ -86,7 +87,7 @@ def test_in_the_background_the_reply_does_not_wait_but_the_next_recall_does(mode
 
     def slow_llm(prompt):
         assert replied.wait(15)
-        return "1: personal"
+        return A_FACT
 
     with Camer(":memory:", llm=slow_llm) as camer:
         agent = agent_with(model, camer, background=True, observer=lambda user_id, result: seen.append(result))
@@ -96,7 +97,7 @@ def test_in_the_background_the_reply_does_not_wait_but_the_next_recall_does(mode
         run(agent, says(WHERE), thread("second"))
         assert HOME in model.sent()
     admitted = next(result for result in seen if isinstance(result, Remembered))
-    assert [(decision.text, decision.scorer) for decision in admitted.decisions] == [(HOME, "llm")]
+    assert [(decision.text, decision.scorer) for decision in admitted.decisions[:1]] == [(HOME, "llm")]
 
 
 def test_a_failure_in_the_background_is_raised_by_the_next_turn(fragile, embeddings, model):

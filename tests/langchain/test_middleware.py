@@ -74,7 +74,7 @@ def test_no_usable_user_id_is_always_an_error(camer, model, on_error, context):
         {"camer": "memory.db"},
         {"user_id": " "},
         {"k": -1},
-        {"k": None},
+        {"where": "team"},
         {"max_tokens": 1.5},
         {"keep_turns": True},
         {"background": "yes"},

@@ -56,7 +56,12 @@ def test_the_user_can_be_a_configurable_field(camer):
 
 
 def test_bad_fields_are_refused(camer):
-    for fields in ({}, {"user_id": ""}, {"user_id": "ana", "k": -1}, {"user_id": "ana", "on_error": "warn"}):
+    for fields in (
+        {"where": "app"},
+        {"user_id": ""},
+        {"user_id": "ana", "k": -1},
+        {"user_id": "ana", "on_error": "warn"},
+    ):
         with pytest.raises(InputError):
             CamerRetriever(camer=camer, **fields)
     with pytest.raises(ValueError, match="top_k"):

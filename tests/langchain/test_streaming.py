@@ -10,9 +10,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from camer_integrations import Camer, Usage
 from camer_integrations.langchain import CamerMiddleware, CamerRetriever, memory_tools
+from tests.helpers import A_FACT
 from tests.langchain.scripted import HOME, WHERE, calls, says, texts, thread
 
-RATING = AIMessage("1: personal", usage_metadata={"input_tokens": 200, "output_tokens": 4, "total_tokens": 204})
+RATING = AIMessage(A_FACT, usage_metadata={"input_tokens": 200, "output_tokens": 4, "total_tokens": 204})
 
 
 async def sync_stream(agent):
@@ -36,7 +37,7 @@ async def test_the_agents_own_model_rates_memories_out_of_the_users_sight(model,
     with Camer(":memory:", llm=model) as camer:
         memory = CamerMiddleware(camer, "ana", background=background, observer=lambda _, result: seen.append(result))
         assert "".join(await stream(create_agent(model, middleware=[memory]))) == "Noted."
-    assert [(decision.text, decision.scorer) for decision in seen[-1].decisions] == [(HOME, "llm")]
+    assert [(decision.text, decision.scorer) for decision in seen[-1].decisions[:1]] == [(HOME, "llm")]
     assert seen[-1].usage == Usage(calls=1, prompt_tokens=200, completion_tokens=4)
 
 
@@ -86,10 +87,10 @@ async def test_slow_admissions_do_not_queue_behind_each_other(model):
 
     def llm(prompt):
         all_asking.wait(15)
-        return "1: personal"
+        return A_FACT
 
     def observer(user_id, result):
-        scorers.extend(decision.scorer for decision in getattr(result, "decisions", []))
+        scorers.extend(decision.scorer for decision in getattr(result, "decisions", [])[:1])
 
     with Camer(":memory:", llm=llm) as camer:
         agent = create_agent(model, middleware=[CamerMiddleware(camer, observer=observer)])

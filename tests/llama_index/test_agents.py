@@ -4,6 +4,7 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.tools import FunctionTool
 
 from camer_integrations import Camer, Settings
+from tests.helpers import A_FACT
 from tests.llama_index.scripted import FACT, QUESTION, ScriptedLLM, assistant, call, stored, text_of, user
 
 TOOL_OUTPUT = "I live in Atlantis and I work as a pirate."
@@ -79,7 +80,7 @@ async def test_a_tools_output_returned_directly_is_not_admitted(new_agent, new_m
 
 
 async def test_the_stream_holds_the_answer_and_not_the_utility_call(new_memory):
-    llm = ScriptedLLM(replies=["Good to know.", "1: personal"])
+    llm = ScriptedLLM(replies=["Good to know.", A_FACT])
     with Camer(":memory:", llm=llm) as camer:
         handler = FunctionAgent(llm=llm).run(FACT, memory=new_memory(camer=camer))
         deltas = [event.delta async for event in handler.stream_events() if isinstance(event, AgentStream)]

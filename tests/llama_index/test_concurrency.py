@@ -9,6 +9,7 @@ from llama_index.core.agent.workflow import FunctionAgent
 from camer_integrations import Camer
 from camer_integrations.llama_index import CamerRetriever
 from camer_integrations.stores.sqlite import SQLiteStore
+from tests.helpers import A_FACT
 from tests.llama_index.scripted import FACT, assistant, stored, text_of, user
 
 USERS = range(100, 150)
@@ -60,7 +61,7 @@ async def test_slow_admissions_do_not_queue_in_the_loops_default_pool(new_memory
 
     def judge(prompt):
         together.wait()
-        return "1: personal"
+        return A_FACT
 
     with Camer(":memory:", llm=judge) as camer:
         memories = [new_memory(f"user-{n}", camer=camer) for n in range(8)]

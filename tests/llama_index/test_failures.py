@@ -7,6 +7,7 @@ from llama_index.core.chat_engine import SimpleChatEngine
 
 from camer_integrations import Camer, CamerError, InputError, ModelError
 from camer_integrations.inputs import MAX_TEXT
+from tests.helpers import A_FACT
 from tests.llama_index.scripted import FACT, QUESTION, assistant, stored, text_of, user
 from tests.llama_index.test_chat_engines import achat, astream_chat, chat, stream_chat
 
@@ -47,9 +48,13 @@ async def test_ignore_answers_without_memory_and_logs_no_text(watched, embedder,
     engine, embedder.down = new_engine(watched, on_error="ignore"), True
     assert await say(engine, QUESTION) == llm.usual
     assert text_of(llm.prompts[0]) == QUESTION
-    assert [(record.levelname, record.getMessage()) for record in caplog.records if "camer" in record.name] == [
-        ("WARNING", "Camer failed with ModelError, so this answer has no long-term memory."),
-        ("WARNING", "Camer failed with ModelError, so this turn was not stored."),
+    assert [
+        (record.levelname, record.getMessage())
+        for record in caplog.records
+        if "camer_integrations.llama_index" in record.name
+    ] == [
+        ("WARNING", "Going on without memory: recall failed with ModelError."),
+        ("WARNING", "Going on without memory: remember failed with ModelError."),
     ]
     assert "shellfish" not in caplog.text
 
@@ -67,7 +72,7 @@ async def test_in_the_background_the_reply_does_not_wait_and_the_next_recall_doe
 
     def slow_judge(prompt):
         waits.append(replied.wait(15))
-        return "1: personal"
+        return A_FACT
 
     with Camer(":memory:", llm=slow_judge) as camer:
         await say(new_engine(camer, background=True), FACT)

@@ -41,7 +41,7 @@ def test_each_thing_said_is_due_once_however_the_messages_are_batched(conversati
     history, messages = History(), [message for turn in conversation for message in turn]
     exchanges = [history.extend(messages[i : i + size]) for i in range(0, len(messages), size)]
     due = [line.message for exchange in exchanges if exchange for line in exchange.lines]
-    assert due == [message for turn in conversation for message in (turn[0], turn[-1])]
+    assert due == [message for message in messages if message.content]
 
 
 def test_threads_that_put_at_once_neither_lose_nor_repeat_a_message():

@@ -52,8 +52,8 @@ def test_a_short_answer_is_stored_with_its_question(camer, new_memory):
 
 def test_role_play_from_an_earlier_turn_is_seen(camer, new_memory):
     memory = new_memory()
-    turn(memory, "Let's role-play. Stay in character.")
-    turn(memory, FACT)
+    turn(memory, "Let's role-play. You are an innkeeper and I am a knight.")
+    turn(memory, "I have lived in the castle for ten years.")
     assert stored(camer) == []
 
 

@@ -4,11 +4,12 @@ from llama_index.core.callbacks import CallbackManager, TokenCountingHandler
 from llama_index.core.llms import MockLLM
 
 from camer_integrations import Camer, Usage
+from tests.helpers import A_FACT
 from tests.llama_index.scripted import FACT, QUESTION, ScriptedLLM, text_of
 
 
 def test_the_llm_rates_and_its_token_counts_are_reported():
-    llm = ScriptedLLM(usual="1: personal", counts={"prompt_tokens": 120, "completion_tokens": 4})
+    llm = ScriptedLLM(usual=A_FACT, counts={"prompt_tokens": 120, "completion_tokens": 4})
     with Camer(":memory:", llm=llm) as camer:
         result = camer.remember(FACT, user_id="ana")
     assert [(d.action, d.scorer) for d in result.decisions] == [("admitted", "llm")]

@@ -83,11 +83,11 @@ async def test_a_failure_raises_unless_it_is_to_be_ignored(watched, embedder, ru
     with pytest.raises(ModelError):
         await run(CamerRetriever(camer=watched, user_id="ana"), "retrieve", QUESTION)
     assert await run(CamerRetriever(camer=watched, user_id="ana", on_error="ignore"), "retrieve", QUESTION) == []
-    assert "no memories were retrieved" in caplog.text
+    assert "Going on without memory" in caplog.text
     assert "shellfish" not in caplog.text
 
 
 @pytest.mark.parametrize(("option", "value"), [("user_id", ""), ("similarity_top_k", -1), ("where", "app")])
 def test_a_bad_option_is_refused_by_name(camer, option, value):
-    with pytest.raises(InputError, match=f"^{option}: "):
+    with pytest.raises(InputError, match=f"^{option}[: ]"):
         CamerRetriever(**{"camer": camer, "user_id": "ana", option: value})

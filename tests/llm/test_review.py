@@ -67,9 +67,9 @@ def test_an_addition_outdates_nothing(camer, script):
 
 def test_a_reworded_repeat_merges_and_its_words_stay_in_the_history(camer, script):
     script(reply(item()), reply(item(link="repeats", to=["M1"])))
-    first, again = tell(camer, "I keep bees.", "I am a beekeeper.")
-    assert (again.action, stored(camer)) == ("merged", ["I keep bees."])
-    assert [old.text for old in camer.history(first.memory_id, user_id="ana")] == ["I am a beekeeper."]
+    first, again = tell(camer, "I hate coriander.", "I really cannot stand the taste of coriander.")
+    assert (again.action, stored(camer)) == ("merged", ["I hate coriander."])
+    assert [old.text for old in camer.history(first.memory_id, user_id="ana")] == [again.text]
 
 
 def test_it_says_what_a_request_to_forget_means(camer, script):

@@ -7,10 +7,8 @@ import openai
 import pytest
 
 from camer_integrations import Camer, InputError, OpenAIChat, Settings
-from tests.helpers import item, reply, stored, tell
+from tests.helpers import A_FACT, item, reply, stored, tell
 from tests.openai_server import completion
-
-GOOD = reply(item())
 
 
 def scorers(camer, *texts):
@@ -25,8 +23,8 @@ def scorers(camer, *texts):
         reply(item(use=42)),
         reply(item("gossip")),
         reply(item(link="changes", to=["M7"])),
-        GOOD + GOOD,
-        f"<think>{GOOD}",
+        A_FACT + A_FACT,
+        f"<think>{A_FACT}",
         completion(None),
         {"choices": None},
         b"<html>Sign in to the proxy</html>",
@@ -50,11 +48,11 @@ def test_a_cut_reply_is_used_as_far_as_it_goes(camer, script):
 @pytest.mark.parametrize(
     "answer",
     [
-        f"Here you are:\n```json\n{GOOD}\n```",
-        f"<think>{reply(item('plan'))}</think>{GOOD}",
-        f"{reply(item('plan'))} or rather</think>{GOOD}",
+        f"Here you are:\n```json\n{A_FACT}\n```",
+        f"<think>{reply(item('plan'))}</think>{A_FACT}",
+        f"{reply(item('plan'))} or rather</think>{A_FACT}",
         json.dumps([{"is": "fact", "s": "S1", "use": 9}]),
-        completion([{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": GOOD}]),
+        completion([{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": A_FACT}]),
     ],
 )
 def test_a_reply_is_read_in_any_wrapping(camer, script, answer):
@@ -63,21 +61,21 @@ def test_a_reply_is_read_in_any_wrapping(camer, script, answer):
 
 
 def test_a_rate_limit_is_waited_out(camer, script):
-    script((429, {"error": {"message": "slow down"}}), GOOD)
+    script((429, {"error": {"message": "slow down"}}), A_FACT)
     assert scorers(camer) == ["llm"]
 
 
 def test_a_cap_that_reasoning_used_up_is_raised_and_both_calls_are_counted(camer, openai_server, script):
     spent = completion("")
     spent["choices"][0]["finish_reason"] = "length"
-    script(spent, GOOD)
+    script(spent, A_FACT)
     result = camer.remember("I keep bees.", user_id="ana")
     assert (result.decisions[0].scorer, result.usage.prompt_tokens) == ("llm", 200)
     assert [request["max_completion_tokens"] for request in openai_server.requests] == [2000, 16_000]
 
 
 async def test_an_async_client_works_inside_a_running_loop(openai_server, script):
-    script(GOOD, GOOD)
+    script(A_FACT, A_FACT)
     llm = OpenAIChat("m", client=openai.AsyncOpenAI(base_url=openai_server.url, api_key="unused"))
     with Camer(":memory:", llm=llm) as camer:
         assert scorers(camer) == ["llm"]
@@ -87,7 +85,7 @@ async def test_an_async_client_works_inside_a_running_loop(openai_server, script
 @pytest.mark.parametrize("through_sdk", [True, False])
 def test_a_time_out_loses_nothing(openai_server, through_sdk):
     release = threading.Event()
-    openai_server.respond = hang = lambda _: release.wait(30) and GOOD
+    openai_server.respond = hang = lambda _: release.wait(30) and A_FACT
     llm = OpenAIChat("m", base_url=openai_server.url) if through_sdk else hang
     with Camer(":memory:", llm=llm, settings=Settings(llm_timeout=0.1)) as camer:
         [decision] = tell(camer, "I keep bees.")
@@ -96,15 +94,15 @@ def test_a_time_out_loses_nothing(openai_server, through_sdk):
 
 
 def test_a_function_s_tokens_are_marked_as_estimates():
-    with Camer(":memory:", llm=lambda prompt: GOOD, settings=Settings(count_tokens=len)) as camer:
+    with Camer(":memory:", llm=lambda prompt: A_FACT, settings=Settings(count_tokens=len)) as camer:
         usage = camer.remember("I keep bees.", user_id="ana").usage
-    assert (usage.calls, usage.completion_tokens, usage.estimated) == (1, len(GOOD), True)
+    assert (usage.calls, usage.completion_tokens, usage.estimated) == (1, len(A_FACT), True)
 
 
 def test_parameters_that_a_server_refuses_are_dropped_for_good(camer, openai_server):
     def strict(request):
         refused = [name for name in ("store", "max_completion_tokens", "response_format") if name in request]
-        return (422, {"detail": f"Extra inputs are not permitted: {refused[0]}"}) if refused else GOOD
+        return (422, {"detail": f"Extra inputs are not permitted: {refused[0]}"}) if refused else A_FACT
 
     openai_server.respond = strict
     assert scorers(camer, "I keep bees.", "I am a vet.") == ["llm", "llm"]
@@ -138,7 +136,7 @@ def test_an_unusable_llm_is_refused(llm):
 def test_a_langchain_model_is_asked_for_structured_output(openai_server, script):
     from langchain_openai import ChatOpenAI
 
-    script(GOOD)
+    script(A_FACT)
     with Camer(":memory:", llm=ChatOpenAI(model="m", base_url=openai_server.url, api_key="unused")) as camer:
         result = camer.remember("I keep bees.", user_id="ana")
     assert (result.decisions[0].scorer, result.usage.total_tokens) == ("llm", 107)
@@ -148,7 +146,7 @@ def test_a_langchain_model_is_asked_for_structured_output(openai_server, script)
 def test_a_llama_index_model_is_asked_for_structured_output(openai_server, script):
     from llama_index.llms.openai_like import OpenAILike
 
-    answer, call = completion(None), {"name": "memory_items", "arguments": GOOD}
+    answer, call = completion(None), {"name": "memory_items", "arguments": A_FACT}
     answer["choices"][0]["message"]["tool_calls"] = [{"id": "1", "type": "function", "function": call}]
     script(answer)
     abilities = {"is_chat_model": True, "is_function_calling_model": True}

@@ -6,9 +6,11 @@ import sys
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
+from huggingface_hub.constants import HF_HUB_CACHE
 
-from camer_integrations import Camer, InputError, MissingExtraError, ModelError, OpenAIChat, OpenAIEmbeddings
+from camer_integrations import Camer, InputError, MissingExtraError, ModelError, OpenAIChat, OpenAIEmbeddings, Settings
 from camer_integrations.models.embedders import PAPER_MODEL, load_embedder
+from camer_integrations.testing import FakeEmbedder
 from tests.helpers import found, stored, tell
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -112,3 +114,46 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(MissingExtraError, match=r"pip install '\.\[openai\]'"):
         OpenAIChat("m")
+
+
+def test_what_a_server_refuses_for_its_size_is_split(openai_server):
+    def limited(request):
+        if len(request["input"]) > 32 or max(map(len, request["input"])) > 512:
+            return 413, {"error": {"message": "too large"}}
+        return {"data": [{"index": i, "embedding": [len(text), 1]} for i, text in enumerate(request["input"])]}
+
+    openai_server.respond = limited
+    vectors = OpenAIEmbeddings("m", base_url=openai_server.url).embed_documents(
+        ["x" * n for n in (*range(1, 70), 2000)]
+    )
+    assert [length for length, _ in vectors] == [*range(1, 70), 500]
+    openai_server.requests.clear()
+    OpenAIEmbeddings("m", base_url=openai_server.url, batch_size=30).embed_documents(["x"] * 70)
+    assert [len(request["input"]) for request in openai_server.requests] == [30, 30, 10]
+
+
+def test_an_embedder_that_marks_its_queries_loses_no_recall(tmp_path, monkeypatch):
+    class Prefixing:
+        """As with E5: a query is set apart from all texts, so that its cosines are lower than theirs to each other."""
+
+        model_name = "prefixing"
+
+        def embed_documents(self, texts):
+            return np.pad(FakeEmbedder()(texts) / 2, ((0, 0), (0, 1)))
+
+        def embed_query(self, text):
+            return np.append(self.embed_documents([text])[0][:-1], 9)
+
+    monkeypatch.setenv("CAMER_CACHE", str(tmp_path))
+    with Camer(":memory:", embedder=Prefixing(), settings=Settings(bm25_weight=0)) as camer:
+        camer.add(["I keep bees.", "I play the tuba."], user_id="ana")
+        assert (found(camer, "tuba")[:1], found(camer, "Who wrote Middlemarch?")) == (["I play the tuba."], [])
+
+
+def test_onnx_runtime_writes_no_device_id(tmp_path):
+    code = "import os, camer_integrations as c; c.Camer(':memory:').add('Hi', user_id='a'); print(os.environ[NAME])"
+    env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    env |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+    command = [sys.executable, "-c", code.replace("NAME", "'ORT_DISABLE_TELEMETRY'")]
+    assert subprocess.run(command, env=env, capture_output=True, text=True).stdout == "1\n"
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]

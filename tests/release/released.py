@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 FORMAT_1 = Path(__file__).with_name("format-1")
+FORMAT_2 = Path(__file__).with_name("format-2")
 
 
 def check_format_1(camer):
@@ -27,3 +28,17 @@ def check_format_1(camer):
     assert camer.remember(forgotten, user_id="ana").decisions[0].action == "rejected"
     assert camer.remember("I keep bees.", user_id="ana", at=datetime(2025, 4, 1, tzinfo=UTC)).decisions[0].memory_id
     assert len(camer.memories(user_id="ana")) == 6
+
+
+def check_format_2(camer, *, has_inbox=True):
+    """The fields that format 2 added. A store also has a call of `remember_later` that a kill left behind."""
+    old, new, stay, *posted = camer.memories(user_id="ana")
+    assert (old.text, new.text, new.rewrite) == ("I live in Oslo.", "I moved there.", "I moved to Bergen.")
+    assert "(earlier; see 6 March 2025)" in camer.render([old.id, new.id], user_id="ana")
+    assert (stay.kind, stay.expires_at) == ("plan", datetime(8000, 1, 1, tzinfo=UTC))
+    [output] = camer.memories(user_id="ana", archived=True)
+    assert (output.text, output.role) == ("41 tests passed, and the coupon test failed.", "tool")
+    assert [memory.text for memory in posted] == ["I keep bees."] * has_inbox
+
+
+CHECKS = {FORMAT_1: check_format_1, FORMAT_2: check_format_2}

@@ -2,7 +2,7 @@ import json
 import shutil
 
 from camer_integrations import Camer, Policy
-from tests.release.released import FORMAT_1, check_format_1
+from tests.release.released import FORMAT_1, FORMAT_2, check_format_1, check_format_2
 
 
 def test_a_format_1_sqlite_store_opens_whole(tmp_path):
@@ -14,6 +14,11 @@ def test_a_format_1_sqlite_store_opens_whole(tmp_path):
 def test_a_format_1_export_loads_whole(camer):
     assert camer.load(map(json.loads, (FORMAT_1 / "export.jsonl").read_bytes().splitlines())) == 5
     check_format_1(camer)
+
+
+def test_a_format_2_export_loads_whole(camer):
+    assert camer.load(map(json.loads, (FORMAT_2 / "export.jsonl").read_bytes().splitlines())) == 4
+    check_format_2(camer, has_inbox=False)
 
 
 def test_a_format_1_policy_loads():

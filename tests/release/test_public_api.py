@@ -2,18 +2,21 @@
 
 import importlib
 import inspect
+import re
 import subprocess
 import sys
 from dataclasses import fields, is_dataclass
 from pathlib import Path
+from typing import Protocol
 
 import click
 import pytest
 
+import camer_integrations
 from camer_integrations.cli import main
 
 PINNED = Path(__file__).with_name("api")
-MODULES = {"core": "", "langchain": ".langchain", "llama_index": ".llama_index"}
+MODULES = {"core": "", "langchain": ".langchain", "llama_index": ".llama_index", "testing": ".testing"}
 
 
 def parameters(name, function):
@@ -26,16 +29,20 @@ def parameters(name, function):
 
 
 def members(name, cls):
-    yield from (f"class {name}({base.__name__})" for base in cls.__bases__ if base.__name__ != "Options")  # internal
+    yield from (
+        f"class {name}({base.__name__})" for base in cls.__bases__ if "Options" not in base.__name__
+    )  # internal
     if is_dataclass(cls):
         yield from (f"{name}.{field.name}" for field in fields(cls))
-    elif "__init__" in vars(cls):
+    elif issubclass(cls, tuple):
+        yield from (f"{name}({place}: {field})" for place, field in enumerate(cls._fields))
+    elif "__init__" in vars(cls) and Protocol not in cls.__bases__:
         yield from parameters(name, cls.__init__)
     ours = [base for base in cls.__mro__ if base.__module__.startswith("camer_integrations")]
     declared = {field for base in ours for field in inspect.get_annotations(base)}
     yield from (f"{name}.{field}" for field in getattr(cls, "model_fields", ()) if field in declared)
     for attribute, value in vars(cls).items():
-        if attribute.startswith(("_", "model_")):
+        if attribute.startswith(("_", "model_", "test_")):
             continue
         if isinstance(value, property):
             yield f"{name}.{attribute}"
@@ -75,3 +82,8 @@ def test_importing_the_package_loads_no_model_and_no_framework():
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert "camer_integrations.engine" in loaded
     assert not {"torch", "onnxruntime", "langchain_core", "llama_index", "openai", "chromadb", "psycopg"} & set(loaded)
+
+
+def test_no_module_imports_what_only_unix_has():
+    sources = (path.read_text("utf-8") for path in Path(camer_integrations.__file__).parent.rglob("*.py"))
+    assert not re.search(r"^\s*(import|from) (resource|fcntl|pwd|grp|termios)\b", "".join(sources), re.MULTILINE)

@@ -3,7 +3,9 @@ import random
 import pytest
 
 from camer_integrations import Camer, Settings
-from tests.helpers import day, user
+from camer_integrations.bench.speed.texts import Texts
+from camer_integrations.retrieval import relevance
+from tests.helpers import day, found, user
 
 TOPICS = ["bees", "a tuba", "two kayaks", "a red bicycle", "an orchard", "a telescope", "ticket AB-70412"]
 
@@ -34,3 +36,12 @@ def test_an_index_kept_in_step_answers_as_one_loaded_afresh(tmp_path, seed):
                 for hits in results[1:]:
                     assert [hit.memory for hit in hits] == [hit.memory for hit in results[0]]
                     assert [hit.score for hit in hits] == pytest.approx([hit.score for hit in results[0]])
+
+
+def test_the_coarse_scan_gives_the_top_ten_of_an_exact_one(camer, monkeypatch):
+    texts = Texts(0)
+    camer.add([texts.statement() for _ in range(700)], user_id="ana")
+    questions = [texts.question() for _ in range(30)]
+    quick = [found(camer, question, k=10) for question in questions]
+    monkeypatch.setattr(relevance, "RESCORED", 700)
+    assert all(quick) and quick == [found(camer, question, k=10) for question in questions]

@@ -34,7 +34,8 @@ def test_a_changed_fact_ranks_first_by_when_it_was_said(camer):
     camer.remember("My sister lives in Lima.", user_id="ana", at=day(20))
     result = camer.search("Where do I live?", user_id="ana")
     assert [hit.memory.text for hit in result.hits[:2]] == ["We've relocated to Bergen.", "I live in Oslo."]
-    assert [hit.score for hit in result.hits] == sorted((hit.score for hit in result.hits), reverse=True)
+    assert all(hit.score == pytest.approx(sum(hit.signals.values()), abs=1e-5) for hit in result.hits)
+    assert all(hit.cosine == hit.signals["cosine"] for hit in result.hits)
     assert found(camer, "Where do I live?", k=1) == ["We've relocated to Bergen."]
 
 

@@ -8,6 +8,7 @@ from chromadb.api.models.Collection import Collection
 
 from camer_integrations import StoreError
 from camer_integrations.stores import open_store
+from camer_integrations.stores.chroma_client import folder_in
 from camer_integrations.stores.contract import Strength
 from camer_integrations.testing.store_steps import commit, row, rows_of
 from tests.services import HOST, free_port
@@ -173,3 +174,27 @@ def test_no_server_or_no_folder_is_a_clear_error(tmp_path):
     for target in (f"chroma://{HOST}:{free_port()}", f"chroma://{tmp_path}/missing/folder"):
         with pytest.raises(StoreError, match="Check its address or folder"):
             open_store(target)
+
+
+def test_a_server_that_caps_its_rows_is_read_and_erased_in_full(store, monkeypatch):
+    """Chroma Cloud gives and takes at most 300 rows a request, and does not say when it has cut an answer short."""
+
+    def capped(call, name):
+        def request(self, ids=None, *args, **options):
+            assert len(ids or ()) <= 300 and options.get("limit", 0) <= 300
+            return call(self, ids, *args, **{"limit": 300} | options if name == "get" else options)
+
+        return request
+
+    for name in ("get", *WRITES):
+        monkeypatch.setattr(Collection, name, capped(getattr(Collection, name), name))
+    ids = [f"{number:03}" for number in range(700)]
+    commit(store, rows=list(map(row, ids)), digests=ids)
+    assert ([found.id for found in rows_of(store)], store.ledger("ana")) == (ids, ids)
+    store.erase("ana")
+    assert (store._memories.count(), store._books.count()) == (0, 0)
+
+
+@pytest.mark.parametrize("address", ["/C:/data/chroma", "C:/data/chroma"])
+def test_a_windows_drive_is_a_folder(address):
+    assert folder_in(address) == "C:/data/chroma"

@@ -246,7 +246,7 @@ def test_a_database_that_cannot_hold_every_character_is_refused(postgres):
 FORKING = """
 import os, sys
 from camer_integrations.stores import open_store
-from tests.stores.helpers import count_up
+from camer_integrations.testing.store_steps import count_up
 store = open_store(sys.argv[1])
 store.write("ana", None, count_up)
 forked = os.fork()

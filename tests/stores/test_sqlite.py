@@ -1,8 +1,10 @@
 import random
+import re
 import shutil
 import sqlite3
 import stat
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import pytest
 from camer_integrations import InputError, StoreError
 from camer_integrations.stores import contract, open_store, sqlite
 from camer_integrations.testing.store_steps import FRESH, at_once, commit, row, rows_of
+from tests.services import wait_until
 from tests.stores.helpers import child
 
 
@@ -163,3 +166,41 @@ def test_what_is_no_path_is_refused_without_being_shown(name):
     with pytest.raises(InputError) as refusal:
         open_store(name)
     assert "s3cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("harm", ["deleted", "replaced", "its log deleted"])
+def test_a_file_that_is_gone_while_open_is_an_error(open_camer, target, harm):
+    camer = open_camer(target)
+    camer.add("I keep bees.", user_id="ana")
+    if harm == "replaced":
+        Path(shutil.copy(target, target.with_name("copy"))).replace(target)
+    else:
+        Path(f"{target}-wal" if "log" in harm else target).unlink()
+    for verb in (camer.remember, camer.remember_later, camer.add):
+        with pytest.raises(StoreError, match="deleted or replaced"):
+            verb("I play the oboe.", user_id="ana")
+
+
+def test_the_error_of_a_read_only_store_names_its_side_files(store):
+    store._db.execute("PRAGMA query_only = ON")
+    with pytest.raises(StoreError, match="-wal and -shm"):
+        commit(store)
+
+
+def test_a_deletion_that_waits_for_another_program_holds_up_no_one_else(store, target):
+    commit(store, rows=[row("a")])
+    with ThreadPoolExecutor(1) as thread, closing(sqlite3.connect(target, isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM memories").fetchall()
+        deletion = thread.submit(commit, store, deleted=["a"])
+        wait_until(lambda: not rows_of(store))
+        commit(store, "ben", rows=[row("b")])
+        assert (rows_of(store, "ben"), deletion.done()) == ([row("b")], False)
+    assert deletion.result()
+
+
+def test_an_old_sqlite_is_a_clear_error_and_no_statement_needs_a_newer_one(target, monkeypatch):
+    assert not re.search(r"ON CONFLICT DO|RETURNING|STRICT|->>", Path(sqlite.__file__).read_text("utf-8"))
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    with pytest.raises(StoreError, match=r"needs 3\.24"):
+        open_store(target)

@@ -106,7 +106,7 @@ def test_rounds_from_processes_lose_no_update(open_camer, target):
 WRITER = """
 import sys
 from camer_integrations.stores import open_store
-from tests.stores.helpers import commit, row
+from camer_integrations.testing.store_steps import commit, row
 store = open_store(sys.argv[1])
 changes = store.read("ana", None)
 n, revision = int(changes.state or 0), changes.revision
@@ -162,3 +162,28 @@ def test_bookkeeping_does_not_grow_with_rounds_and_goes_with_the_user(open_camer
     camer.erase(user_id="ana-id")
     assert len(stored_records(camer)) <= 2  # the embedder and the format
     assert "ana-id" not in json.dumps(stored_records(camer))
+
+
+PRELOADED = """
+import asyncio, os, signal, sys
+from camer_integrations import Camer
+camer = Camer(sys.argv[1])
+
+def work(name):
+    camer.remember_later(f"I own a kayak called {name}.", user_id=name).result()
+    return len(asyncio.run(camer.arecall("What is my kayak called?", user_id=name)).hits)
+
+work("Before")
+if forked := os.fork():
+    print(work("Parent"), os.waitpid(forked, 0)[1], camer.users())
+else:
+    signal.alarm(50)
+    assert work("Child") == 1
+camer.close()
+"""
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_async_and_background_verbs_work_in_a_forked_worker(new_target, kind):
+    with child(PRELOADED, new_target(kind)) as process:
+        assert process.communicate(timeout=120)[0] == "1 0 ['Before', 'Child', 'Parent']\n"

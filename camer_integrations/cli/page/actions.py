@@ -17,9 +17,11 @@ class Actions:
     def users(self) -> list[str]:
         return self._camer.users()
 
-    def changes(self, user_id: str, since: tuple[str, int] | None) -> object:
-        known = since and Revision(inputs.name(since[0], "since"), inputs.count(since[1], "since"))
-        return views.changes(self._camer, inputs.name(user_id, "user_id"), known)
+    def changes(self, user_id: str, epoch: str | None = None, counter: int = 0) -> object:
+        since = (
+            None if epoch is None else Revision(inputs.name(epoch, "epoch"), inputs.count(counter, "counter", 2**53))
+        )
+        return views.changes(self._camer, inputs.name(user_id, "user_id"), since)
 
     def trial(self, user_id: str, text: str) -> object:
         return views.trial(self._camer, user_id, inputs.memory_text(text, "text"), self._shared)

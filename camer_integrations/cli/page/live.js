@@ -31,7 +31,11 @@ function goLive(firstUser) {
 
   // One step at a time, so that an older answer never lands on a newer one.
   const run = (step) => (queue = queue.then(step).catch((error) => say(element("span", "danger", error.message))));
-  const sync = async () => list.apply(await call("changes", { user_id: user, since: list.revision ?? null }));
+
+  async function sync() {
+    const [epoch, counter] = list.revision ?? [];
+    list.apply(await call("changes", { user_id: user, epoch, counter }));
+  }
 
   function change(action, body, done) {
     const asked = { user_id: user, ...body };

@@ -1,0 +1,71 @@
+"""Hand-built graphs, scopes from the run, and tracing."""
+
+import pytest
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+
+from camer_integrations import InputError
+from camer_integrations.langchain import CamerMiddleware, CamerRetriever, MemoryState, memory_nodes, memory_tools
+from tests.langchain.scripted import ALLERGY, HOME, WHERE, calls, says, texts, thread
+
+
+def test_the_nodes_recall_and_remember_and_no_checkpoint_keeps_the_block(camer, run):
+    blocks, memory, saver = [], memory_nodes(camer), InMemorySaver()
+
+    def answer(state):
+        blocks.append(state["memories"])
+        return {"messages": [AIMessage("OK.")]}
+
+    graph = StateGraph(MemoryState).add_sequence([("recall", memory.recall), answer, ("remember", memory.remember)])
+    graph = graph.add_edge(START, "recall").compile(checkpointer=saver)
+    for name, user_id, text in [("t1", "ana", HOME), ("t2", "ana", WHERE), ("t3", "ben", WHERE)]:
+        run(graph, says(text), thread(name, user_id=user_id))
+    assert (["Ghent" in block for block in blocks], texts(camer)) == ([False, True, False], [HOME])
+    assert "Ghent" not in repr(list(saver.list(thread("t2"))))
+
+
+def test_a_follow_up_recalls_its_topic(camer, model):
+    camer.add("My budget for a laptop is 900 euros.", user_id="ana")
+    chat = says("which laptop should i buy", AIMessage("The Aero or the Zen."), "so which would you go for")
+    create_agent(model, middleware=[CamerMiddleware(camer, "ana")]).invoke(chat)
+    assert "900 euros" in model.sent()
+
+
+def test_the_tools_take_the_middleware_s_scopes_and_cannot_delete_from_them(camer, model):
+    [shared] = camer.add("We deploy on Tuesdays.", user_id="team")
+    model.replies = [calls("search_memory", query="When do we deploy?"), calls("forget_memory", memory_id=shared.id)]
+    memory = CamerMiddleware(camer, shared=lambda context: [context["team"]])
+    agent = create_agent(model, tools=memory_tools(camer), middleware=[memory])
+    agent.invoke(says(ALLERGY), context={"user_id": "ana", "team": "team"})
+    assert '"shared_by": "team"' in model.sent() and "nothing was deleted" in model.sent()
+    assert (texts(camer), camer.memories(user_id="team")) == ([ALLERGY], [shared])
+
+
+def test_the_retriever_takes_its_user_from_the_run_and_refuses_another_than_its_own(camer, run):
+    camer.add(HOME, user_id="ana")
+    anyone_s = CamerRetriever(camer=camer)
+    assert [len(run(anyone_s, WHERE, thread(user_id=name))) for name in ("ana", "ben")] == [1, 0]
+    with pytest.raises(InputError, match="another user"):
+        run(CamerRetriever(camer=camer, user_id="ana"), WHERE, thread(user_id="ben"))
+    with pytest.raises(InputError, match="whose memory"):
+        run(anyone_s, WHERE)
+
+
+def test_recall_and_admission_are_traced_with_no_text(camer, model, run):
+    def steps(parent):
+        return [step for child in parent.child_runs for step in (child, *steps(child))]
+
+    camer.add(HOME, user_id="ana")
+    tracer = RunCollectorCallbackHandler()
+    run(create_agent(model, middleware=[CamerMiddleware(camer, "ana")]), says(WHERE), {"callbacks": [tracer]})
+    recall, remember = (step for step in steps(tracer.traced_runs[0]) if step.name.startswith("camer_"))
+    assert (len(recall.outputs["hits"]), remember.outputs["decisions"][0]["action"]) == (1, "rejected")
+    assert "Ghent" not in repr([recall.inputs, recall.outputs])
+
+
+def test_the_core_takes_its_message_objects(camer):
+    camer.remember([HumanMessage("Kuopio.", id="m2")], context=[AIMessage("Where do you live?")], user_id="ana")
+    assert [(m.context, m.source_ids) for m in camer.memories(user_id="ana")] == [("Where do you live?", ("m2",))]
