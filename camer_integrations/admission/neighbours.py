@@ -73,7 +73,9 @@ class Neighbourhood:
             if link == "repeats" and relation.repeats >= _POSSIBLE and _may_reword(new, old):
                 return Related(old, [], is_reworded=True)
             may_change = max(relation.changes, reading.share("changes")) >= _POSSIBLE
-            if (link == "changes" and may_change) or (relation.name == "changes" and link != "adds"):
+            # A new diet or diagnosis must not mark an allergy as outdated.
+            is_harmless = old.kind != "health" or not claim.distinct.isdisjoint(known.claim.distinct)
+            if (link == "changes" and may_change) or (relation.name == "changes" and link != "adds" and is_harmless):
                 updates.append(old)
         return Related(None, updates)
 

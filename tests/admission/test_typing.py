@@ -186,3 +186,8 @@ async def test_an_async_twin_runs_a_subclass_s_verb():
     with Shouting(":memory:") as camer:
         await camer.aremember("I keep bees.", user_id="ana")
         assert stored(camer) == ["I keep BEES."]
+
+
+@pytest.mark.parametrize("news", ["went vegetarian last month", "i am diabetic now", "i switched to a keto diet"])
+def test_other_news_never_outdates_a_health_fact(camer, news):
+    assert codes(tell(camer, "im allergic to shellfish btw", news)) == ["new", "new"]

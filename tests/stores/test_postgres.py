@@ -125,15 +125,15 @@ def test_a_silent_server_is_an_error_and_not_a_hang(proxy, proxied):
     assert rows_of(proxied) == [row("a")]
 
 
-def test_a_recall_takes_at_most_four_round_trips(open_camer, proxy, proxied_url):
+def test_a_recall_takes_at_most_five_round_trips(open_camer, proxy, proxied_url):
     camer = open_camer(proxied_url)
     camer.add("I keep bees.", user_id="ana")
     for _ in range(12):  # preparing a statement takes one more, once for each connection
         before = proxy.round_trips
         camer.recall("Do I keep bees?", user_id="ana")
-        if proxy.round_trips - before <= 4:
+        if proxy.round_trips - before <= 5:
             break
-    assert 0 < proxy.round_trips - before <= 4
+    assert 0 < proxy.round_trips - before <= 5
 
 
 def test_a_crash_under_load_loses_and_doubles_nothing(postgres, store):

@@ -30,7 +30,7 @@ function button(label, onClick, className) {
 function gauge(value, label) {
   const fill = element("span", value < 0 && "negative");
   fill.style.width = `${100 * Math.abs(value)}%`;
-  return element("span", "gauge", label, element("span", "track", fill), value.toFixed(2));
+  return element("span", "gauge", label, element("span", "track", fill), element("span", "", value.toFixed(2)));
 }
 
 function definitions(pairs) {
