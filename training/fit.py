@@ -31,7 +31,7 @@ _COST_OF_A_FALSE_YES = {
     "repeats": 5,
     "updates": 0.8,
     "names": 1,  # a stranger's memory that a request does fit counts as false too
-    "needs": 2,
+    "needs": 4,
 }
 
 
@@ -97,12 +97,12 @@ def left_out(
 
 def threshold(verdict: str, scored: Scored) -> float:
     """The one at which the errors cost least."""
-    tried = np.array([*np.arange(0.01, 0.1, 0.01), *np.arange(0.1, 0.96, 0.05)])
+    tried = np.array([*np.arange(0.002, 0.1, 0.002), *np.arange(0.1, 0.96, 0.05)])
     yes = scored.probabilities >= tried[:, None]
     right, wrong = (yes & scored.truth).sum(axis=1), (yes & ~scored.truth).sum(axis=1)
     best, true = int(np.argmax(right - _COST_OF_A_FALSE_YES[verdict] * wrong)), scored.truth.sum()
     precision, recall = right[best] / max(right[best] + wrong[best], 1), right[best] / true
-    print(f"| {verdict} | {true:,} | {tried[best]:.2f} | {precision:.2f} | {recall:.2f} |", flush=True)
+    print(f"| {verdict} | {true:,} | {tried[best]:.3g} | {precision:.2f} | {recall:.2f} |", flush=True)
     return float(tried[best])
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from camer_integrations.models.embedders import Embedder
-from camer_integrations.models.needs import SHARPNESS
+from camer_integrations.models.needs import COSINE_SHARE, SHARPNESS
 from camer_integrations.models.reader import scaled_vectors
 from training.examples import Example, Row
 from training.reading import Scored
@@ -75,11 +75,15 @@ class NeedFitter:
     def scored(self, network: NeedNetwork, rows: Sequence[Row]) -> dict[str, Scored]:
         """Each request's need, against the likeliest of a user's memories for general tasks."""
         requests, needed, _ = self._columns(rows)
+
+        def judged(asked: Tensor, memories: Tensor) -> Tensor:
+            logits: Tensor = network(asked, memories) - (1 - COSINE_SHARE) * SHARPNESS * asked @ memories.T
+            return logits
+
         with torch.no_grad():
-            wrong = [
-                network(task[None], _drawn(self.statements, _MEMORIES)).max() for task in self._tasks[:_TASKS_LEFT_OUT]
-            ]
-            logits = torch.cat([network(requests, needed).diag(), torch.stack(wrong)])
+            tasks = self._tasks[:_TASKS_LEFT_OUT]
+            wrong = [judged(task[None], _drawn(self.statements, _MEMORIES)).max() for task in tasks]
+            logits = torch.cat([judged(requests, needed).diag(), torch.stack(wrong)])
         return {"needs": Scored(logits.sigmoid().numpy(), np.arange(len(logits)) < len(rows))}
 
     def _columns(self, rows: Sequence[Row]) -> list[Tensor]:

@@ -14,7 +14,7 @@ from camer_integrations.models.stack import Models
 
 _PAUSE = re.compile(r"[,;] | [-–—] ")
 # Enough not to store a sentence, which may quote the very thing to forget. To delete, it must be a command too.
-_SUSPECTED = 0.4
+_SUSPECTED, _LIKELY = 0.4, 0.85
 
 
 def recognised(parts: list[Extracted], last_told: Sequence[Antecedent], models: Models) -> list[Extracted]:
@@ -72,9 +72,7 @@ def _request(statement: Statement, last_said: tuple[str, ...], models: Models) -
     source, text, sort = statement.source, statement.text, _sort(statement)
     if sort == "forget-all":
         yield Refusal(source, text, "forget_all")
-    elif not (statement.reading.says("forget") or commands_to_forget(text)) or not may_delete(
-        text, source.message.content
-    ):
+    elif not (_is_meant(statement) and may_delete(text, source.message.content)):
         yield Refusal(source, text, "forget_unclear", statement)
     elif sort == "forget-last":
         yield ForgetRequest(source, text, last_said, statement=statement)
@@ -89,6 +87,13 @@ def _request(statement: Statement, last_said: tuple[str, ...], models: Models) -
         yield ForgetRequest(source, text, last_said, topic, vector, attribute, statement)
         others = (clause for clause in clauses[1:] if asking and not _may_ask(clause.reading))
         yield from (clause for clause in others if clause.reading.says("tells") and _is_news(clause))
+
+
+def _is_meant(request: Statement) -> bool:
+    """A plain command makes up for the reader's doubt, unless more follows, for which it may only clear the way."""
+    is_last = request.source.message.content.rstrip().endswith(request.text)
+    is_likely = is_last or request.reading.share(*REQUESTS_TO_FORGET) >= _LIKELY
+    return request.reading.says("forget") or (is_likely and commands_to_forget(request.text))
 
 
 def _is_news(clause: Statement) -> bool:

@@ -16,6 +16,7 @@ from camer_integrations.models.reader import Reading
 from camer_integrations.models.stack import Models
 
 _FRAMED = 0.65  # less doubt is enough after what may set a frame: a message that told nothing, or a refused sentence
+_ON_A_PASTED_LINE = 0.2  # and less still where a line of its own has begun as pasted text
 _BRIEF, _SURE = 100, 0.9
 _ASIDE = re.compile(r"(?:by the way|btw)\b", re.IGNORECASE)
 _OUT_OF_CHARACTER = re.compile(r"\W*(?:ooc|out of character)\b", re.IGNORECASE)
@@ -36,7 +37,7 @@ def read_sentences(incoming: Incoming, models: Models, *, after_nothing: bool) -
         encoded = models.reader.encode([without_reminder(sentence.text) for sentence in prose])
         new_lines = [place > 0 and own.line > prose[place - 1].line for place, own in enumerate(prose)]
         answers = zip(encoded, models.reader.read(encoded, chat, new_lines), strict=True)
-        is_framed, handed_over = after_nothing, None
+        is_framed, handed_over, pasted_line = after_nothing, None, None
         for sentence in stretch:
             if sentence.refusal:
                 yield Placed(Refusal(incoming, sentence.text, sentence.refusal), sentence.paragraph)
@@ -44,7 +45,9 @@ def read_sentences(incoming: Incoming, models: Models, *, after_nothing: bool) -
             own, reading = next(answers)
             reading = _as_meant(reading, sentence.text, incoming.message.content)
             part: Extracted = (statement := Statement(incoming, sentence.text, own.vector, reading))
-            is_framed = reading.says("not own") or (is_framed and reading.share(*NOT_OWN) >= _FRAMED)
+            least = _ON_A_PASTED_LINE if sentence.line == pasted_line else _FRAMED
+            is_framed = reading.says("not own") or (is_framed and reading.share(*NOT_OWN) >= least)
+            pasted_line = sentence.line if is_framed and sentence.line else None
             if (is_framed or sentence.line == handed_over) and not incoming.among_people:
                 part = Refusal(incoming, sentence.text, why_not_own(reading) if is_framed else "pasted", statement)
                 if ": " in sentence.text and reading.share("task") > 0.3:  # what a colon hands over ends with the line

@@ -52,7 +52,8 @@ def may_delete(sentence: str, message: str) -> bool:
     plain = fold(sentence)
     more = _BARE_WITH_MORE.match(plain)
     is_aside = _FOR_NOW.search(fold(message[:2000])) or (more and not _A_REASON.search(more["rest"]))
-    return may_be_meant(sentence) and not (is_aside or _SUBJECT_DROPPED.search(plain))
+    is_an_echo = plain.startswith("forget") and plain.endswith("?") and not more  # as in "Forget my keys? Never."
+    return may_be_meant(sentence) and not (is_aside or is_an_echo or _SUBJECT_DROPPED.search(plain))
 
 
 def without_reminder(sentence: str) -> str:

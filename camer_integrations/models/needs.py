@@ -10,10 +10,12 @@ from camer_integrations.models.reader import scaled_vectors
 from camer_integrations.models.shipped import Arrays, layer
 
 SHARPNESS = 10.0  # log odds for each unit of cosine
+# Among many memories, one is near any task by chance. On runs left out, half the cosine tells needs apart best.
+COSINE_SHARE = 0.5
 
 
 class Need(NamedTuple):
-    """A memory is probably needed when `cosine + direction @ vector + offset` is above `floor`."""
+    """A memory is probably needed when `COSINE_SHARE * cosine + direction @ vector + offset` is above `floor`."""
 
     direction: Vectors
     offset: float

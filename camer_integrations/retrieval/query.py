@@ -60,7 +60,8 @@ class Query:
     @property
     def personal(self) -> float:
         """From 0 for a task whose answer is the same for anyone, to 1."""
-        tells = self.reading.share(*KEPT_KINDS) * (0 if self.is_passage else 1 if speaks_of_self(self.text) else 0.4)
+        is_pasted = self.is_passage or len(self.text) > 2 * EDGE  # so its "I" is probably someone else
+        tells = self.reading.share(*KEPT_KINDS) * (0 if is_pasted else 1 if speaks_of_self(self.text) else 0.4)
         impersonal = (1 - self.reading.share("advice", "recall")) * (1 - tells)
         asks_of_a_time = self.periods and len(self.terms) <= _FEW_TERMS  # "What is happening in June?"
         return 1.0 if self.speaker or asks_of_a_time else 1 - impersonal * (1 - self.foreignness) ** 2

@@ -9,6 +9,7 @@ import numpy as np
 from camer_integrations.language.claims import about
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.needs import COSINE_SHARE
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
 from camer_integrations.state.columns import label
@@ -22,10 +23,11 @@ _RELATION_BONUS = 0.1
 _HEALTH_BONUS = 0.08
 _WORTH_BONUS = 0.2
 _ARCHIVE_PENALTY = 0.25
+_OF_MANY_PASSAGES = 0.15  # more evidence is needed, since one of them will be near some memory by chance
 RESCORED = 256
 _WIDE_SHARE = 0.7
 _NEED_SCALE = 2.0
-_BRIEF = 300  # characters: in a longer task, the material drowns the request
+_BRIEF = 100  # characters: in a longer task, the material drowns the request
 _NEED_OF_QUESTIONS = 0.35
 _FOREIGN_WORDS = 4  # where the embedder says little, shared words say more
 _DAYS_OF_GRACE = 7  # people tell of a thing some days after it
@@ -67,13 +69,15 @@ def relevance(
     signals["need"][likeliest] = share * needs
     evidence = _total(signals) * index.column("alive")
 
-    floor = settings.general_floor + (settings.personal_floor - settings.general_floor) * personal
+    floor = (
+        settings.general_floor + (settings.personal_floor - settings.general_floor) * personal**2
+    )  # in doubt, stay silent
+    floor += _OF_MANY_PASSAGES * query.is_passage
     # For a general task, a need counts only where its model is sure enough: some memory is always the nearest.
     related = evidence - (1 - personal) * signals["need"] >= floor
     if need and len(query.text) <= _BRIEF:
-        related[likeliest] |= (signals["cosine"][likeliest] + needs >= need.floor) & ~index.column("archived")[
-            likeliest
-        ]
+        is_needed = COSINE_SHARE * signals["cosine"][likeliest] + needs >= need.floor
+        related[likeliest] |= is_needed & ~index.column("archived")[likeliest]
     later = {"neighbours": settings.neighbour_share * _best_nearby(index, evidence)}
     if query.speaker:
         theirs = index.labelled(label("speaker", query.speaker))

@@ -40,8 +40,8 @@ class VectorTable:
         if not size:
             return np.zeros(0, np.float32)
         coarse, scale = _quantised(vector[None])
-        dots = np.empty((size, 1), np.float32)
-        simsimd.cdist(self._coarse[:size], coarse, metric="dot", out=dots)
+        # Never with out=: simsimd 6.5 then drops a reference to None, which in time crashes Python 3.11.
+        dots = np.asarray(simsimd.cdist(self._coarse[:size], coarse, metric="dot", out_dtype="float32"))
         estimates: Vectors = dots[:, 0] * self._scales[:size] * scale
         return estimates
 

@@ -1,4 +1,6 @@
+import gc
 import random
+import sys
 
 import pytest
 
@@ -45,3 +47,17 @@ def test_the_coarse_scan_gives_the_top_ten_of_an_exact_one(camer, monkeypatch):
     quick = [found(camer, question, k=10) for question in questions]
     monkeypatch.setattr(relevance, "RESCORED", 700)
     assert all(quick) and quick == [found(camer, question, k=10) for question in questions]
+
+
+def test_turns_drop_no_reference_to_none(camer):
+    """A C extension that does so crashes a long-lived worker once the count runs out."""
+
+    def turns(count):
+        for _ in range(count):
+            camer.assess("I play the tuba.", user_id="ana")
+            camer.recall("Do I keep bees?", user_id="ana")
+        gc.collect()
+        return sys.getrefcount(None)
+
+    camer.add("I keep bees.", user_id="ana")
+    assert turns(20) - turns(100) < 50

@@ -36,7 +36,7 @@ def test_use_to_is_not_used_to(camer):
 
 @pytest.mark.parametrize(
     ("fact", "request_"),
-    [("I'm sober.", "What wine should I get for dinner tonight?"), ("We use Tailwind.", "Style my signup button.")],
+    [("I'm sober.", "What wine should I get for dinner tonight?"), ("We use Tailwind.", "make this button look nicer")],
 )
 def test_a_request_finds_a_need_that_it_does_not_name(camer, fact, request_):
     camer.add(fact, user_id="ana")
