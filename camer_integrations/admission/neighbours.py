@@ -8,7 +8,7 @@ import numpy as np
 from camer_integrations.admission.ledger import scope_of
 from camer_integrations.admission.presets import Preset
 from camer_integrations.admission.score import Candidate
-from camer_integrations.language.claims import Claim, claim_of, particulars
+from camer_integrations.language.claims import Claim, claim_of, is_of_the_past, particulars
 from camer_integrations.models.comparer import Known
 from camer_integrations.models.stack import Models
 from camer_integrations.state.columns import label
@@ -19,7 +19,7 @@ Neighbours = list[tuple[Entry, float]]
 
 _COUNT, _COMPARED = 8, 5
 RELATED = 0.2  # below this cosine, two texts are not compared
-_POSSIBLE = 0.02
+_POSSIBLE, _TELLS_OF_A_CHANGE = 0.02, 0.2
 _SAME_WORDS = 0.5
 
 
@@ -73,9 +73,8 @@ class Neighbourhood:
             if link == "repeats" and relation.repeats >= _POSSIBLE and _may_reword(new, old):
                 return Related(old, [], is_reworded=True)
             may_change = max(relation.changes, reading.share("changes")) >= _POSSIBLE
-            # A new diet or diagnosis must not mark an allergy as outdated.
-            is_harmless = old.kind != "health" or not claim.distinct.isdisjoint(known.claim.distinct)
-            if (link == "changes" and may_change) or (relation.name == "changes" and link != "adds" and is_harmless):
+            is_change = relation.name == "changes" and link != "adds" and _may_outdate(candidate, old)
+            if is_change or (link == "changes" and may_change):
                 updates.append(old)
         return Related(None, updates)
 
@@ -98,6 +97,16 @@ def may_merge(new: Entry, old: Entry) -> bool:
     """No cosine and no model can make repeats of texts whose claims or dates differ."""
     same_days = list(new.period or ()) == list(old.period or ())
     return same_days and comparable(new, old) and not claim_of(new.wording).conflicts_with(claim_of(old.wording))
+
+
+def _may_outdate(candidate: Candidate, old: Entry) -> bool:
+    """The comparer needs a second witness, or one true fact in twenty would be shown as outdated."""
+    new = candidate.entry
+    if not claim_of(new.wording).distinct.isdisjoint(claim_of(old.wording).distinct):
+        return True
+    if old.kind == "health" or is_of_the_past(new.text[:1000]):  # a new diet ends no allergy
+        return False
+    return new.is_about_the_same_as(old) or candidate.statement.reading.share("changes") >= _TELLS_OF_A_CHANGE
 
 
 def _may_reword(new: Entry, old: Entry) -> bool:

@@ -136,5 +136,5 @@ def _local_utility(candidate: Candidate, index: Index) -> float:
         doubt = (
             1 + 4 * statement.reading.share("task", "advice") if is_anyone_s and candidate.kind != "instruction" else 0
         )
-        log_odds = 0.8 * certainty + 0.3 * detail - doubt + 0.2
+        log_odds = 0.8 * certainty + 0.3 * detail - doubt
     return 1 / (1 + math.exp(-log_odds))

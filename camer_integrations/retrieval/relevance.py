@@ -24,6 +24,8 @@ _HEALTH_BONUS = 0.08
 _WORTH_BONUS = 0.2
 _ARCHIVE_PENALTY = 0.25
 _OF_MANY_PASSAGES = 0.15  # more evidence is needed, since one of them will be near some memory by chance
+_SURELY = 0.95
+_HEALTH = label("kind", "health")
 RESCORED = 256
 _WIDE_SHARE = 0.7
 _NEED_SCALE = 2.0
@@ -69,12 +71,11 @@ def relevance(
     signals["need"][likeliest] = share * needs
     evidence = _total(signals) * index.column("alive")
 
-    floor = (
-        settings.general_floor + (settings.personal_floor - settings.general_floor) * personal**2
-    )  # in doubt, stay silent
-    floor += _OF_MANY_PASSAGES * query.is_passage
     # For a general task, a need counts only where its model is sure enough: some memory is always the nearest.
-    related = evidence - (1 - personal) * signals["need"] >= floor
+    support = evidence - (1 - personal) * signals["need"] - _OF_MANY_PASSAGES * query.is_passage
+    # Where it is in doubt whether the query is personal, stay silent, unless health is at stake.
+    related, health = support >= _floor(min(personal / _SURELY, 1) ** 2, settings), index.labelled(_HEALTH)
+    related[health] |= support[health] >= _floor(personal, settings)
     if need and len(query.text) <= _BRIEF:
         is_needed = COSINE_SHARE * signals["cosine"][likeliest] + needs >= need.floor
         related[likeliest] |= is_needed & ~index.column("archived")[likeliest]
@@ -88,6 +89,10 @@ def relevance(
     return Relevance(signals | later, evidence + _total(later), related)
 
 
+def _floor(personal: float, settings: Settings) -> float:
+    return settings.general_floor + (settings.personal_floor - settings.general_floor) * personal
+
+
 def _total(signals: dict[str, Vectors]) -> Vectors:
     first, *rest = signals.values()
     return sum(rest, first)
@@ -96,7 +101,7 @@ def _total(signals: dict[str, Vectors]) -> Vectors:
 def _bonuses(index: Index, query: Query, calibration: Calibration) -> Iterator[tuple[str, Slots, float]]:
     advice, recall = query.reading.share("advice") * (1 - query.foreignness), query.reading.share("recall")
     concerns_health = advice + recall * calibration.about_health(query.vector)
-    yield "health", index.labelled(label("kind", "health")), _HEALTH_BONUS * concerns_health
+    yield "health", index.labelled(_HEALTH), _HEALTH_BONUS * concerns_health
     yield "health", index.labelled(label("attribute", "diet")), _HEALTH_BONUS * advice
     for term in query.terms:
         if term.startswith("#"):

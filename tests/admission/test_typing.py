@@ -191,3 +191,8 @@ async def test_an_async_twin_runs_a_subclass_s_verb():
 @pytest.mark.parametrize("news", ["went vegetarian last month", "i am diabetic now", "i switched to a keto diet"])
 def test_other_news_never_outdates_a_health_fact(camer, news):
     assert codes(tell(camer, "im allergic to shellfish btw", news)) == ["new", "new"]
+
+
+def test_unrelated_facts_outdate_nothing(camer):
+    facts = ["I like cheese.", "I used to smoke.", "Art is boring to me.", "I like tap dance.", "I enjoy horses."]
+    assert set(codes(tell(camer, *facts))) == {"new"}
