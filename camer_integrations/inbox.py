@@ -10,10 +10,10 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from camer_integrations.admission.ledger import Call, recent_context
+from camer_integrations.admission.ledger import Call, recent_context, without_answered_secrets
 from camer_integrations.background import Backlog
 from camer_integrations.inputs import Message
-from camer_integrations.language.secrets import redact, redact_reply
+from camer_integrations.language.secrets import redact
 from camer_integrations.records import Remembered
 from camer_integrations.stores.contract import Store
 
@@ -58,10 +58,10 @@ def _encoded(call: Call) -> str:
 
 
 def _without_secrets(messages: Sequence[Message]) -> list[Message]:
-    cleaned, before = [], ""
+    cleaned, spoken = [], list[Message]()
     for message in messages:
-        cleaned.append(replace(message, content=redact(redact_reply(before, message.content))))
-        before = message.content if message.is_spoken else before
+        cleaned.append(replace(message, content=redact(without_answered_secrets(message, spoken))))
+        spoken += [message] if message.is_spoken else []
     return cleaned
 
 

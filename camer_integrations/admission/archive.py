@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from camer_integrations.admission import requests
 from camer_integrations.admission.layout import without_echoes
-from camer_integrations.admission.ledger import Call, Incoming
+from camer_integrations.admission.ledger import Call, Incoming, without_answered_secrets
 from camer_integrations.admission.score import dated
-from camer_integrations.language.secrets import MARK, redact, redact_reply
+from camer_integrations.language.secrets import MARK, redact
 from camer_integrations.language.sentences import pieces
 from camer_integrations.language.words import content_stems
 from camer_integrations.models.embedders import Vectors
@@ -33,7 +33,7 @@ def of_reply(incoming: Incoming, call: Call, models: Models) -> list[Chunk]:
     asked = [message.content for message in incoming.earlier if message.role == "user"][-1:]
     if requests.is_among(asked, models):
         return []
-    text = without_echoes(redact(redact_reply(incoming.reply, incoming.message.content)))
+    text = without_echoes(redact(without_answered_secrets(incoming.message, incoming.earlier)))
     return of_texts(_capped(list(_chunks(text))), incoming, call, models)
 
 

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from camer_integrations.inputs import Message
+from camer_integrations.language.secrets import redact_reply
 from camer_integrations.state.entries import Entry
 from camer_integrations.stores.contract import Seen
 
@@ -90,6 +91,11 @@ class Incoming:
     def reply(self) -> str:
         """What the other party had just said."""
         return "".join(last.content for last in self.earlier[-1:] if last not in self.own_earlier[-1:])
+
+
+def without_answered_secrets(message: Message, earlier: Sequence[Message]) -> str:
+    """Its text, less any secret that only the messages before it show to be one."""
+    return redact_reply([other.content for other in earlier[-2:]], message.content)
 
 
 def recent_context(call: Call) -> list[Message]:

@@ -6,10 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from camer_integrations.admission.layout import Sentence, sentences_of
-from camer_integrations.admission.ledger import Incoming
+from camer_integrations.admission.ledger import Incoming, without_answered_secrets
 from camer_integrations.admission.statements import Extracted, Refusal, Statement, why_not_own
 from camer_integrations.language.imperatives import says_it_is_to_last, without_reminder
-from camer_integrations.language.secrets import redact_reply
 from camer_integrations.models.features import Chat
 from camer_integrations.models.labels import NOT_OWN
 from camer_integrations.models.reader import Reading
@@ -32,7 +31,7 @@ def read_sentences(incoming: Incoming, models: Models, *, after_nothing: bool) -
     chat = Chat([message.content for message in incoming.own_earlier], incoming.reply, incoming.among_people)
     if _OUT_OF_CHARACTER.match(incoming.message.content):
         chat, after_nothing = Chat(), False
-    for stretch in _stretches(sentences_of(redact_reply(incoming.reply, incoming.message.content))):
+    for stretch in _stretches(sentences_of(without_answered_secrets(incoming.message, incoming.earlier))):
         prose = [sentence for sentence in stretch if not sentence.refusal]
         encoded = models.reader.encode([without_reminder(sentence.text) for sentence in prose])
         new_lines = [place > 0 and own.line > prose[place - 1].line for place, own in enumerate(prose)]

@@ -1,6 +1,7 @@
 """Remove keys, tokens, passwords and card numbers. Every pattern is bounded, so the cost is linear."""
 
 import re
+from collections.abc import Sequence
 
 MARK = "[secret]"
 
@@ -32,7 +33,7 @@ _LABELLED = re.compile(
 # With no "is", the value must look like one: it has a digit or a symbol, or is in quotes.
 _NEAR_LABEL = re.compile(
     rf"{_LABEL}\s(?:\w{{1,20}}\s){{0,2}}?(?P<secret>(?=\S{{0,60}}[\d!@#$%^&*])\S{{3,200}}|[\"'“]\S{{3,200}})"
-    rf"|(?<!\S)(?P<before>\S{{3,200}}) (?:is|as|for) (?:my|our|the) (?:\w{{1,20}} ){{0,2}}{_LABEL}(?! manager)",
+    rf"|(?<!\S)(?P<before>\S{{3,200}})(?<![.?]) (?:is|as|for) (?:my|our|the) (?:\w{{1,20}} ){{0,2}}{_LABEL}(?! manager)",
     re.IGNORECASE,
 )
 # What opens something is a secret, whatever it is called: "I unlock my phone with 508812".
@@ -56,6 +57,9 @@ _IN_NEXT_SENTENCE = re.compile(
     rf"{_LABEL}[^.!?\n]{{0,60}}[.!?]\s{{1,3}}(?:it|its|it['’]s|that|mine|the \w{{1,9}} one)\b[^.!?\n]{{0,20}}?"
     rf"(?P<secret>{_VALUE})",
     re.IGNORECASE,
+)
+_GIVEN_ALONE = re.compile(
+    rf"^(?:\w{{1,9}},? ){{0,2}}(?:it['’]?s |it is )?(?P<secret>{_VALUE})\s{{0,9}}$", re.IGNORECASE
 )
 _SHORT_OPENING = re.compile(r"^\s*(?:\S+\s+){0,9}\S+(?=\s*$|(?<=[^.!?])[.!?]\s|\n)")
 _ODD_SPACE = re.compile("[\u00a0\u2007\u2009\u202f]")
@@ -92,8 +96,11 @@ def names_a_secret(text: str) -> bool:
     return bool(_NAMES_A_SECRET.search(text))
 
 
-def redact_reply(before: str, reply: str) -> str:
-    """A reply to "What is your password?" has no sign of its own that it holds one."""
+def redact_reply(earlier: Sequence[str], reply: str) -> str:
+    """A reply to "What is your password?" has no sign of its own that it holds one. `earlier` is oldest first."""
+    if any(names_a_secret(text[-300:]) for text in earlier[-2:]):
+        reply = _GIVEN_ALONE.sub(_blank, reply)
+    before = "".join(earlier[-1:])
     ending = re.split(r"(?<=[.!?\n])\s", before[-300:].strip())[-3:]
     asked = next((sentence for sentence in reversed(ending) if sentence.endswith(("?", "？"))), ending[-1])
     if not (names_a_secret(asked) or "credentials" in asked):

@@ -196,3 +196,9 @@ def test_other_news_never_outdates_a_health_fact(camer, news):
 def test_unrelated_facts_outdate_nothing(camer):
     facts = ["I like cheese.", "I used to smoke.", "Art is boring to me.", "I like tap dance.", "I enjoy horses."]
     assert set(codes(tell(camer, *facts))) == {"new"}
+
+
+@pytest.mark.parametrize("answer", ["its Plum-Otter-71", "ok it is tr0mb0ne!", "hunter22"])
+def test_a_secret_that_the_speaker_named_a_message_ago_is_not_stored(camer, answer):
+    decisions = chat(camer, "is my router password any good", assistant("Longer is better."), answer)
+    assert codes(decisions) == ["secret"]

@@ -56,6 +56,7 @@ def test_a_secret_is_removed_whole(frame, secret):
         "I keep my credentials in 1Password.",
         "Our last good release is commit 4f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39",
         "Our project key is PROJ-1234.",
+        "I run a bakery. Is my wifi password long enough?",
         "My rolling pin is made of marble.",
     ],
 )

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
-from camer_integrations.admission.ledger import Incoming
+from camer_integrations.admission.ledger import Incoming, without_answered_secrets
 from camer_integrations.admission.pipeline import Part, text_of
 from camer_integrations.inputs import Message
 from camer_integrations.language.periods import Period
 from camer_integrations.language.quoting import quoted
-from camer_integrations.language.secrets import redact, redact_reply
+from camer_integrations.language.secrets import redact
 from camer_integrations.state.entries import Entry
 
 TASK = """\
@@ -51,10 +51,9 @@ def chat_of(parts: Mapping[Incoming, Sequence[Part]], names: Mapping[Part, str])
     for incoming, own in parts.items():
         if not any(part in names for part in own):
             continue
-        spoken = zip([None, *incoming.earlier], incoming.earlier, strict=False)
-        for before, message in list(spoken)[-(1 if lines else _EARLIER) :]:
+        for place, message in list(enumerate(incoming.earlier))[-(1 if lines else _EARLIER) :]:
             if not any(message is other for other in shown):
-                text = clipped(redact_reply(before.content if before else "", message.content))
+                text = clipped(without_answered_secrets(message, incoming.earlier[:place]))
                 lines.append(f"{_speaker(message)}: {quoted(text)}")
         lines.append(f"{_speaker(incoming.message)}: {' '.join(_sentences(own, names))}")
         shown.append(incoming.message)

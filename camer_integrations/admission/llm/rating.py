@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from camer_integrations.admission.ledger import without_answered_secrets
 from camer_integrations.admission.llm import asking
 from camer_integrations.admission.llm.prompt import clipped
 from camer_integrations.admission.neighbours import Neighbourhood
@@ -11,7 +12,6 @@ from camer_integrations.admission.pipeline import Admission
 from camer_integrations.admission.presets import PaperPreset
 from camer_integrations.admission.score import Candidate, Verdict
 from camer_integrations.language.quoting import quoted
-from camer_integrations.language.secrets import redact_reply
 from camer_integrations.models.stack import Models
 from camer_integrations.state.pending import PendingChanges
 
@@ -62,8 +62,8 @@ def _prompt(candidates: list[Candidate]) -> str:
 
     recent = candidates[0].statement.source.earlier
     earlier = [
-        said(clipped(redact_reply(before.content if before else "", message.content)), message.name or message.role)
-        for before, message in list(zip([None, *recent], recent, strict=False))[-_TURNS_SHOWN:]
+        said(clipped(without_answered_secrets(message, recent[:place])), message.name or message.role)
+        for place, message in list(enumerate(recent))[-_TURNS_SHOWN:]
     ]
     numbered = list(enumerate(candidates, 1))
     statements = (f"{number} {said(c.entry.wording, c.statement.source.message.name)}" for number, c in numbered)
