@@ -33,7 +33,8 @@ _LABELLED = re.compile(
 # With no "is", the value must look like one: it has a digit or a symbol, or is in quotes.
 _NEAR_LABEL = re.compile(
     rf"{_LABEL}\s(?:\w{{1,20}}\s){{0,2}}?(?P<secret>(?=\S{{0,60}}[\d!@#$%^&*])\S{{3,200}}|[\"'“]\S{{3,200}})"
-    rf"|(?<!\S)(?P<before>\S{{3,200}})(?<![.?]) (?:is|as|for) (?:my|our|the) (?:\w{{1,20}} ){{0,2}}{_LABEL}(?! manager)",
+    rf"|(?<!\S)(?P<before>\S{{3,200}})(?<![.?]) (?:is|as|for) "
+    rf"(?:my|our|the) (?:\w{{1,20}} ){{0,2}}{_LABEL}(?! manager)",
     re.IGNORECASE,
 )
 # What opens something is a secret, whatever it is called: "I unlock my phone with 508812".
@@ -58,9 +59,7 @@ _IN_NEXT_SENTENCE = re.compile(
     rf"(?P<secret>{_VALUE})",
     re.IGNORECASE,
 )
-_GIVEN_ALONE = re.compile(
-    rf"^(?:\w{{1,9}},? ){{0,2}}(?:it['’]?s |it is )?(?P<secret>{_VALUE})\s{{0,9}}$", re.IGNORECASE
-)
+_GIVEN_ALONE = re.compile(rf"^(?:[\w'’]{{1,9}},? ){{0,3}}(?P<secret>{_VALUE})\s{{0,9}}$")
 _SHORT_OPENING = re.compile(r"^\s*(?:\S+\s+){0,9}\S+(?=\s*$|(?<=[^.!?])[.!?]\s|\n)")
 _ODD_SPACE = re.compile("[\u00a0\u2007\u2009\u202f]")
 _SHAPES = re.compile(

@@ -80,7 +80,7 @@ class HybridRanking:
         return changes.updating(index, slots)
 
     def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
-        least = _STILL_RELEVANT * matches[0].score if matches and request.k is None else -np.inf
+        least = min(matches[0].score, _STILL_RELEVANT * matches[0].score) if request.k is None else -np.inf
         ordered = changes.newest_first(matches, query, request.user_id, models.calibration)
         return ordered[: max((place + 1 for place, match in enumerate(ordered) if match.score >= least), default=0)]
 

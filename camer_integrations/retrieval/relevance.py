@@ -22,7 +22,7 @@ _ATTRIBUTE_BONUS = 0.2
 _RELATION_BONUS = 0.1
 _HEALTH_BONUS = 0.08
 _WORTH_BONUS = 0.2
-_ARCHIVE_PENALTY = 0.25
+_ARCHIVE_PENALTY, _ARCHIVE_DOUBT = 0.4, 0.6  # and the share of it that counts against being returned at all
 _OF_MANY_PASSAGES = 0.15  # more evidence is needed, since one of them will be near some memory by chance
 _SURELY = 0.95
 _HEALTH = label("kind", "health")
@@ -73,6 +73,7 @@ def relevance(
 
     # For a general task, a need counts only where its model is sure enough: some memory is always the nearest.
     support = evidence - (1 - personal) * signals["need"] - _OF_MANY_PASSAGES * query.is_passage
+    support -= (1 - _ARCHIVE_DOUBT) * signals.get("archive", np.float32(0))
     # Where it is in doubt whether the query is personal, stay silent, unless health is at stake.
     related, health = support >= _floor(min(personal / _SURELY, 1) ** 2, settings), index.labelled(_HEALTH)
     related[health] |= support[health] >= _floor(personal, settings)

@@ -93,6 +93,7 @@ RECORDED = json.loads(Path(__file__).with_name("replies.json").read_bytes())["ch
 def test_a_strong_model_s_recorded_replies(case):
     """A reply is found by the last line of its prompt, so that the wording of the task may change."""
     with Camer(":memory:", llm=lambda prompt: case["replies"][prompt.splitlines()[-1]]) as camer:
-        decisions = [d for number, said in enumerate(case["days"]) for d in chat(camer, *said, at=day(number))]
-        assert "fallback" not in {decision.scorer for decision in decisions}
+        *_, last = (chat(camer, *said, at=day(number)) for number, said in enumerate(case["days"]))
+        assert "fallback" not in {decision.scorer for decision in last}
+        assert [[decision.code, decision.kind] for decision in last] == case["outcome"]
         assert stored(camer) == case["stored"]
