@@ -101,12 +101,14 @@ def may_merge(new: Entry, old: Entry) -> bool:
 
 def _may_outdate(candidate: Candidate, old: Entry) -> bool:
     """The comparer needs a second witness, or one true fact in twenty would be shown as outdated."""
-    new = candidate.entry
+    new, tells_of_a_change = candidate.entry, candidate.statement.reading.share("changes") >= _TELLS_OF_A_CHANGE
+    if candidate.statement.source.among_people and not tells_of_a_change:  # who come back to a subject again and again
+        return False
     if not claim_of(new.wording).distinct.isdisjoint(claim_of(old.wording).distinct):
         return True
     if old.kind == "health" or is_of_the_past(new.text[:1000]):  # a new diet ends no allergy
         return False
-    return new.is_about_the_same_as(old) or candidate.statement.reading.share("changes") >= _TELLS_OF_A_CHANGE
+    return new.is_about_the_same_as(old) or tells_of_a_change
 
 
 def _may_reword(new: Entry, old: Entry) -> bool:

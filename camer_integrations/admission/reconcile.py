@@ -5,7 +5,7 @@ from dataclasses import astuple
 from typing import NamedTuple
 
 from camer_integrations.admission.ledger import Incoming
-from camer_integrations.admission.neighbours import Neighbourhood, Neighbours, Related
+from camer_integrations.admission.neighbours import Neighbourhood, Neighbours
 from camer_integrations.admission.outcomes import KINDS, refused
 from camer_integrations.admission.presets import Preset
 from camer_integrations.admission.recent import SAME_CONVERSATION
@@ -16,6 +16,7 @@ from camer_integrations.state.entries import Entry
 from camer_integrations.state.pending import PendingChanges
 
 _MAX_LINKS = 3
+_CLOSE = 0.6
 
 
 class _Outcome(NamedTuple):
@@ -71,10 +72,10 @@ class Reconciler:
                 "superseded", "correction", f"It corrects a memory, and {passed}", self._correct(old, entry, candidate)
             )
 
-        is_a_question = candidate.kind == "question" and entry.worth < threshold  # "Do I keep bees?" repeats nothing
-        related = (
-            Related(None, []) if is_a_question else self._neighbourhood.related(candidate, near, self._named(candidate))
-        )
+        # What is not worth keeping matters only as a close repeat, and a question ("Do I keep bees?") is none.
+        close = [pair for pair in near if pair[1] >= _CLOSE and candidate.kind != "question"]
+        compared = near if entry.worth >= threshold else close
+        related = self._neighbourhood.related(candidate, compared, self._named(candidate))
         repeat = related.repeats
         # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
         if seen and not (repeat and entry.said > repeat.said and _is_outdated(repeat, near)):

@@ -147,7 +147,7 @@ _FORMS = [
         (rf"{_COUNT} ago", _counted),
         (rf"in {_COUNT}(?:'? time| from now)?", _counted),
         (
-            r"(?:on|until|till?|by|for|to) the (?P<day>\d\d?)(?:st|nd|rd|th)(?! (?:floor|time|century|grade|of))",
+            r"(?:on|until|till?|by|for|to) the (?P<day>\d\d?)(?:st|nd|rd|th)(?! (?:floor|time|place|century|grade|of))",
             _day_of_month,
         ),
         (rf"(?:on|until|till?|by) (?P<unit>{_WEEKDAY})", _weekday),

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -98,6 +98,7 @@ def _document_frequencies() -> tuple[Counter[str], int]:
     return Counter(word for text in sentences for word in set(content_stems(text))), len(sentences)
 
 
+@lru_cache(maxsize=20_000)
 def rarity(word_stem: str) -> float:
     """Its inverse document frequency, from 0 to 1."""
     frequencies, total = _document_frequencies()

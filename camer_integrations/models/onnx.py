@@ -13,7 +13,7 @@ from camer_integrations.models.onnx_runtime import fetch, onnxruntime
 _REPOSITORY, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 _TOKENIZER, _INT8, _FLOAT32 = "tokenizer.json", "onnx/model_quantized.onnx", "onnx/model.onnx"
 _MAX_TOKENS = 256  # as in sentence-transformers; the tokenizer's own file says 128
-_FEW, _MAX_THREADS, _PER_PASS = 16, 8, 256
+_THREADS, _PER_PASS = min(os.cpu_count() or 1, 8), 256
 # The last layer keeps little but the topic. The third still shows grammar, which the reader needs.
 _MIDDLE_LAYER = b"/encoder/layer.2/output/LayerNorm/Add_1_output_0"
 
@@ -60,9 +60,10 @@ class OnnxEncoder:
 
     def encode_tokens(self, texts: list[str]) -> list[tuple[Floats, Floats]]:
         """Each text's vector, and the vectors of its tokens from the same pass."""
-        if len(texts) <= _FEW:
+        if len(texts) <= 1:
             return list(map(self._run, texts))
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as threads:
+        # Threads of its own, so that no call waits behind another's long message.
+        with ThreadPoolExecutor(_THREADS) as threads:
             return list(threads.map(self._run, texts))
 
     def _run(self, text: str) -> tuple[Floats, Floats]:

@@ -15,11 +15,12 @@ if os.environ["ORT_DISABLE_TELEMETRY"] != "0":
 
 
 def fetch(repository: str, revision: str, filename: str, remedy: str = "") -> Path:
-    import huggingface_hub
+    """`revision` is a commit. Once the file is here, neither the network nor the hub's slow imports are needed."""
+    import huggingface_hub.constants
 
-    cached = huggingface_hub.try_to_load_from_cache(repository, filename, revision=revision)
-    if isinstance(cached, str):  # no network once it is here
-        return Path(cached)
+    folder = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    if (cached := folder / "snapshots" / revision / filename).is_file():
+        return cached
     try:
         headers = {"user-agent": "camer"}
         return Path(huggingface_hub.hf_hub_download(repository, filename, revision=revision, headers=headers))

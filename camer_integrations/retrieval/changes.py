@@ -31,6 +31,8 @@ def newest_first(matches: list[Match], query: Query, user_id: str, calibration: 
     vectors = np.array([match.vector for match in head])
     cosines = calibration.calibrated(np.vecdot(vectors[:, None], vectors)).tolist()
 
+    times = [_order(match.entry) for match in head]
+
     def goes_before(i: int, j: int) -> bool:
         new, old = head[i].entry, head[j].entry
         if new.archived or (head[i].score < (_LINKED if _is_linked(new, old) else _CLOSE) * head[j].score):
@@ -38,7 +40,7 @@ def newest_first(matches: list[Match], query: Query, user_id: str, calibration: 
         if head[i].owner != head[j].owner:
             is_alike = cosines[i][j] >= _SAME_SUBJECT or _is_alike(new, old, cosines[i][j])
             return head[i].owner == user_id and is_alike
-        is_later = _order(new) > _order(old) and new.speaker == old.speaker
+        is_later = times[i] > times[j] and new.speaker == old.speaker
         return is_later and _is_alike(new, old, cosines[i][j]) and not _singled_out(old, new, query)
 
     order: list[int] = []
@@ -56,7 +58,7 @@ def _is_alike(new: Entry, old: Entry, cosine: float) -> bool:
     """Whether the two probably give values for the same thing."""
     if new.is_about_the_same_as(old):
         return True
-    if cosine < _SAME_TOPIC:
+    if cosine < _SAME_TOPIC or new.said_at == old.said_at:  # what is said in one breath is all meant to hold
         return False
     # What was stored with `add` has no links, so its words must show it.
     after, before = claim_of(new.wording), claim_of(old.wording)

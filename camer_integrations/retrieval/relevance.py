@@ -21,12 +21,13 @@ _IDENTIFIER_BONUS = 0.6
 _ATTRIBUTE_BONUS = 0.2
 _RELATION_BONUS = 0.1
 _HEALTH_BONUS = 0.08
+_INSTRUCTION_BONUS = 0.08
 _WORTH_BONUS = 0.2
 _ARCHIVE_PENALTY, _ARCHIVE_DOUBT = 0.4, 0.6  # and the share of it that counts against being returned at all
 _OF_MANY_PASSAGES = 0.15  # more evidence is needed, since one of them will be near some memory by chance
 _SURELY = 0.95
 _HEALTH = label("kind", "health")
-RESCORED = 256
+RESCORED = 128
 _WIDE_SHARE = 0.7
 _NEED_SCALE = 2.0
 _BRIEF = 100  # characters: in a longer task, the material drowns the request
@@ -62,11 +63,10 @@ def relevance(
     rough = calibration.calibrated(cosines, of_query=True) + _total(signals)
     likeliest = highest(np.where(allowed, rough, np.float32(-9)), RESCORED)
     cosines += share * need.offset if need and calibration.is_default else 0
-    cosines[likeliest] = index.vectors.dots(likeliest, query.vector)
+    exact = index.vectors.of(likeliest)
+    cosines[likeliest] = np.vecdot(exact, query.vector)
     signals = {"cosine": calibration.calibrated(cosines, of_query=True)} | signals
-    needs = (
-        index.vectors.dots(likeliest, need.direction) + need.offset if need else np.zeros(len(likeliest), np.float32)
-    )
+    needs = np.vecdot(exact, need.direction) + need.offset if need else np.float32(0)
     signals["need"] = np.zeros(index.size, np.float32)
     signals["need"][likeliest] = share * needs
     evidence = _total(signals) * index.column("alive")
@@ -81,6 +81,8 @@ def relevance(
         is_needed = COSINE_SHARE * signals["cosine"][likeliest] + needs >= need.floor
         related[likeliest] |= is_needed & ~index.column("archived")[likeliest]
     later = {"neighbours": settings.neighbour_share * _best_nearby(index, evidence)}
+    if len(rules := index.labelled(label("kind", "instruction"))):  # only the newest few are in every block
+        later.setdefault("instruction", np.zeros(index.size, np.float32))[rules] = _INSTRUCTION_BONUS
     if query.speaker:
         theirs = index.labelled(label("speaker", query.speaker))
         later.setdefault("speaker", np.zeros(index.size, np.float32))[theirs] = settings.speaker_bonus
