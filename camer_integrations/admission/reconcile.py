@@ -72,9 +72,7 @@ class Reconciler:
                 "superseded", "correction", f"It corrects a memory, and {passed}", self._correct(old, entry, candidate)
             )
 
-        # What is not worth keeping matters only as a close repeat, and a question ("Do I keep bees?") is none.
-        close = [pair for pair in near if pair[1] >= _CLOSE and candidate.kind != "question"]
-        compared = near if entry.worth >= threshold else close
+        compared = self._to_compare(candidate, entry, near)
         related = self._neighbourhood.related(candidate, compared, self._named(candidate))
         repeat = related.repeats
         # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
@@ -98,6 +96,14 @@ class Reconciler:
         if links:
             return _Outcome("admitted", "change", f"{kept} It updates an earlier memory, which stays.", entry)
         return _Outcome("admitted", "new", kept, entry)
+
+    def _to_compare(self, candidate: Candidate, entry: Entry, near: Neighbours) -> Neighbours:
+        """Only a close repeat matters in what is not worth keeping, or among the sentences of one message."""
+        if entry.worth < self._settings.policy.threshold:  # and "Do I keep bees?" repeats nothing
+            return [pair for pair in near if pair[1] >= _CLOSE and candidate.kind != "question"]
+        own_turn = self._newest.turn if self._newest and candidate.statement.source is self._source else None
+        named = self._named(candidate)
+        return [(old, cosine) for old, cosine in near if old.turn != own_turn or cosine >= _CLOSE or old.id in named]
 
     def _corrected(self, candidate: Candidate) -> Entry | None:
         antecedent = candidate.statement.corrects

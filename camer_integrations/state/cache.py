@@ -1,9 +1,10 @@
 """Keep recent users' indexes in step with the store, under a memory budget."""
 
+import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
@@ -44,7 +45,8 @@ class IndexCache:
     def reading(self, user_id: str) -> Iterator[Index]:
         """The user's index, up to date. Call no model inside."""
         with self._held(user_id) as index:
-            index.catch_up(self._store.read(user_id, index.revision))
+            with nullcontext() if index.revision else _collector_paused():
+                index.catch_up(self._store.read(user_id, index.revision))
             yield index
 
     @contextmanager
@@ -114,3 +116,15 @@ class IndexCache:
                 cached.nbytes = nbytes
             while self._nbytes > self._budget and len(self._users) > 1:  # the newest stays, whatever its size
                 self._nbytes -= self._users.popitem(last=False)[1].nbytes
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A first load makes many objects and no garbage, and Python's passes over them would take a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -191,6 +191,7 @@ class Index:
             self._labels.remove(slot, labels_of(old.fields()))
             for key, value in (old.metadata or {}).items():
                 self.metadata[key].remove(slot, [canonical(value)])
+            [self._columns["length"][slot]] = self.text_terms.add_texts(slot, [row.text])
             self._describe(slot, [row])
         self.vectors.put(slot, [row.vector])
         self._columns["strength"][slot] = row.strength
@@ -198,6 +199,7 @@ class Index:
     def _append(self, rows: list[Row]) -> None:
         if (end := self.size + len(rows)) > len(self._columns["alive"]):
             self._grow(end + max(self.size // 4, len(rows) // 16), len(rows[0].vector) // 4)
+        self._columns["length"][self.size : end] = self.text_terms.add_texts(self.size, [row.text for row in rows])
         for some in chunks(rows, _PER_STEP):
             start = self.size
             self.slot_of.update((row.id, slot) for slot, row in enumerate(some, start))
@@ -216,7 +218,6 @@ class Index:
         memories: list[Fields] = json.loads(f"[{','.join(row.details for row in rows)}]")
         self._stored[start:end] = [row[:3] for row in rows]
         self._text_bytes += sum(len(row.text) + len(row.details) for row in rows)
-        self._columns["length"][start:end] = self.text_terms.add_texts(start, (row.text for row in rows))
         for name, column in columns_of(memories).items():
             self._columns[name][start:end] = column
         for slot, fields in enumerate(memories, start):

@@ -1,7 +1,8 @@
 """An inverted index from terms to slots."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,14 @@ from numpy.typing import NDArray
 from camer_integrations.language.words import terms
 
 _NONE: NDArray[np.intp] = np.zeros(0, np.intp)
+
+
+class _Memo(dict[str, "list[array[int]]"]):
+    def __init__(self, make: Callable[[str], "list[array[int]]"]) -> None:
+        self._make = make
+
+    def __missing__(self, word: str) -> "list[array[int]]":
+        return self.setdefault(word, self._make(word))
 
 
 class Postings:
@@ -25,19 +34,15 @@ class Postings:
             else:
                 slots[term] = array("i", (slot,))
 
-    def add_texts(self, start: int, texts: Iterable[str]) -> list[int]:
+    def add_texts(self, start: int, texts: Sequence[str]) -> list[int]:
         """Add the terms of texts in consecutive slots, and give their numbers. Each word is looked at only once."""
-        lists_of: dict[str, list[array[int]]] = {}
+        lists_of = _Memo(lambda word: [self._list_of(term) for term in terms(word)]).__getitem__
         lengths = []
         for slot, text in enumerate(texts, start):
-            length = 0
-            for word in text.split():
-                if (lists := lists_of.get(word)) is None:
-                    lists = lists_of[word] = [self._list_of(term) for term in terms(word)]
-                for slots in lists:
-                    slots.append(slot)
-                    length += 1
-            lengths.append(length)
+            lists = list(chain.from_iterable(map(lists_of, text.split())))
+            for slots in lists:
+                slots.append(slot)
+            lengths.append(len(lists))
         return lengths
 
     def _list_of(self, term: str) -> "array[int]":
