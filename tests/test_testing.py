@@ -9,7 +9,7 @@ import pytest
 from camer_integrations import Batch, Camer, InputError
 from camer_integrations.stores.sqlite import SQLiteStore
 from camer_integrations.testing import FakeEmbedder, ScriptedLLM, StoreSuite
-from tests.helpers import found, stored, tell
+from tests.helpers import chat, found, stored, tell
 
 OFFLINE = """
 import sys
@@ -73,3 +73,9 @@ def test_camer_takes_someone_else_s_store_and_the_suite_finds_its_fault():
     StoreSuite().test_a_read_gives_only_what_changed(NeverDeletes())
     with pytest.raises(AssertionError):
         StoreSuite().test_a_deletion_reaches_every_reader_from_before_it(NeverDeletes())
+
+
+def test_under_the_fake_embedder_a_rhyme_is_no_correction():
+    with Camer(":memory:", embedder=FakeEmbedder()) as camer:
+        chat(camer, "My rent is 950.", "I live in Ghent.")
+        assert len(stored(camer)) == 2

@@ -11,8 +11,9 @@ import numpy as np
 
 from camer_integrations.admission.statements import Antecedent, Statement
 from camer_integrations.language.claims import NUMBER_WORDS
+from camer_integrations.language.imperatives import commands_to_forget
 from camer_integrations.language.periods import MONTHS, WEEKDAYS
-from camer_integrations.language.words import FUNCTION_WORDS, fold, proper_names
+from camer_integrations.language.words import FUNCTION_WORDS, fold, proper_names, stem
 from camer_integrations.models.stack import Models
 
 GAP = "…"
@@ -38,7 +39,7 @@ def correcting(
     `told` is by message, the latest first. `is_named` is true if an LLM has said that it corrects one of them.
     """
     suspicion, is_sure = statement.reading.share("corrects"), is_named or statement.reading.says("corrects")
-    if suspicion < _SUSPECTED and not is_sure:
+    if (suspicion < _SUSPECTED and not is_sure) or commands_to_forget(statement.text):
         return None
     is_long = len(statement.source.message.content) > _BRIEF
     for distance, antecedents in enumerate(told):
@@ -50,6 +51,8 @@ def correcting(
             continue
         slip, cosine, old = max(found, key=lambda candidate: (candidate[0] is not None, candidate[1]))
         if not slip and ((distance and cosine < _SAME_TOPIC) or is_long or not (is_sure or suspicion >= 0.5)):
+            return None
+        if old.is_health and not is_sure:
             return None
         if not slip and not old.is_health:  # a guess must not hide an allergy
             slip = _likely_slip(old.wording, statement.text, models)
@@ -87,10 +90,15 @@ def _evident_slip(old: str, new: str) -> Slip | None:
         spelling = SequenceMatcher(None, *slip).ratio()
         is_alike = _sort(slip.wrong) == _sort(slip.right) != "word" or names.issuperset(slip)
         shapes = SequenceMatcher(None, _DIGIT.sub("0", slip.wrong), _DIGIT.sub("0", slip.right)).ratio()
-        return 1 + shapes + spelling / 2 if is_alike else spelling * (min(map(len, slip)) > 3)
+        return 1 + shapes + spelling / 2 if is_alike else spelling * _may_be_misspelt(slip)
 
     best = max(_differing(old, new), key=likeness, default=None)
     return best if best and likeness(best) >= _ALIKE_IN_SPELLING else None
+
+
+def _may_be_misspelt(slip: Slip) -> bool:
+    """A typo or an autocorrection keeps the first letter. Two forms of one word are neither."""
+    return min(map(len, slip)) > 3 and slip.wrong[0] == slip.right[0] and stem(slip.wrong) != stem(slip.right)
 
 
 def _likely_slip(old: str, new: str, models: Models) -> Slip | None:

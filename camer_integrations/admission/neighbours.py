@@ -10,6 +10,7 @@ from camer_integrations.admission.presets import Preset
 from camer_integrations.admission.score import Candidate
 from camer_integrations.language.claims import Claim, claim_of, is_of_the_past, particulars
 from camer_integrations.models.comparer import Known
+from camer_integrations.models.keywords import is_common
 from camer_integrations.models.stack import Models
 from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
@@ -104,7 +105,14 @@ def _may_outdate(candidate: Candidate, old: Entry) -> bool:
     new, tells_of_a_change = candidate.entry, candidate.statement.reading.share("changes") >= _TELLS_OF_A_CHANGE
     if candidate.statement.source.among_people and not tells_of_a_change:  # who come back to a subject again and again
         return False
-    if not claim_of(new.wording).distinct.isdisjoint(claim_of(old.wording).distinct):
+    claim, before = claim_of(new.wording), claim_of(old.wording)
+    shared = claim.distinct & before.distinct
+    if all(map(is_common, shared)) and not new.is_about_the_same_as(old):
+        # A new home outdates no brother's, and no appointment.
+        is_still_ahead = old.period and new.period and old.period[0] > new.said_at[:10] > new.period[0]
+        if before.people - claim.people or is_still_ahead or (new.attribute and not shared):
+            return False
+    if shared:
         return True
     if old.kind == "health" or is_of_the_past(new.text[:1000]):  # a new diet ends no allergy
         return False

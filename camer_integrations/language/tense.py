@@ -19,7 +19,7 @@ _REACH = 120  # characters
 def tense_at(lowered: str, start: int, end: int) -> Tense | None:
     """That of the last verb before this part of a text, or else of the first after it."""
     before, after = lowered[max(start - _REACH, 0) : start], lowered[end : end + _REACH]
-    if _AHEAD.search(before):
+    if _AHEAD.search(before) or lowered.startswith(("to the ", "for the "), start):
         return "future"
     marker = [_MARKER.search(after), *_MARKER.finditer(before)][-1]
     return None if marker is None else "past" if marker["past"] else "future"

@@ -202,3 +202,15 @@ def test_unrelated_facts_outdate_nothing(camer):
 def test_a_secret_that_the_speaker_named_a_message_ago_is_not_stored(camer, answer):
     decisions = chat(camer, "is my router password any good", assistant("Longer is better."), answer)
     assert codes(decisions) == ["secret"]
+
+
+@pytest.mark.parametrize("fact", ["dentist appt is next tuesday at 3pm", "my brother lives in bristol too"])
+def test_a_new_home_outdates_only_a_home(camer, fact):
+    tell(camer, fact)
+    assert codes(tell(camer, "we moved to york last weekend")) == ["new"]
+
+
+def test_a_command_to_forget_corrects_nothing(camer):
+    fact = "i keep forgetting my penicillin allergy bracelet"
+    chat(camer, fact, assistant("Noted."), "forget the peanut thing, he got tested and hes fine")
+    assert stored(camer)[0] == fact

@@ -54,6 +54,7 @@ def test_last_is_over_and_next_has_not_begun(today, unit):
         ("my sister is coming this sat", WEDNESDAY, "this sat = 8 March 2025"),
         ("I moved here two years ago", WEDNESDAY, "two years ago = about 2023"),
         ("I moved here a few years ago", WEDNESDAY, None),
+        ("they pushed it to the 21st", WEDNESDAY, "to the 21st = 21 March 2025"),
         ("I swim every Friday", WEDNESDAY, None),
     ],
 )

@@ -119,3 +119,9 @@ def test_no_reply_that_leaves_a_fact_the_speaker_s_own_loses_it(items):
         camer.add(["I live in Oslo.", "I have a cat called Miso."], user_id="ana", at=day(-9))
         tell(camer, "I have moved to Bergen. I have a dog called Rex.")
         assert (len(stored(camer)), camer.search("Hello", user_id="ana").standing) == (4, [])
+
+
+@pytest.mark.parametrize("sort", ["private", "not_theirs"])
+def test_it_cannot_discard_a_correction(camer, script, sort):
+    script(reply(item()), reply(item(sort, words="fat fingers")))
+    assert actions(chat(camer, "my rent is 1630", "sorry 1360, fat fingers")) == ["superseded"]

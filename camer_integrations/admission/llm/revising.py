@@ -67,9 +67,11 @@ class Reviser:
             )
         if isinstance(part, ForgetRequest) or (isinstance(part, Refusal) and part.code not in NOT_OWN):
             return part
-        if item.sort == "private" and is_quoted and self._is_asked_to_forget(statement):
+        # A small model copies the whole sentence, whatever it is asked, and that shows nothing.
+        is_shown = is_quoted and not statement.corrects and _plain(statement.text) not in _plain(item.words)
+        if item.sort == "private" and is_shown and self._is_asked_to_forget(statement):
             return Refusal(statement.source, statement.text, "private", scorer="llm")
-        if item.sort == "not_theirs" and is_quoted and statement.reading.share(*NOT_OWN) >= POSSIBLE / 10:
+        if item.sort == "not_theirs" and is_shown and statement.reading.share(*NOT_OWN) >= POSSIBLE / 10:
             return Refusal(statement.source, statement.text, why_not_own(statement.reading), scorer="llm")
         if item.sort in KEPT_KINDS and (isinstance(part, Candidate) or item.utility >= _WORTH_RESCUING):
             return self._kept(statement, item, named, is_own)
