@@ -20,7 +20,7 @@ Neighbours = list[tuple[Entry, float]]
 
 _COUNT, _COMPARED = 8, 5
 RELATED = 0.2  # below this cosine, two texts are not compared
-_POSSIBLE, _TELLS_OF_A_CHANGE = 0.02, 0.2
+_POSSIBLE, _LIKELY = 0.02, 0.2
 _SAME_WORDS = 0.5
 
 
@@ -102,8 +102,8 @@ def may_merge(new: Entry, old: Entry) -> bool:
 
 def _may_outdate(candidate: Candidate, old: Entry) -> bool:
     """The comparer needs a second witness, or one true fact in twenty would be shown as outdated."""
-    new, tells_of_a_change = candidate.entry, candidate.statement.reading.share("changes") >= _TELLS_OF_A_CHANGE
-    if candidate.statement.source.among_people and not tells_of_a_change:  # who come back to a subject again and again
+    new, change = candidate.entry, candidate.statement.reading.share("changes")
+    if candidate.statement.source.among_people and change < _LIKELY:  # who come back to a subject again and again
         return False
     claim, before = claim_of(new.wording), claim_of(old.wording)
     shared = claim.distinct & before.distinct
@@ -116,7 +116,7 @@ def _may_outdate(candidate: Candidate, old: Entry) -> bool:
         return True
     if old.kind == "health" or is_of_the_past(new.text[:1000]):  # a new diet ends no allergy
         return False
-    return new.is_about_the_same_as(old) or tells_of_a_change
+    return new.is_about_the_same_as(old) or change >= _POSSIBLE
 
 
 def _may_reword(new: Entry, old: Entry) -> bool:

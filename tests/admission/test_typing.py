@@ -214,3 +214,8 @@ def test_a_command_to_forget_corrects_nothing(camer):
     fact = "i keep forgetting my penicillin allergy bracelet"
     chat(camer, fact, assistant("Noted."), "forget the peanut thing, he got tested and hes fine")
     assert stored(camer)[0] == fact
+
+
+@pytest.mark.parametrize("move", ["I've just moved to Trieste.", "I moved to Lyon."])
+def test_a_move_outdates_the_old_home(camer, move):
+    assert codes(tell(camer, "I live in Ghent.", move)) == ["new", "change"]
