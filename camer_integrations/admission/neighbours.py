@@ -20,7 +20,7 @@ Neighbours = list[tuple[Entry, float]]
 
 _COUNT, _COMPARED = 8, 5
 RELATED = 0.2  # below this cosine, two texts are not compared
-_POSSIBLE, _LIKELY = 0.02, 0.2
+_POSSIBLE, _INKLING, _LIKELY = 0.02, 0.05, 0.2
 _SAME_WORDS = 0.5
 
 
@@ -74,7 +74,10 @@ class Neighbourhood:
             if link == "repeats" and relation.repeats >= _POSSIBLE and _may_reword(new, old):
                 return Related(old, [], is_reworded=True)
             may_change = max(relation.changes, reading.share("changes")) >= _POSSIBLE
-            is_change = relation.name == "changes" and link != "adds" and _may_outdate(candidate, old)
+            # Either the comparer sees a change, or the reader has an inkling of one in the memory's very attribute.
+            inkling = min(reading.share("changes"), reading.probabilities.get(old.attribute or "", 0))
+            is_change = relation.name == "changes" or inkling >= _INKLING
+            is_change = is_change and link != "adds" and _may_outdate(candidate, old)
             if is_change or (link == "changes" and may_change):
                 updates.append(old)
         return Related(None, updates)
