@@ -101,7 +101,7 @@ def test_search_shows_standing_instructions(cli):
 
 
 def test_forget_and_pin_change_all_of_the_ids_or_none(cli, store):
-    first, second = (memory.id for memory in store.add([GHENT, SHELLFISH], user_id="ana"))
+    first, second = (memory.id for memory in store.add([GHENT, "I keep bees."], user_id="ana"))
     [bens] = store.add("I live in Oslo.", user_id="ben")
     for command in ("forget", "pin"):
         assert bens.id in cli.error(command, first, bens.id)
