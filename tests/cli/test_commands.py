@@ -110,7 +110,7 @@ def test_forget_and_pin_change_all_of_the_ids_or_none(cli, store):
     cli.ok("pin", "--unpin", second)
     assert [memory["pinned"] for memory in cli.json("list")] == [True, False]
     assert cli.json("forget", first, first) == {"forgotten": [first]}
-    assert cli.texts() == [SHELLFISH]
+    assert cli.texts() == ["I keep bees."]
 
 
 def test_erase_needs_a_terminal_or_yes(cli, store):
