@@ -112,5 +112,5 @@ class Reader:
         return [Reading(dict(zip(LABELS, row, strict=True)), self._thresholds) for row in table]
 
     def _bag(self, buckets: list[int]) -> Vectors:
-        summed: Vectors = self._weights["buckets.weight"].take(buckets, axis=0).sum(axis=0)
+        summed: Vectors = self._weights["buckets.weight"].take(buckets, axis=0).astype(np.float32).sum(axis=0)
         return summed / np.float32(math.sqrt(len(buckets) or 1))

@@ -14,9 +14,12 @@ FOLDER = Path(__file__).with_name("data")
 
 @cache
 def arrays(name: str) -> Arrays:
-    """Stored in half precision, which is slow to compute with."""
+    """Stored in half precision, which is slow to compute with. The large table stays so: few of its rows are read."""
     with np.load(FOLDER / f"{name}.npz") as stored:
-        return {key: value.astype(np.float32) if value.dtype == np.float16 else value for key, value in stored.items()}
+        return {
+            key: value.astype(np.float32) if value.dtype == np.float16 and key != "buckets.weight" else value
+            for key, value in stored.items()
+        }
 
 
 def layer(weights: Arrays, name: str, inputs: NDArray[np.float32]) -> NDArray[np.float32]:

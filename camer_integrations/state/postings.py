@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from camer_integrations.language.words import terms
 
 _NONE: NDArray[np.intp] = np.zeros(0, np.intp)
+_MAX_WORDS = 20_000
 
 
 class _Memo(dict[str, "list[array[int]]"]):
@@ -17,6 +18,8 @@ class _Memo(dict[str, "list[array[int]]"]):
         self._make = make
 
     def __missing__(self, word: str) -> "list[array[int]]":
+        if len(self) >= _MAX_WORDS:  # most of so many are numbers and names, which never come again
+            self.clear()
         return self.setdefault(word, self._make(word))
 
 
@@ -35,7 +38,7 @@ class Postings:
                 slots[term] = array("i", (slot,))
 
     def add_texts(self, start: int, texts: Sequence[str]) -> list[int]:
-        """Add the terms of texts in consecutive slots, and give their numbers. Each word is looked at only once."""
+        """Add the terms of texts in consecutive slots, and give their numbers. A word is seldom looked at twice."""
         lists_of = _Memo(lambda word: [self._list_of(term) for term in terms(word)]).__getitem__
         lengths = []
         for slot, text in enumerate(texts, start):
