@@ -18,6 +18,9 @@ _LABEL = (
     r"|contraseña|mot de passe|kennwort|senha|wachtwoord|hasło|şifre|пароль|密码|密碼|パスワード|暗証番号|비밀번호)"
 )
 _NAMES_A_SECRET = re.compile(_LABEL, re.IGNORECASE)
+# Nobody chooses these, so plain words beside the name are talk about the key.
+_ISSUED = re.compile(r"(?:api|access|auth|ssh|signing|bearer|session|refresh)[ _-]?(?:key|token)", re.IGNORECASE)
+_COULD_BE_ISSUED = re.compile(r"[^\W\d]{12}|\d{5}|[^\W\d]\d|\d[^\W\d]|[^\W_][-_=+/!@#$%^&*]+\w|\[secret]")
 _LINK = r"(?:\s{0,3}[:=：]|'s|\s(?:is|are|was|to|ist|lautet|es|est|é|è|[-–—])(?=[\s:])|[是为は는])"
 _CLAUSE_END = (
     r"[.!?;](?:\s|$)|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but|also|btw|anyway) (?:i|im|ive|my|we|our)\b"
@@ -87,7 +90,7 @@ def redact(text: str) -> str:
     text = _DIGITS.sub(lambda match: MARK if _is_card(match[0]) else match[0], text)
     if names_a_secret(text):
         for pattern in (_LABELLED, _NEAR_LABEL, _IN_NEXT_SENTENCE):
-            text = pattern.sub(_blank, text)
+            text = pattern.sub(lambda match: match[0] if _only_mentions_a_key(match) else _blank(match), text)
     return text
 
 
@@ -111,6 +114,13 @@ def redact_reply(earlier: Sequence[str], reply: str) -> str:
 def _blank(match: re.Match[str]) -> str:
     start, end = match.span(match.lastgroup or 0)
     return match.string[match.start() : start] + MARK + match.string[end : match.end()]
+
+
+def _only_mentions_a_key(match: re.Match[str]) -> bool:
+    """As in "my API key is not in the repository", or "the limits for my API key"."""
+    value = match[match.lastgroup or 0]
+    is_prose = len(value.split()) > 2 or match[0].startswith(f"{value} for ")
+    return is_prose and not _COULD_BE_ISSUED.search(value) and not names_a_secret(_ISSUED.sub("", match[0]))
 
 
 def _looks_random(token: str) -> bool:

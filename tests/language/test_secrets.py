@@ -1,3 +1,6 @@
+import random
+import string
+
 import pytest
 
 from camer_integrations.language.secrets import redact
@@ -19,6 +22,12 @@ from camer_integrations.language.secrets import redact
         ("our wifi is Guest and the key is {}", "bluemoon4471"),
         ("My card is {}", "4111\u00a01111\u00a01111\u00a01111"),
         ("My API\u00a0key is {}", "abcdwxyz"),
+        ("my api key is {} so keep it safe", "abc123"),
+        ("my api key is {} so keep it safe", "qwertyuiopasdf"),
+        ("I set my access token to {} on the server", "dev_build"),
+        ("my api key is broken so the password is {}", "banana"),
+        ("I use {} for my wifi password", "fluffy"),
+        ("I use {} for my api key", "k9x2m4"),
         ("pw: {}", "hunter2"),
         ("{} is my email password", "Zebra!77"),
         ("My PIN's {}", "4921"),
@@ -57,8 +66,20 @@ def test_a_secret_is_removed_whole(frame, secret):
         "Our last good release is commit 4f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39",
         "Our project key is PROJ-1234.",
         "I run a bakery. Is my wifi password long enough?",
+        "My API key is not in the repository.",
+        "We rotate the access token to limit the damage of a leak.",
+        "The quota for our API key went up on 10 March.",
         "My rolling pin is made of marble.",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
+
+
+def test_an_issued_key_is_removed_amid_talk_about_it():
+    frames = ["my api key is {} please remember it", "set the auth token to {} for all calls", "use {} for my api key"]
+    alphabets = [string.ascii_letters + string.digits, string.hexdigits, string.ascii_lowercase, string.digits]
+    chance = random.Random(0)
+    for _ in range(500):
+        key = "".join(chance.choices(chance.choice(alphabets), k=chance.randint(12, 40)))
+        assert key not in redact(chance.choice(frames).format(key))
