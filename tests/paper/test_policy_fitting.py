@@ -28,7 +28,7 @@ def test_fit_save_load_and_use(tmp_path):
     policy = fit_policy(iter(TURNS), settings=RULES)
     policy.save(tmp_path / "policy.json")
     assert (loaded := Policy.load(tmp_path / "policy.json")) == policy
-    unseen = ["I enjoy long walks.", "The shop was closed."]
+    unseen = ["I enjoy long walks.", "I will water the plants."]
     assert kept(unseen, RULES) == [True, True]
     assert kept(unseen, Settings.paper(stack="light", policy=loaded)) == [True, False]
 
