@@ -77,7 +77,8 @@ class Neighbourhood:
             # Either the comparer sees a change, or the reader has an inkling of one in the memory's very attribute.
             inkling = min(reading.share("changes"), reading.probabilities.get(old.attribute or "", 0))
             is_change = relation.name == "changes" or inkling >= _INKLING
-            is_change = is_change and link != "adds" and _may_outdate(candidate, old)
+            both_hold = link == "adds" and 1 - relation.changes >= _POSSIBLE
+            is_change = is_change and not both_hold and _may_outdate(candidate, old)
             if is_change or (link == "changes" and may_change):
                 updates.append(old)
         return Related(None, updates)

@@ -125,3 +125,9 @@ def test_no_reply_that_leaves_a_fact_the_speaker_s_own_loses_it(items):
 def test_it_cannot_discard_a_correction(camer, script, sort):
     script(reply(item()), reply(item(sort, words="fat fingers")))
     assert actions(chat(camer, "my rent is 1630", "sorry 1360, fat fingers")) == ["superseded"]
+
+
+def test_it_cannot_hide_a_plain_change(camer, script):
+    script(reply(item()), reply(item(link="adds", to=["M1"])))
+    decisions = tell(camer, "my gym costs 35 a month", "the gym went up to 42 a month")
+    assert [decision.code for decision in decisions] == ["new", "change"]
