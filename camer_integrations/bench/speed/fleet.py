@@ -58,7 +58,7 @@ def _copy_to(url: str, users: list[str]) -> float:
             for some in chunks(users, 50):
                 copy = f"SELECT copy, {columns} FROM unnest(%s::text[]) AS copy, {table} WHERE user_id = %s ORDER BY 1"
                 connection.execute(f"INSERT INTO {table} {copy}", (some, USER))
-            connection.execute(f"ANALYZE {table}")
+            connection.execute(f"VACUUM ANALYZE {table}")  # else autovacuum rewrites it while the turns are timed
         size = "SELECT pg_total_relation_size(name) FROM unnest(%s::text[]) AS name"
         return float(sum(found for (found,) in connection.execute(size, (list(_COPIED),))))
 
