@@ -11,14 +11,19 @@ _POLITE = r"please|pls|plz|kindly|(?:can|could|would) (?:you|u)|i(?: want| need|
 _LEAD = rf"(?:(?:{_POLITE}|actually|also|and|but|oh|ok(?:ay)?|now|just|hey|btw)[, ]+){{0,4}}"
 _COMMAND = re.compile(rf"{_LEAD}(?:forget|(?:do not|don'?t) (?:save|store|remember|record))\b")
 _IN_CONFIDENCE = re.compile(rf"{_LEAD}(?:off the record\b|(?:do not|don'?t) (?:save|store|remember|record) this\b)")
-_NEGATED = r"(?:n't|\b(?:not|never|dont|wont|cant|mustnt)) (?:(?:let|you|u|me|us|ever|dare|to|want) ){0,3}forget"
+_NOT = r"(?:n't|\b(?:not|never|dont|wont|cant|mustnt)) (?:(?:let|you|u|me|us|ever|dare|to|want) ){0,3}"
+_NEGATED = rf"{_NOT}(?:forget|delete|erase|remove|wipe|lose)"
+_KEEPING = re.compile(r"\b(?:remember|recall|keep|note|save|memori[sz]e|recuerd\w+|merk\w*|retiens|souviens)\b")
+_REFUSING = re.compile(r"n't\b|\b(?:not|no|never|dont|didnt|stop|off|out|forget|delete|erase|remove|wipe|nicht|pas)\b")
 _OUT_OF_A_TEXT = (
     r"\b(?:remove|delete|take|drop|cut|strip|erase|leave)\b(?:(?! said| told| about)[^.,]){0,60} (?:from|out of|off) "
     r"(?:the|that|this|my|our) (?!memor|record|histor|profile|chat|conversation)"
 )
 _NO_REQUEST = re.compile(f"{_NEGATED}|{_OUT_OF_A_TEXT}")
 _REMINDER = re.compile(
-    rf"^{_LEAD}(?:do not|don['’]?t|never) forget(?: that|,)? (?=(?:i|im|my|we|our)\b)", re.IGNORECASE
+    rf"^{_LEAD}(?:(?:do not|don['’]?t|never) forget|remember|keep in mind|note)(?: that|[,:])? "
+    r"(?=(?:i|im|my|we|our)\b)",
+    re.IGNORECASE,
 )
 _LASTING = re.compile(r"\b(?:always|never|whenever|from now|going forward|in (?:the )?future|(?:every|each) time)\b")
 _PERSON = re.compile(r"\b(?:i|me|my|we|our|you|your|u|ur|please|pls)\b")
@@ -43,8 +48,10 @@ def is_in_confidence(sentence: str) -> bool:
 
 
 def may_be_meant(sentence: str) -> bool:
-    """False for "don't let me forget", and for taking something out of a text in place of the memory."""
-    return not _NO_REQUEST.search(fold(sentence))
+    """False for asking to keep or recall, and for taking something out of a text in place of the memory."""
+    plain = fold(sentence)
+    keeping = _KEEPING.search(plain)
+    return not (_NO_REQUEST.search(plain) or (keeping and not _REFUSING.search(plain[: keeping.end() + 12])))
 
 
 def may_delete(sentence: str, message: str) -> bool:
