@@ -1,137 +1,330 @@
-"""Remove keys, tokens, passwords and card numbers. Every pattern is bounded, so the cost is linear."""
+"""Remove passwords, keys, codes and the numbers of cards, accounts and identity documents.
+
+A secret is either a known shape (`secret_shapes`), or a label (`secret_words`) linked to something that looks like
+a value of that label's sort. Only the value goes. Each label is read with a bounded stretch of text around it, so
+the cost is linear.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
+
+from camer_integrations.language import secret_words as words
+from camer_integrations.language.secret_shapes import (
+    NAMES_A_REFERENCE,
+    Span,
+    is_stand_in,
+    looks_generated,
+    shaped_secrets,
+)
+from camer_integrations.language.secret_words import Sort
 
 MARK = "[secret]"
 
-_LABEL = (
-    r"(?:pas{1,3} ?(?:word|wrod|wrd|wd|code|phrase|wort)s?|\b(?:login|log-in) details"
-    r"|combination (?:to|for|of|on) (?:my|our|the)"
-    r"|\bcode (?:to|for) (?:my|our|the) (?:\w{1,20} )?(?:door|gate|alarm|safe|garage|lock\w{0,3}|phone|building)"
-    r"|security (?:answer|question)|maiden name|\bpwd?\b|\bcv[vc]2?\b|\botp\b|\bssn\b"
-    r"|(?:(?-i:\bPIN\b)|(?<=your )pin\b|\bpin\b(?=[^.]{0,40}\d{3}))(?: code| number)?"
-    r"|(?:api|access|secret|private|licen[cs]e|encryption|ssh|auth|product|recovery|signing)[ _-]?(?:key|token)"
-    r"|(?:client|app|webhook|shared|jwt)[ _-]?secret|(?:bearer|session|refresh|bot|github|slack|my|our)[ _-]token"
-    r"|(?:security|verification|recovery|backup|2fa|one-time|door|alarm|gate|safe|unlock|access) (?:code|combination)s?"
-    r"|(?:seed|recovery|mnemonic) (?:phrase|words)|social security number|card number"
-    r"|contraseña|mot de passe|kennwort|senha|wachtwoord|hasło|şifre|пароль|密码|密碼|パスワード|暗証番号|비밀번호)"
+_REACH = 14  # tokens from a label to its value
+# One character for another, so that positions hold in the original.
+_PLAIN = str.maketrans("\u00a0\u2007\u2009\u202f’‘“”„«»「」：，。？！", '    \'\'""""""":,.?!')
+# A word or a value, without the punctuation around it.
+_TOKEN = re.compile(
+    rf"""'s\b|->|[{words.UNSPACED_LETTERS}]{{1,20}}|[^\s\w$#@*\[<+]|\n"""
+    rf"""|[^\s{words.UNSPACED_LETTERS}]{{0,300}}[^\s{words.UNSPACED_LETTERS}.,;:?)"'`]"""
 )
-_NAMES_A_SECRET = re.compile(_LABEL, re.IGNORECASE)
-# Nobody chooses these, so plain words beside the name are talk about the key.
-_ISSUED = re.compile(r"(?:api|access|auth|ssh|signing|bearer|session|refresh)[ _-]?(?:key|token)", re.IGNORECASE)
-_COULD_BE_ISSUED = re.compile(r"[^\W\d]{12}|\d{5}|[^\W\d]\d|\d[^\W\d]|[^\W_][-_=+/!@#$%^&*]+\w|\[secret]")
-_LINK = r"(?:\s{0,3}[:=：]|'s|\s(?:is|are|was|to|ist|lautet|es|est|é|è|[-–—])(?=[\s:])|[是为は는])"
-_CLAUSE_END = (
-    r"[.!?;](?:\s|$)|, (?:and|but|so|please|can|could|i|my)\b| (?:and|but|also|btw|anyway) (?:i|im|ive|my|we|our)\b"
+_UNSPACED = re.compile(f"[{words.UNSPACED_LETTERS}]")
+_QUOTED = re.compile(r"""(["'`])([^\n"'`]{3,100})\1""")
+# Digits as people group them: "8841", "19 47 3", "PX 48 20 73 C", "K5QW-4ZLT", "five two nine one".
+_GROUP = r"(?:[A-Za-z]{0,9}\d[A-Za-z\d]{0,80}|[A-Z]{2,6}(?![a-z]))"
+_DIGIT_NAME = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double)"
+_NUMBER = re.compile(
+    rf"[#*]?(?:[a-z]{{2}} (?=\d\d \d\d \d\d [a-d]\b))?{_GROUP}(?:[ ./-]{_GROUP}){{0,15}}(?:[ -][A-HJ-Z]\b"
+    rf"| [b-d]\b)?[#*]?"
+    rf"(?![A-Za-z\d%]|[,:]\d)|(?P<spoken>(?i:{_DIGIT_NAME}(?:[ ,-]{{1,2}}{_DIGIT_NAME}){{2,20}}))\b"
 )
-# After a label and "is", the rest of the clause goes: a passphrase may hold spaces.
-_LABELLED = re.compile(
-    rf"{_LABEL}\b[\"']?(?!\s(?:manager|policy|reset|field|hash|protect|rotation|length))"
-    rf"(?:,?\s(?!(?:and|but) (?:i|my|we|our)\b)[\w.@'-]{{1,30}}){{0,6}}?"
-    rf"{_LINK}[\s:]{{0,9}}(?P<secret>\S(?:(?!{_CLAUSE_END})[^\n。]){{0,400}})"
-    rf"|{_LABEL}[是为は는:：](?P<joined>[^\n。，]{{1,200}})",
+_DATE = re.compile(r"\d\d?[./]\d\d?[./](?:19|20)?\d\d|(?:19|20)\d\d[/-](?:[01]\d-[0-3]\d|\d\d)|\d\d?[./]\d\d(?:\d\d)?")
+# Wallets draw from a list of words of three to eight letters, which lacks the commonest words of prose.
+_SEED_WORD = r"(?:\d\d?[.)] ?)?(?!(?:the|and|for|are|was|with|but|not|from|our|your|has|its|please)\b)[a-z]{3,8}\b"
+_SEED = re.compile(rf"{_SEED_WORD}(?:,?\s{_SEED_WORD}){{11,24}}", re.IGNORECASE)
+_PLAIN_WORDS = re.compile(r"[^\W\d][\w-]{2,40}(?: [\w'-]{1,40}){0,7}")
+_DESCRIPTION = re.compile(r"\w{2,}(?:[^e]ed|ing|ly|able|ible|less|ous|ful|ive)")
+_ISSUED = re.compile(r"\w{12}|_|[^aeiou\W]{4}")  # too long or too odd for a word
+_ADDRESS = re.compile(
+    r"\S{1,64}@[\w-]{1,60}\.[a-z.]{2,20}|\w{2,9}://.*|[\w.-]{1,60}\.(?:com|org|net|io|py|js|json|ya?ml|txt|pem)"
+)
+_BEFORE_LABEL = re.compile(
+    r"(?<!\S)(?P<value>\S{3,200}) (?:(?:is|was|as|for) (?:my|our|the|an?) (?:\w{1,20} ){0,2}|is what "
+    r"|a (?:\w{1,9} ){1,2}|(?P<subject>))$",
     re.IGNORECASE,
 )
-# With no "is", the value must look like one: it has a digit or a symbol, or is in quotes.
-_NEAR_LABEL = re.compile(
-    rf"{_LABEL}\s(?:\w{{1,20}}\s){{0,2}}?(?P<secret>(?=\S{{0,60}}[\d!@#$%^&*])\S{{3,200}}|[\"'“]\S{{3,200}})"
-    rf"|(?<!\S)(?P<before>\S{{3,200}})(?<![.?]) (?:is|as|for) "
-    rf"(?:my|our|the) (?:\w{{1,20}} ){{0,2}}{_LABEL}(?! manager)",
-    re.IGNORECASE,
-)
-# What opens something is a secret, whatever it is called: "I unlock my phone with 508812".
-_OPENS_WITH = re.compile(
-    r"\b(?:unlocks?|opens|disarms?|log(?:s|ged)? ?(?:in|on)(?:to)?|sign(?:s|ed)? ?in(?:to)?)\b"
-    r"(?:(?!, | (?:and|but|so) )[^.!?\n]){0,60}?"  # within its own clause
-    r"(?: with| using| is|:) (?:\S{1,60} (?:/|and) )?"
-    r"(?P<secret>(?=\S{0,60}[\d!#$%^&*]\S)(?!\d\d?(?::\d\d|[ap]m))\S{4,200})",
-    re.IGNORECASE,
-)
-# These words have harmless senses too, so what follows must look like a password.
-_AFTER_WEAK_LABEL = re.compile(
-    r"\b(?:pass|creds|credentials|log-?in|secret|token|key)\b(?: (?:for|to|on)(?: \S{1,30}){1,3}?)?(?: is| are|:)? "
-    r"(?:(?!(?:in|at|on|with|since|is|are) )\S{1,60} (?:/ |and )?)??"
-    r"(?P<secret>(?!(?-i:[A-Z]{2,9}-\d+)\b|\S{0,60}@\w{1,60}\.\w)(?=\S{0,60}[a-z])(?=\S{0,60}(?:\d|[!#$%^&*]\w))\S{7,200}"
-    r"|(?<= / )\S{3,200})",
-    re.IGNORECASE,
-)
-_VALUE = r"(?<!\S)(?=\S{0,60}(?:\d|\w[!@#$%^&*]\w))\S{4,200}"
-_IN_NEXT_SENTENCE = re.compile(
-    rf"{_LABEL}[^.!?\n]{{0,60}}[.!?]\s{{1,3}}(?:it|its|it['’]s|that|mine|the \w{{1,9}} one)\b[^.!?\n]{{0,20}}?"
-    rf"(?P<secret>{_VALUE})",
-    re.IGNORECASE,
-)
-_GIVEN_ALONE = re.compile(rf"^(?:[\w'’]{{1,9}},? ){{0,3}}(?P<secret>{_VALUE})\s{{0,9}}$")
-_SHORT_OPENING = re.compile(r"^\s*(?:\S+\s+){0,9}\S+(?=\s*$|(?<=[^.!?])[.!?]\s|\n)")
-_ODD_SPACE = re.compile("[\u00a0\u2007\u2009\u202f]")
-_SHAPES = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|\Z)"
-    r"|(?<![\w-])(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi|whsec|shpat|gsk)[-_](?=[\w-]{0,40}[\dA-Z])[\w-]{12,}"
-    r"|\b(?:AKIA|ASIA)[A-Z0-9]{12,}|\bAIza[\w-]{20,}|(?<![\w-])eyJ[\w-]{8,}\.[\w.-]{8,}"
-    r"|\b\d{3}-\d\d-\d{4}\b"
-    r"|\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b"
-    r"|://[^\s:/@]{0,100}:(?P<secret>[^\s/]{1,200})(?=@)"
-    r"|\b(?:Bearer|Basic) (?P<credential>(?=\S{0,40}[\d=])[\w.~+/=-]{12,})"
-    r"|(?i:key|token|secret|pass|pwd|auth)\w{0,20}[\"']?(?: ?= ?|[\"']: ?)(?P<assigned>[^\s&]{6,})"
-)
-_LONG_TOKEN = re.compile(r"(?<![\w+/=.:-])(?<![Cc]ommit )[A-Za-z0-9+/_=-]{24,}")
-_DIGITS = re.compile(r"(?<![\d-])\d(?:[ -]?\d){12,18}(?!\d)")
-_CARD_LAYOUT = re.compile(r"\d{4}([ -])\d{4}\1\d{4}\1\d{4}")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_OWNED = re.compile(r"\b(\w+) (?:number )?(?:for|of|de) (?:(?:my|our|the|a) (?:\w+ )?)?$")
+_ANOTHER = re.compile(r", | and | or | / | then ")
 
 
 def redact(text: str) -> str:
     """The text with `MARK` in place of each secret."""
-    text = _ODD_SPACE.sub(" ", text)
-    for pattern in (_SHAPES, _OPENS_WITH, _AFTER_WEAK_LABEL):
-        text = pattern.sub(_blank, text)
-    text = _LONG_TOKEN.sub(lambda match: MARK if _looks_random(match[0]) else match[0], text)
-    text = _DIGITS.sub(lambda match: MARK if _is_card(match[0]) else match[0], text)
-    if names_a_secret(text):
-        for pattern in (_LABELLED, _NEAR_LABEL, _IN_NEXT_SENTENCE):
-            text = pattern.sub(lambda match: match[0] if _only_mentions_a_key(match) else _blank(match), text)
-    return text
-
-
-def names_a_secret(text: str) -> bool:
-    return bool(_NAMES_A_SECRET.search(text))
+    plain = text.translate(_PLAIN)
+    return _without(text, [*shaped_secrets(plain), *_labelled_secrets(plain), *_opening_secrets(plain)])
 
 
 def redact_reply(earlier: Sequence[str], reply: str) -> str:
     """A reply to "What is your password?" has no sign of its own that it holds one. `earlier` is oldest first."""
-    if any(names_a_secret(text[-300:]) for text in earlier[-2:]):
-        reply = _GIVEN_ALONE.sub(_blank, reply)
-    before = "".join(earlier[-1:])
-    ending = re.split(r"(?<=[.!?\n])\s", before[-300:].strip())[-3:]
-    asked = next((sentence for sentence in reversed(ending) if sentence.endswith(("?", "？"))), ending[-1])
-    if not (names_a_secret(asked) or "credentials" in asked):
-        return reply
-    start = _SHORT_OPENING.sub(MARK, reply[:500]) if asked.endswith(("?", "？", ":")) else reply[:500]
-    return re.sub(_VALUE, MARK, start) + reply[500:]
+    plain = reply[:500].translate(_PLAIN)
+    tokens = list(_TOKEN.finditer(plain))
+    ending = re.split(r"(?<=[.!?\n])\s", "".join(earlier[-1:])[-300:].translate(_PLAIN).strip())[-3:]
+    question = next((sentence for sentence in reversed(ending) if sentence.endswith("?")), ending[-1])
+    sorts = _sorts_named(question)
+    spans = []
+    if sorts & {Sort.PASSWORD, Sort.CODE} and question.endswith(("?", ":")):
+        # A password can be any few words, so a short first sentence goes whole.
+        opening = re.match(r"\s*(?:\S+\s+){0,9}\S+(?=\s*$|(?<=[^.!?])[.!?]\s|\n)", plain)
+        spans = [opening.span()] if opening else []
+    if len(plain.split()) <= 4:  # a value given alone may answer something said a turn before
+        sorts = sorts.union(*(_sorts_named(text[-300:].translate(_PLAIN)) for text in earlier[-2:]))
+    if re.search(r"\b(?:seed|recovery|mnemonic)\b", question, re.IGNORECASE):
+        sorts.add(Sort.SEED)
+    spans += [span for sort in sorts for token in tokens if (span := _value(sort, plain, token))]
+    return _without(reply, spans)
 
 
-def _blank(match: re.Match[str]) -> str:
-    start, end = match.span(match.lastgroup or 0)
-    return match.string[match.start() : start] + MARK + match.string[end : match.end()]
+def _sorts_named(text: str) -> set[Sort]:
+    """The sorts of secret that the text names beyond doubt."""
+    sorts = {_sort(label) for label in words.LABEL.finditer(text) if _is_subject(label) or "credentials" in text}
+    return sorts - {Sort.SEED, Sort.LOCK, Sort.HINT} | ({Sort.PASSWORD} if "credentials" in text else set())
 
 
-def _only_mentions_a_key(match: re.Match[str]) -> bool:
-    """As in "my API key is not in the repository", or "the limits for my API key"."""
-    value = match[match.lastgroup or 0]
-    is_prose = len(value.split()) > 2 or match[0].startswith(f"{value} for ")
-    return is_prose and not _COULD_BE_ISSUED.search(value) and not names_a_secret(_ISSUED.sub("", match[0]))
+def _sort(label: re.Match[str]) -> Sort:
+    return Sort[str(label.lastgroup).partition("_")[0]]
 
 
-def _looks_random(token: str) -> bool:
-    """Generated keys keep changing between letters and digits, or between cases; names and words do not."""
-    if _UUID.fullmatch(token):
+def _is_subject(label: re.Match[str]) -> bool:
+    """False of "the password policy" and of "the length of the password"."""
+    after = _TOKEN.search(label.string, label.end(), label.end() + 40)
+    owned = _OWNED.search(label.string, max(0, label.start() - 40), label.start())
+    return not (after and after[0].lower() in words.OTHER_TOPICS) and not (
+        owned and owned[1].lower() in words.OTHER_TOPICS
+    )
+
+
+def _labelled_secrets(text: str) -> Iterator[Span]:
+    done = 0
+    for label in words.LABEL.finditer(text):
+        if label.start() < done or not _is_subject(label):
+            continue
+        sort = _sort(label)
+        yield from _value_before(sort, label)
+        span = _value_after(sort, label)
+        while span:  # "the backup codes are 4820-1937 and 7716-0452"
+            yield span
+            done = span[1]
+            joint = _ANOTHER.match(text, done)
+            token = joint and _TOKEN.match(text, joint.end())
+            span = _value(sort if label[0].endswith("s") else Sort.HINT, text, token) if token else None
+
+
+def _opening_secrets(text: str) -> Iterator[Span]:
+    """As in "log in as dana with Tern&Gannet31"."""
+    for verb in words.OPENS.finditer(text):
+        yield from _value_before(Sort.CODE, verb)
+        linked = False
+        for token in _tokens_after(verb):
+            word = token[0].lower()
+            if word in words.OTHER_TOPICS or word in {".", "?", "!", "\n", "but", "so", MARK}:
+                break
+            if linked and (span := _value(Sort.CODE, text, token)):
+                yield span
+                break
+            linked = word in words.WITH | {"is", ":", "/", "type", "enter", "press"} or (linked and word == '"')
+
+
+def _tokens_after(label: re.Match[str]) -> Iterator[re.Match[str]]:
+    tokens = _TOKEN.finditer(label.string, label.end(), label.end() + 500)
+    return islice(tokens, _REACH)
+
+
+def _value_before(sort: Sort, label: re.Match[str]) -> Iterator[Span]:
+    """As in "Zebra!77 is my email password"."""
+    text = label.string
+    if sort in (Sort.SEED, Sort.LOCK) or not (
+        match := _BEFORE_LABEL.search(text, max(0, label.start() - 120), label.start())
+    ):
+        return
+    if match["subject"] is not None and not label[0].lower().startswith(("gets", "lets", "unlocks", "disarms")):
+        return  # with nothing between them, only a verb points back: "6614 gets me into the dispensary"
+    before = text[max(0, match.start() - 30) : match.start()].lower().split()
+    token = _TOKEN.match(text, match.start() + (match[0][0] in "\"'`"))
+    if not token or words.OTHER_TOPICS.intersection(before[-3:]):
+        return
+    if span := _value(sort, text, token):
+        # "I paid 120 for the padlock"
+        if not (token[0].isdigit() and " for " in match[0]) or before[-1:] == ["use"]:
+            yield span
+    elif before[-1:] == ["use"] and label[0][-1] != "s":
+        chosen = token[0].islower() and _could_be_chosen(token[0])  # a capital suggests a product
+        if (sort is Sort.PASSWORD and chosen) or (sort is Sort.KEY and _ISSUED.search(token[0])):
+            yield token.span()
+
+
+def _value_after(sort: Sort, label: re.Match[str]) -> Span | None:
+    """Walk from the label to the first value that follows it at once, or follows a link such as "is"."""
+    text = label.string
+    english = label.lastgroup == sort.name
+    vague = sort in (Sort.LOCK, Sort.HINT)
+    passed: list[str] = []  # the words walked over, links and fillers aside
+    link = ""
+    moved_on = False  # past the label's own clause
+    for token in _tokens_after(label):
+        word = token[0].lower()
+        if word == MARK or word in words.OTHER_TOPICS:
+            return None
+        if link or not passed or (not english and not moved_on):
+            if span := _value(sort, text, token):
+                if NAMES_A_REFERENCE.search(text, max(label.end(), span[0] - 40), span[0]):
+                    return None
+                # A bare number says little when the label is an everyday word or the link is loose.
+                if not (text[slice(*span)].isdigit() and _is_loose(sort, label, passed, link, word)):
+                    return span
+            if link in words.IS | {"to", "/"} and not moved_on and (span := _spelled_value(sort, label, token, link)):
+                return span
+        if word in words.IS or word in words.LEADS_TO or (word == "/" and (passed or link)):
+            moved_on = moved_on or bool(link in words.IS and passed and vague)
+            link = word
+        elif _UNSPACED.match(word):
+            link = ":" if word[-1] in "是为為は는은" else ""
+        elif word == "." and text[token.start() - 3 : token.start()].lower() in (" no", " nr"):
+            continue  # "passport no. 123456789"
+        elif word in {".", "?", "!", ";", "\n"}:
+            # The value can open the next sentence: "I have a new password. It is ...".
+            if not (
+                link == ":" or re.match(r"(?i)\s{0,3}(?:it|its|mine|that|the \w+ one)\b", text[token.end() :][:30])
+            ):
+                return None
+            passed.append(word)
+            moved_on = link != ":"
+        elif word in words.FILLERS or word in "\"'`(),":
+            continue
+        elif (
+            not passed
+            and not link
+            and english
+            and not _is_verb(word)
+            and word not in words.AFTER_A_SUBJECT
+            and sort is not Sort.SEED
+        ):
+            # The label only describes another noun, unless that is a user's name: "login dana / Sunshine22".
+            pair = re.compile(r" (?:/ |and )?").match(text, token.end())
+            second = pair and _TOKEN.match(text, pair.end())
+            return (
+                _value(Sort.HINT, text, second)
+                if second and (not word.isalpha() or text.startswith(" /", token.end()))
+                else None
+            )
+        else:
+            if link and (_ADDRESS.fullmatch(word) or text.startswith(" / ", token.end())):
+                continue  # a user's name, with the password to follow
+            moved_on = moved_on or link in words.IS or word in ("and", "but")
+            if moved_on and word not in words.NOT_A_VALUE and link not in words.IS and passed[-1:] in (["my"], ["our"]):
+                return None  # a new subject: "I lost my passport and my phone is ..."
+            passed.append(word)
+            link = ""
+    return None
+
+
+def _is_verb(word: str) -> bool:
+    return word.endswith("ed") or word in ("opens", "works", "goes", "ends", "came", "went")
+
+
+def _is_loose(sort: Sort, label: re.Match[str], passed: list[str], link: str, number: str) -> bool:
+    if label[0].lower() in ("pin", "pins") and len(number) < 4:  # "pin 101 on the board"
+        return True
+    if label[0].lower().endswith(("account", "checking")):  # a balance
+        return len(number) < 7
+    if sort is Sort.LOCK:  # "gate 114", "the alarm is at 0630", "our building is 1200"
+        return len(number) < 4 or link not in words.IS | {"takes"} or len(passed) > 4
+    return bool(passed) and link == "to" and passed[-1] not in ("it", "changed", "set") and len(passed) > 3
+
+
+def _value(sort: Sort, text: str, token: re.Match[str]) -> Span | None:
+    """The value of this sort that starts at the token, if its look alone marks it as one."""
+    word = token[0]
+    if sort is Sort.SEED:
+        return None if word.lower() in words.FILLERS else _seed(text, token.start())
+    if is_stand_in(word) or _ADDRESS.fullmatch(word) or words.TECHNICAL_NAME.fullmatch(word):
+        return None
+    number = _NUMBER.match(text, token.start())
+    if number and number.end() >= token.start() + len(word.rstrip("!")) and _is_secret_number(sort, number):
+        return number.span()
+    if sort is Sort.DOCUMENT or len(word) < 5 or _UNSPACED.match(word) or not any(map(str.isalpha, word)):
+        return None
+    mixed = any(map(str.isdigit, word)) or re.search(r"[!@#$%^&*+][\w!$]", word)
+    if sort in (Sort.PASSWORD, Sort.KEY):
+        return token.span() if mixed else None
+    is_ticket = re.fullmatch(r"[A-Z]{2,9}-\d+|[a-z_]+[_-]v?\d", word)
+    return token.span() if mixed and len(word) > 6 and not is_ticket else None
+
+
+def _seed(text: str, start: int) -> Span | None:
+    run = _SEED.match(text, start)
+    found = list(re.finditer("[a-z]+", run[0].lower())) if run else []
+    if not found or sum(word[0] in words.NOT_A_VALUE for word in found) > len(found) / 3:
+        return None
+    return start, start + found[len(found) // 3 * 3 - 1].end()  # seeds come in threes; the rest is the sentence's
+
+
+def _is_secret_number(sort: Sort, number: re.Match[str]) -> bool:
+    text = number.string
+    after = _TOKEN.search(text, number.end(), number.end() + 20)
+    if _DATE.fullmatch(number[0]) or (after and after[0].lower() in words.UNITS):
         return False
-    changes = len(re.findall(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])", token))
-    return changes >= len(token) / 4 and any(map(str.isdigit, token))
+    if re.match(r"[A-Z]+ [A-Z]+ ", number[0]):  # prose in capitals
+        return False
+    digits = len(re.findall(r"\w+" if number["spoken"] else r"\d", number[0]))
+    if sort is Sort.HINT:
+        return looks_generated(number[0])
+    if sort is Sort.KEY:
+        return digits >= 6 or (digits > 0 and len(number[0]) >= 12)
+    if sort is Sort.DOCUMENT:
+        return digits >= 6 or (digits >= 4 and len(number[0]) >= 8 and number[0].isupper())
+    return digits >= 3
 
 
-def _is_card(number: str) -> bool:
-    digits = [int(digit) for digit in number if digit.isdigit()][::-1]
-    luhn = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
-    return luhn % 10 == 0 or bool(_CARD_LAYOUT.search(number))
+def _spelled_value(sort: Sort, label: re.Match[str], token: re.Match[str], link: str) -> Span | None:
+    """A value with nothing but letters, which only its place after "the password is" tells from prose."""
+    text = label.string
+    paired = label[0].lower() in ("creds", "credentials", "login") and text.endswith(" / ", 0, token.start())
+    if sort not in (Sort.PASSWORD, Sort.KEY) and not paired:
+        return None
+    if quoted := _QUOTED.match(text, token.start()):
+        return None if is_stand_in(quoted[2]) else quoted.span(2)
+    before = text[max(0, label.start() - 40) : label.start()].lower().split()
+    run = _PLAIN_WORDS.match(text, token.start())
+    if not run or words.OTHER_TOPICS.intersection(before[-4:]) or label[0].endswith(("words", "keys", "tokens")):
+        return None
+    if link == "to" and not {"set", "changed", "reset", "updated"}.intersection(
+        before + text[label.end() : token.start()].split()
+    ):
+        return None
+    if _UNSPACED.match(run[0]) or _ADDRESS.fullmatch(token[0]) or words.TECHNICAL_NAME.fullmatch(token[0]):
+        return None
+    phrase = list(takewhile(lambda word: word.lower() not in words.ENDS_A_VALUE, run[0].split()))
+    if len(phrase) < 3 or sort is Sort.KEY:
+        chosen = bool(phrase) and all(map(_could_be_chosen, phrase))
+    else:  # "correct horse battery": any word may be in a phrase, but prose has more of the little ones
+        little = [word for word in phrase if word.lower() in words.NOT_A_VALUE]
+        chosen = not little[1:] and all(len(word) > 4 for word in little) and not _DESCRIPTION.fullmatch(phrase[0])
+    if sort is Sort.KEY:  # nobody chooses a key, so a real word beside one is talk
+        chosen = chosen and len(phrase) == 1 and bool(_ISSUED.search(phrase[0]))
+    return (run.start(), run.start() + len(" ".join(phrase))) if chosen else None
+
+
+def _could_be_chosen(word: str) -> bool:
+    if words.TECHNICAL_NAME.fullmatch(word):
+        return False
+    return word.lower() not in words.NOT_A_VALUE and (len(word) > 14 or not _DESCRIPTION.fullmatch(word))
+
+
+def _without(text: str, spans: Iterable[Span]) -> str:
+    kept: list[str] = []
+    done = 0
+    for start, end in sorted(spans):
+        if start >= done:
+            kept += [text[done:start], MARK]
+        done = max(done, end)
+    return "".join(kept) + text[done:]

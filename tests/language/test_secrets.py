@@ -1,9 +1,10 @@
+import itertools
 import random
 import string
 
 import pytest
 
-from camer_integrations.language.secrets import redact
+from camer_integrations.language.secrets import MARK, redact, redact_reply
 
 
 @pytest.mark.parametrize(
@@ -36,7 +37,7 @@ from camer_integrations.language.secrets import redact
         ("我的密码是{}。", "abc123"),
         ("Use {} for that.", "sk-FAKE1234abcd5678efgh"),
         ("Use {} for that.", "AKIAFAKEFAKEFAKE1234"),
-        ("Use {} for that.", "9f8e7d6c5b4a39281706f5e4d3c2b1a0"),
+        ("Use {} for that.", "9f8E7d6x5b4Qa392z81706Tf5e4d3c2b"),
         ("export STRIPE_SECRET={}", "plainletters"),
         ("mysql://root:{}@db.invalid/app", "p@ss:word"),
         ("Authorization: Bearer {}", "abc123def456ghi789"),
@@ -83,3 +84,152 @@ def test_an_issued_key_is_removed_amid_talk_about_it():
     for _ in range(500):
         key = "".join(chance.choices(chance.choice(alphabets), k=chance.randint(12, 40)))
         assert key not in redact(chance.choice(frames).format(key))
+
+
+def generated(layout, chance):
+    """`#` is a digit, `A` and `a` are letters, `x` is any of these, `h` is hexadecimal and `w` is a word."""
+    pools = {
+        "#": string.digits,
+        "A": string.ascii_uppercase,
+        "a": string.ascii_lowercase,
+        "x": string.ascii_letters + string.digits,
+        "h": "0123456789abcdef",
+        "w": ["otter", "maple", "lunar", "fabric", "oyster", "violet", "dune", "echo", "walnut", "canyon"],
+    }
+    return "".join(chance.choice(pools.get(sign, sign)) for sign in layout)
+
+
+LABELS_AND_LAYOUTS = [
+    ("password|wifi password|passphrase|pw", "w##|Aw!##|w-w-##|x#xxxxxxA#|w#w$"),
+    ("PIN|garage keypad|door code|passcode|locker combination|CVV", "####|######|##-##-##|# # # #"),
+    ("API key|access token|client secret", f"a#{'x' * 18}|a#{'h' * 38}"),
+    ("recovery key|licence key", "A#AA-AA#A-##AA-A#A#|######-######-######"),
+    (
+        "passport number|national ID|tax number|insurance number|driving licence|bank account number|NHS number",
+        "#########|AA#######|### ### ####|AA ## ## ## C|###.###.###-##|AAAAA######AA#AA",
+    ),
+    ("seed phrase|wallet recovery phrase", " ".join("w" * 12) + "|" + ", ".join("w" * 24)),
+]
+WORDINGS = [
+    "My {label} is {value}.",
+    "{label}: {value}",
+    "{label} {value}",
+    "I live in Ludlow and our {label} is {value}, but I prefer tea.",
+    "The {label} for the old place is now {value} if you need it",
+    "My {label}, in case you need it, is {value}.",
+    "The {label} that they gave me last week was {value}.",
+    "I have a new {label}. It's {value}.",
+    "I changed the {label} to {value} today",
+]
+TALK = [
+    "I forgot my {label} again.",
+    "My {label} expires in 2031.",
+    "The {label} is stored in 1Password.",
+    "Our {label} policy is 120 pages long.",
+    "The {label} check uses argon2id.",
+    "My {label} is too old.",
+    "The {label} is valid for 365 days.",
+    "I lost my {label} and my phone is 07700900123.",
+    "The {label} was changed on 12/03/2024.",
+    "Our {label} library is version 4.12.1.",
+    "The order number for my {label} is 48213377.",
+    "Is the {label} required for Windows11?",
+]
+
+
+@pytest.mark.parametrize(("labels", "layouts"), LABELS_AND_LAYOUTS)
+@pytest.mark.parametrize("wording", WORDINGS)
+def test_only_the_value_goes(labels, layouts, wording):
+    chance = random.Random(wording)
+    for label, layout, _ in itertools.product(labels.split("|"), layouts.split("|"), range(3)):
+        cleaned = wording.format(label=label, value=MARK)
+        assert redact(wording.format(label=label, value=generated(layout, chance))) == cleaned
+        assert redact(cleaned) == cleaned
+
+
+@pytest.mark.parametrize("talk", TALK)
+def test_talk_about_a_secret_stays(talk):
+    for label in "|".join(labels for labels, _ in LABELS_AND_LAYOUTS).split("|"):
+        assert redact(talk.format(label=label)) == talk.format(label=label)
+
+
+@pytest.mark.parametrize(
+    ("wording", "layout"),
+    [
+        ("mysql -u root -p{} shop", "A#xxxxxx"),
+        ("sshpass -p {} ssh deploy@host", "w##"),
+        ("curl -s -u dana:{} https://api.invalid", "w##"),
+        ("redis-cli -h cache -a {} ping", "w"),
+        ("tool --db-password {} --verbose", "w##"),
+        ("PGPASSWORD={} psql", "w"),
+        ("Pay {} by Friday.", "de## #### #### #### #### ##"),
+        ("Pay {} by Friday.", "GB##AAAA##############"),
+        ("La contraseña del wifi es {}.", "w##"),
+        ("Mijn pincode is {}.", "####"),
+        ("Le code de la porte est {}.", "####"),
+        ("Код от домофона {}", "####"),
+        ("Meine Steuer-ID ist {}.", "## ### ### ###"),
+        ("暗証番号は{}です。", "####"),
+        ("I unlock my phone with {}.", "######"),
+    ],
+)
+def test_commands_addresses_and_other_languages(wording, layout):
+    chance = random.Random(wording)
+    for _ in range(20):
+        assert redact(wording.format(generated(layout, chance))) == wording.format(MARK)
+
+
+def test_a_webhook_goes():
+    chance = random.Random(0)
+    for start in ("hooks.chat.invalid/services/T01/B02/", "chat.invalid/api/webhooks/81234/"):
+        address = f"https://{start}{generated('#A' + 'x' * 20, chance)}"
+        assert redact(f"Alerts go to {address}.") == f"Alerts go to {MARK}."
+
+
+@pytest.mark.parametrize(
+    ("wording", "layout"),
+    [
+        ("We pinned the parser to {}", "h" * 40),
+        ("The image is {}", "h" * 64),
+        ("We set max_tokens={}", "######"),
+        ("We set password_length={}", "###"),
+        ("My order number is {}.", "4### #### #### ####"),
+        ("Tracking number {}", "1Z###AA###########"),
+        ("Call me on {}.", "+44 #### ######"),
+        ("The tenant is {}.", "hhhhhhhh-hhhh-hhhh-hhhh-hhhhhhhhhhhh"),
+        ("Pin numpy to {}.", "#.##.#"),
+        ("ssh -p {} host", "####"),
+        ("mysql -P{} -p shop", "####"),
+        ("We board at gate {}.", "A##"),
+        ("api_key=os.environ['{}']", "AAAAAA"),
+    ],
+)
+def test_other_numbers_stay(wording, layout):
+    chance = random.Random(wording)
+    for _ in range(50):
+        text = wording.format(generated(layout, chance))
+        assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "cleaned"),
+    [
+        ("What is your password?", "blue pony", MARK),
+        ("What is your passport number?", "It is PA4410927 and I fly in May.", f"It is {MARK} and I fly in May."),
+        ("Do you have a passport?", "Yes, since 2019.", "Yes, since 2019."),
+        ("Which password manager do you use?", "Bitwarden", "Bitwarden"),
+        ("Which year?", "1984", "1984"),
+    ],
+)
+def test_a_reply_is_read_with_its_question(question, reply, cleaned):
+    assert redact_reply([question], reply) == cleaned
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["a", "1", "1 ", "A1-", " ", "pin ", "pw:", "key=", "mysql ", "a.io/hook", "eyJ-", "de11 ", "密码", "'", "!"],
+)
+def test_hostile_long_input_finishes(piece):
+    text = piece * (50_000 // len(piece))
+    assert redact(f"password {text}")
+    assert redact_reply([text, "Your password?"], text)
