@@ -56,13 +56,17 @@ def scopes(shared: object) -> list[str]:
     return inputs.names(inputs.items(() if shared is None else shared, "shared", MAX_SCOPES), "shared")
 
 
-def selection(where: object, kind: object, since: object, until: object, archived: object) -> Selection:
+def selection(
+    where: object, kind: object, since: object, until: object, archived: object, current: object, hidden: object
+) -> Selection:
     return Selection(
         where=conditions(where),
         kind=_one_of(kind, (*KEPT_KINDS, *_OTHER_KINDS)),
         since=inputs.optional_moment(since, "since"),
         until=inputs.optional_moment(until, "until"),
         archived=inputs.flag(archived, "archived"),
+        current=inputs.flag(current, "current"),
+        hidden=inputs.flag(hidden, "hidden"),
         now=inputs.moment(None),
     )
 
@@ -81,13 +85,17 @@ def expiry(expires_at: object) -> str | None:
     return None if expires_at is None else inputs.moment(expires_at, "expires_at").isoformat()
 
 
-def changes(pinned: object, metadata: object, expires_at: object) -> dict[str, Any]:
+def changes(pinned: object, metadata: object, expires_at: object, kind: object, outdated_by: object) -> dict[str, Any]:
     """The fields of a memory that `update` was given."""
     given: dict[str, Any] = {} if pinned is None else {"pinned": inputs.flag(pinned, "pinned")}
     if metadata is not None:
         given["metadata"] = inputs.metadata(metadata) or None
     if expires_at is not None:
         given["expires_at"] = None if expires_at is False else expiry(expires_at)
+    if kind is not None:
+        given["kind"] = kept_kind(kind)
+    if outdated_by is not None:
+        given["outdated_by"] = None if outdated_by is False else inputs.name(outdated_by, "outdated_by")
     return given
 
 

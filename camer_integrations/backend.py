@@ -1,31 +1,45 @@
 """What the verbs share: the store, the indexes and the models, and the order in which they are used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
 from camer_integrations import forks, inputs
-from camer_integrations.admission import pipeline
+from camer_integrations.admission import pipeline, relabel
+from camer_integrations.admission.doubts import Doubts
 from camer_integrations.admission.ledger import Call
-from camer_integrations.admission.llm import CONSULTATIONS
+from camer_integrations.admission.llm import review
+from camer_integrations.admission.score import CamerScoring, Scoring
 from camer_integrations.background import Backlog
 from camer_integrations.errors import ModelError, StoreError
 from camer_integrations.inbox import Inbox
 from camer_integrations.models.embedders import Embedder, Identity
 from camer_integrations.models.stack import Models, Stack
+from camer_integrations.paper import rating
+from camer_integrations.paper.ranking import PaperRanking
+from camer_integrations.paper.scoring import PaperScoring
 from camer_integrations.records import Remembered
 from camer_integrations.retention.capacity import evict
+from camer_integrations.retrieval.presets import HybridRanking, Ranking
 from camer_integrations.retrieval.request import Request
 from camer_integrations.retrieval.search import Found, search
 from camer_integrations.settings import Settings
+from camer_integrations.state import removal
 from camer_integrations.state.cache import IndexCache
-from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index
 from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores.contract import Batch, Seen, Store
 
 Result = TypeVar("Result")
+
+_CLOSER_LOOKS = 2  # one to settle which memories are meant, and one to find what stays of them
+_ADMISSIONS: dict[str, tuple[Scoring, review.Preparation]] = {
+    "camer": (CamerScoring(), review.prepare),
+    "paper": (PaperScoring(), rating.prepare),
+}
+_RANKINGS: dict[str, Ranking] = {"hybrid": HybridRanking(), "paper": PaperRanking()}
 
 
 class Backend:
@@ -94,46 +108,73 @@ class Backend:
                 raise StoreError("The user was erased during this call, so nothing was stored.")
             pending = PendingChanges(index, self._settings)
             if now:
-                pending.expire(now)
+                removal.expire(pending, now)
             result = edit(pending)
             return pending.batch(), result
 
         return self.indexes.write(user_id, plan)
 
     def search(self, request: Request) -> Found:
-        reading = partial(self.indexes.reading_all, [request.user_id, *request.shared])
-        return search(request, reading, self.models(claim=False), self._settings)
+        owners, ranking = [request.user_id, *request.shared], _RANKINGS[self._settings.ranking]
+        for owner in owners:
+            self.relabel(owner)
+        reading = partial(self.indexes.reading_all, owners)
+        return search(request, reading, ranking, self.models(claim=False), self._settings)
 
     def admit(self, call: Call, user_id: str, epoch: str | None, *handled: str) -> Remembered:
         """With no epoch, it is a trial and nothing is stored. `handled` are keys to take out of the inbox."""
         models, settings = self.models(claim=epoch is not None), self._settings
+        scoring, prepare_call = _ADMISSIONS[settings.admission]
+        if epoch:
+            self.relabel(user_id)
         admission = pipeline.read(self._begin(call, user_id), models, settings)
         if models.llm:
-            with self.indexes.reading(user_id) as index:
-                pending = PendingChanges(index, settings)
-                pending.expire(call.at)
-                consult = CONSULTATIONS[settings.admission](admission, pending, models)
+            with self._draft(user_id, call.at) as draft:
+                consult = prepare_call(admission, draft, models)
             admission = consult()
+        admission = pipeline.sort(admission, scoring, models, settings)
         if epoch:
             admission = pipeline.with_keywords(admission, models, settings)
             admission = pipeline.with_archive(admission, models, settings) if settings.archive else admission
 
-        def plan(index: Index, seen: Seen) -> tuple[Batch | None, tuple[Remembered, list[Entry]]]:
-            pending, remainders = PendingChanges(index, settings), list[Entry]()
+        doubts = Doubts()
+
+        def plan(index: Index, seen: Seen) -> tuple[Batch | None, Remembered]:
+            pending = PendingChanges(index, settings)
             if epoch and epoch != (index.revision and index.revision.epoch):
                 decisions = pipeline.all_refused(admission, "erased")
             else:
-                pending.expire(call.at)
-                decisions, remainders = pipeline.reconcile(admission, pending, seen, models)
+                removal.expire(pending, call.at)
+                decisions = pipeline.apply(admission, pending, seen, doubts, scoring, models)
                 pending.handled += handled
             result = Remembered(decisions=decisions, evicted=evict(pending), usage=admission.usage)
-            return pending.batch() if pending.has_changes else None, (result, remainders)
+            return pending.batch() if pending.has_changes else None, result
 
         planned = self.indexes.plan(user_id, plan)
-        if remainders := planned.result[1]:
-            admission = pipeline.with_remainders(admission, remainders, models)
+        for _ in range(_CLOSER_LOOKS):
+            if not doubts.is_open:
+                break
+            pipeline.look_closer(doubts, models)
             planned = self.indexes.plan(user_id, plan)
-        return (self.indexes.commit(user_id, planned, plan) if epoch else planned.result)[0]
+        return self.indexes.commit(user_id, planned, plan) if epoch else planned.result
+
+    def relabel(self, user_id: str) -> None:
+        """Label the memories of an older format, if the user has any."""
+        while True:
+            with self.indexes.reading(user_id) as index:
+                batch, epoch = relabel.unlabelled(index), index.revision and index.revision.epoch
+            if not batch:
+                return
+            models = self.models(claim=False)
+            self.change(user_id, partial(relabel.apply, relabel.read(batch, models), models=models), epoch or None)
+
+    @contextmanager
+    def _draft(self, user_id: str, now: datetime) -> Iterator[PendingChanges]:
+        """The user's memories, to look at. Changes to it are thrown away."""
+        with self.indexes.reading(user_id) as index:
+            pending = PendingChanges(index, self._settings)
+            removal.expire(pending, now)
+            yield pending
 
     def _begin(self, call: Call, user_id: str) -> pipeline.Admission:
         with self.indexes.reading(user_id) as index:

@@ -9,10 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from camer_integrations import arguments, inputs, transfer
-from camer_integrations.admission.direct import described
+from camer_integrations.admission.describe import describe
 from camer_integrations.backend import Backend
 from camer_integrations.background import async_twin
-from camer_integrations.errors import NotFoundError
+from camer_integrations.errors import InputError, NotFoundError
 from camer_integrations.inputs import Messages
 from camer_integrations.language.secrets import redact
 from camer_integrations.models.stack import Stack
@@ -22,7 +22,7 @@ from camer_integrations.retention.capacity import evict
 from camer_integrations.retention.rounds import round_batch
 from camer_integrations.retrieval import block, ranking
 from camer_integrations.settings import Settings
-from camer_integrations.state import listing
+from camer_integrations.state import listing, removal
 from camer_integrations.state.entries import Entry, new_id
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.pending import PendingChanges, Stored
@@ -160,7 +160,7 @@ class Camer:
         if not listed:
             return Added([], [])
         models, epoch = self._backend.models(claim=True), self._backend.enrol(user_id)
-        entries = described([shared._replace(id=new_id(), text=text) for text in listed], models, kind)
+        entries = describe([shared._replace(id=new_id(), text=text) for text in listed], models, kind)
 
         def put(pending: PendingChanges) -> Added:
             for entry, vector in entries:
@@ -249,7 +249,9 @@ class Camer:
             found = (ranking.unscored(index, owner, _slots(index, wanted, now)) for owner, index in indexes.items())
             by_id = {match.entry.id: match for matches in reversed(list(found)) for match in matches}
         matches = [by_id[memory_id] for memory_id in wanted if memory_id in by_id]
-        standing = [match for match in matches if match.entry.kind == "instruction"][: self._settings.standing_limit]
+        standing = [m for m in matches if m.entry.kind == "instruction" and not m.entry.outdated_by][
+            : self._settings.standing_limit
+        ]
         return block.fitting(standing, matches, block.Reader(user_id, now), budget, self._settings).text
 
     @inputs.needs_user
@@ -262,6 +264,8 @@ class Camer:
         since: datetime | None = None,
         until: datetime | None = None,
         archived: bool = False,
+        current: bool = False,
+        hidden: bool = False,
         limit: int | None = None,
         after: str | None = None,
     ) -> list[Memory]:
@@ -274,10 +278,12 @@ class Camer:
             since: Only those said at this time or later.
             until: Only those said before this time.
             archived: List the archive instead.
+            current: Only those that are not outdated.
+            hidden: List the hidden ones instead.
             limit: The size of a page.
             after: The id of the last memory of the page before.
         """
-        selection = arguments.selection(where, kind, since, until, archived)
+        selection = arguments.selection(where, kind, since, until, archived, current, hidden)
         limit, after = inputs.optional_count(limit, "limit"), inputs.optional_name(after, "after")
         with self._backend.indexes.reading(self._backend.user(user_id)) as index:
             return index.memories(listing.following(index, selection.slots(index), after)[:limit], self._settings)
@@ -292,9 +298,11 @@ class Camer:
         since: datetime | None = None,
         until: datetime | None = None,
         archived: bool = False,
+        current: bool = False,
+        hidden: bool = False,
     ) -> int:
         """How many `memories` would list."""
-        selection = arguments.selection(where, kind, since, until, archived)
+        selection = arguments.selection(where, kind, since, until, archived, current, hidden)
         with self._backend.indexes.reading(self._backend.user(user_id)) as index:
             return len(selection.slots(index))
 
@@ -309,7 +317,7 @@ class Camer:
     def history(self, id: str, *, user_id: str) -> list[Memory]:
         """A memory's earlier versions, oldest first. They have no weight."""
         versions = self._entry(id, user_id, inputs.moment(None)).history
-        return [Entry(**version).to_memory(0.0, 0, False) for version in versions]
+        return [Entry.from_fields(version).to_memory(0.0, 0, False) for version in versions]
 
     @inputs.needs_user
     def update(
@@ -323,6 +331,9 @@ class Camer:
         at: datetime | None = None,
         merge_metadata: Json | None = None,
         expires_at: datetime | Literal[False] | None = None,
+        hidden: bool | None = None,
+        outdated_by: str | Literal[False] | None = None,
+        kind: str | None = None,
     ) -> Memory:
         """Change what is given of one memory.
 
@@ -335,26 +346,38 @@ class Camer:
             at: When the new text was said; by default now.
             merge_metadata: Keys to set, beside those that it has. A value of None removes its key.
             expires_at: When it is to be forgotten, or False for never.
+            hidden: Hide it from every prompt and listing, or restore it.
+            outdated_by: The id of the memory that took its place, or False if it still holds.
+            kind: As for `add`.
         """
-        changes = arguments.changes(pinned, metadata, expires_at)
+        changes = arguments.changes(pinned, metadata, expires_at, kind, outdated_by)
+        hiding = None if hidden is None else inputs.flag(hidden, "hidden")
         merged, now, reworded = inputs.metadata(merge_metadata, "merge_metadata"), inputs.moment(at), None
         current = self._entry(id, user_id, now)
         if text is not None and (text := inputs.memory_text(text, "text")) != current.text:
             rewording = current._replace(text=text, said_at=now.isoformat(), source_ids=(), score=None, factors=None)
-            rewording = rewording._replace(context=None, needs_context=False, rewrite=None)
-            [reworded] = described(
+            rewording = rewording._replace(context=None, needs_context=False, rewrite=None, withheld=None, rest_of=None)
+            [reworded] = describe(
                 [rewording], self._backend.models(claim=True), "archive" if current.archived else None
             )
 
         def put(pending: PendingChanges) -> Memory:
             entry, vector, strength = old = _existing(pending, id)
             if reworded:
-                kept = {name: getattr(entry, name) for name in ("pinned", "metadata", "expires_at")}
+                kept = {
+                    name: getattr(entry, name)
+                    for name in ("pinned", "metadata", "expires_at", "hidden_at", "outdated_by")
+                }
                 entry, vector = reworded[0].replacing(entry)._replace(**kept), reworded[1]
             entry = entry._replace(**changes)
             entry = entry._replace(metadata=arguments.merged(entry.metadata, merged))
             pending.put(entry, vector, None if reworded or entry.pinned != old.entry.pinned else strength)
-            return pending.memories([pending.written[id]])[0]
+            if outdated_by:
+                _check_successor(pending, entry)
+            before = pending.written[id]
+            if hiding is not None:
+                (removal.hide if hiding else removal.restore)(pending, id)
+            return pending.memories([pending.get(id) or before])[0]  # with keep_hidden at zero, hiding deletes
 
         return self._backend.change(user_id, put, now=now)
 
@@ -364,8 +387,8 @@ class Camer:
         inputs.name(id, "id")
 
         def delete(pending: PendingChanges) -> None:
-            pending.forget(_existing(pending, id).entry.id)
-            pending.expire(inputs.moment(None))
+            removal.forget(pending, _existing(pending, id).entry.id)
+            removal.expire(pending, inputs.moment(None))
 
         self._backend.change(self._backend.user(user_id), delete)
 
@@ -441,14 +464,22 @@ class Camer:
     def _entry(self, memory_id: str, user_id: str, now: datetime) -> Entry:
         inputs.name(memory_id, "id")
         with self._backend.indexes.reading(self._backend.user(user_id)) as index:
-            for slot in _slots(index, [memory_id], now):
-                return index.entry(slot)
+            if memory_id in index.slot_of and (entry := index.entry(index.slot_of[memory_id])).expiry > now.timestamp():
+                return entry
         raise _not_found(memory_id)
 
 
 def _slots(index: Index, ids: list[str], now: datetime) -> Slots:
     slots = np.array([index.slot_of[memory_id] for memory_id in ids if memory_id in index.slot_of], np.intp)
-    return slots[index.column("expiry")[slots] > now.timestamp()]
+    return slots[index.visible(now)[slots]]
+
+
+def _check_successor(pending: PendingChanges, entry: Entry) -> None:
+    chain = [entry.id, _existing(pending, entry.outdated_by or "").entry.id]
+    while chain[-1] not in chain[:-1] and (later := pending.get(chain[-1])) and later.entry.outdated_by:
+        chain.append(later.entry.outdated_by)
+    if entry.id in chain[1:]:
+        raise InputError("outdated_by would make the memory outdate itself. Unmark the other one first.")
 
 
 def _existing(pending: PendingChanges, memory_id: str) -> Stored:

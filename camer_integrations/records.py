@@ -13,6 +13,7 @@ Code = Literal[
     "correction",
     "conflict",
     "forgotten",
+    "hidden",
     "low_score",
     "role",
     "empty",
@@ -25,6 +26,7 @@ Code = Literal[
     "imagined",
     "joke",
     "automated",
+    "guest",
     "private",
     "forget_unclear",
     "forget_all",
@@ -76,6 +78,12 @@ class Memory:
     archived: bool = False
     """True for what only the archive holds. It is never a fact about the user, nor an instruction."""
     expires_at: datetime | None = None
+    topics: tuple[str, ...] = ()
+    """What it is about, the likeliest first: "home", "job", "pets". docs/api.md lists them."""
+    outdated_by: str | None = None
+    """The id of the memory that changed or withdrew it."""
+    hidden_at: datetime | None = None
+    """When it was hidden. It is deleted `Settings.keep_hidden` later, unless it is restored."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,7 +101,9 @@ class Decision:
     scorer: Scorer = "local"
     """Who gave the utility: "fallback" is the local scorer standing in for an LLM that failed."""
     memory_id: str | None = None
-    """The memory that was stored, merged into, superseded or forgotten."""
+    """The memory that was stored, merged into, superseded, forgotten or hidden."""
+    related_ids: tuple[str, ...] = ()
+    """The memories that it repeats or changes, or that an unclear request may have meant."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from datetime import timedelta
 from typing import Any, Literal, Protocol, Self, get_args, get_origin, runtime_checkable
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from camer_integrations.errors import InputError
 from camer_integrations.policy import Policy
+
+_LONGEST = timedelta(days=36525)
 
 
 def estimate_tokens(text: str) -> int:
@@ -40,8 +43,10 @@ class Settings:
     recency_rate: float = _between(0.01)
     admit_assistant: bool = False
     forget_requests: Literal["obey", "session", "ignore"] = "obey"
+    keep_hidden: timedelta = timedelta(days=30)
     pin_health: bool = True
     archive: bool = False
+    cross_encoder: Literal["auto", "on", "off"] = "auto"
     llm_share: float = _between(0.75)
     llm_timeout: float = _between(20.0, 0.001, 3600)
 
@@ -92,6 +97,7 @@ class Settings:
             "merge_similarity": 0.85,
             "forget_requests": "ignore",
             "pin_health": False,
+            "cross_encoder": "off",
             "llm_share": 1.0,
             "reinforce": "gated",
             "ranking": "paper",
@@ -107,6 +113,8 @@ def _complaint(value: Any, annotation: Any, bounds: tuple[float, float] | None) 
         return None if value in get_args(annotation) else " or ".join(map(repr, get_args(annotation)))
     if get_origin(annotation) is Callable:
         return None if callable(value) else "a callable"
+    if timedelta in (annotation, *get_args(annotation)) and isinstance(value, timedelta):
+        return None if timedelta(0) <= value <= _LONGEST else "a timedelta from zero to 100 years"
     if bounds is None:
         return None if isinstance(value, annotation) else f"a {(get_args(annotation) or [annotation])[0].__name__}"
     low, high = bounds

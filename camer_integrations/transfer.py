@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from camer_integrations import inputs
 from camer_integrations.errors import InputError
 from camer_integrations.models.embedders import Embedder, Identity, pack, unpack
+from camer_integrations.models.labels import TOPICS, TRAITS
 from camer_integrations.state.entries import FACTOR_NAMES, Entry, State
 from camer_integrations.state.index import Index
 from camer_integrations.state.pending import PendingChanges, Stored
@@ -25,7 +27,7 @@ _MAX_COUNT = 2**53
 
 
 def export_records(user_id: str, index: Index, ledger: list[str], embedder: str | None) -> list[Record]:
-    slots = np.flatnonzero(index.current(inputs.moment(None)))
+    slots = np.flatnonzero(index.unexpired(inputs.moment(None)))
     if not len(slots) and not ledger:
         return []
     identity = Identity.from_json(embedder) if embedder else None
@@ -152,7 +154,7 @@ def _entry(fields: Mapping[str, Any]) -> Entry:
         raise InputError(f"it has the unknown field {min(unknown)!r:.40}.")
     if missing := {"id", "text", "said_at", "turn"} - fields.keys():
         raise KeyError(min(missing))
-    return Entry(**{name: _CHECKS[name](value, name) for name, value in fields.items()})
+    return Entry.from_fields({name: _CHECKS[name](value, name) for name, value in fields.items()})
 
 
 def _count(value: object, what: str) -> int:
@@ -181,16 +183,35 @@ def _exactly(length: int, values: Any, what: str) -> list[Any]:
     return listed
 
 
+def _some_of(allowed: tuple[str, ...], values: Any, what: str) -> list[str]:
+    if unknown := set(listed := inputs.names(values, what)).difference(allowed):
+        raise InputError(f"{what} has the unknown value {min(unknown)!r:.40}.")
+    return listed
+
+
+def _withheld(value: Any, what: str) -> dict[str, Any]:
+    fields = dict(value["fields"])
+    if not fields.keys() <= {"context", "needs_context", "rewrite", "hidden_at"}:
+        raise InputError(f"{what} has a field that is never withheld.")
+    checked = {name: None if old is None else _CHECKS[name](old, name) for name, old in fields.items()}
+    return {"by": inputs.names(value["by"], what), "fields": checked}
+
+
 _CHECKS: dict[str, Callable[[Any, str], Any]] = {
-    **dict.fromkeys(("id", "kind", "speaker", "session_id", "attribute", "role"), inputs.name),
+    **dict.fromkeys(
+        ("id", "kind", "speaker", "session_id", "attribute", "role", "outdated_by", "rest_of"), inputs.name
+    ),
     **dict.fromkeys(("text", "context", "time_note", "rewrite"), inputs.memory_text),
     **dict.fromkeys(("turn", "part"), _count),
     **dict.fromkeys(("pinned", "needs_context", "archived"), inputs.flag),
     **dict.fromkeys(("source_ids", "updates"), inputs.names),
     "keywords": lambda values, what: [inputs.text(value, what) for value in inputs.items(values, what)],
-    **dict.fromkeys(("said_at", "expires_at"), _moment),
+    **dict.fromkeys(("said_at", "expires_at", "hidden_at"), _moment),
     "metadata": inputs.metadata,
-    "score": _share,
+    **dict.fromkeys(("score", "core"), _share),
+    "topics": partial(_some_of, TOPICS),
+    "traits": partial(_some_of, TRAITS),
+    "withheld": _withheld,
     "factors": lambda values, what: [_share(value, what) for value in _exactly(len(FACTOR_NAMES), values, what)],
     "period": lambda values, what: [date.fromisoformat(day).isoformat() for day in _exactly(2, values, what)],
     "history": lambda versions, what: [_entry(dict(version)).fields() for version in inputs.items(versions, what)],

@@ -1,29 +1,19 @@
-"""Read the example files. LABELS.md gives their format."""
+"""The example files, as the models' examples. LABELS.md gives their format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from camer_integrations.bench.lives.files import Life, Sentence, read_folder
+from camer_integrations.language.secrets import redact
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import LABELS
+from camer_integrations.models.labels import KEPT_KINDS, LOOKUPS, TOPIC_LABELS, TRAITS
 
 FOLDER = Path(__file__).parent
-_LABEL_OF_TAG = {
-    "pref": "preference",
-    "rule": "instruction",
-    "auto": "automated",
-    "fix": "corrects",
-    "cont": "continues",
-    "follow": "follows",
-    "change": "changes",
-}
-
-
-class Sentence(NamedTuple):
-    text: str
-    labels: frozenset[str]
-    new_line: bool = False
+_NOT_IN_CHATS = frozenset({"keep", "afterthought", "ends", "core", "wide", *TRAITS, *TOPIC_LABELS})
+_ABOUT_THE_SPEAKER = frozenset({*KEPT_KINDS, "advice", "recall", "forget"})
 
 
 @dataclass(frozen=True)
@@ -33,6 +23,9 @@ class Example:
     run: str
     sentences: tuple[Sentence, ...]
     chat: Chat
+    is_fully_labelled: bool = True
+    """False for chats/, whose writers were given fewer tags."""
+    marks_follow_ups: bool = False
 
     @property
     def text(self) -> str:
@@ -42,6 +35,18 @@ class Example:
     def labels(self) -> frozenset[str]:
         return frozenset().union(*(sentence.labels for sentence in self.sentences))
 
+    def unmarked(self, sentence: Sentence) -> frozenset[str]:
+        """The labels that the sentence may deserve, though its writer did not give them."""
+        labels = frozenset() if self.marks_follow_ups else frozenset({"follows"})
+        if self.is_fully_labelled:
+            return labels
+        labels |= _NOT_IN_CHATS if sentence.labels & _ABOUT_THE_SPEAKER else {"keep", "temporary"}
+        if sentence.labels & {"advice", "recall"}:
+            labels |= set(LOOKUPS)
+        if "forget-last" in self.labels:
+            labels |= {"private"}
+        return labels | {"secret"} if _holds_a_secret(sentence.text) else labels
+
 
 class Row(NamedTuple):
     """A line of pairs/, deletions/ or needs/."""
@@ -50,13 +55,27 @@ class Row(NamedTuple):
     fields: list[str]
 
 
-def messages() -> list[Example]:
+def lives(part: str) -> list[Life]:
+    """`part` is "fit" or "tune"."""
+    return read_folder(FOLDER / "lives" / part)
+
+
+def chats(part: str) -> list[Example]:
+    written = read_folder(FOLDER / "chats" / part)
+    marking = {life.run for life in written if any("follows" in sentence.labels for sentence in life.sentences)}
     return [
-        example
-        for path in sorted(FOLDER.glob("chats/*.txt"))
-        for chat in path.read_text(encoding="utf-8").strip().split("\n\n")
-        for example in _examples(path.stem, chat.strip().splitlines())
+        Example(life.run, sentences, chat, is_fully_labelled=False, marks_follow_ups=life.run in marking)
+        for life in written
+        for sentences, chat in _messages(life)
     ]
+
+
+def messages(part: str) -> list[Example]:
+    return chats(part) + messages_of(lives(part))
+
+
+def messages_of(written: Iterable[Life]) -> list[Example]:
+    return [Example(life.run, sentences, chat) for life in written for sentences, chat in _messages(life)]
 
 
 def rows(folder: str) -> list[Row]:
@@ -71,20 +90,16 @@ def rows(folder: str) -> list[Row]:
     return found
 
 
-def _examples(run: str, lines: list[str]) -> Iterator[Example]:
-    said: list[tuple[str, list[Sentence]]] = []
-    for line in lines:
-        head, _, text = line.partition("|")
-        mark, *tags = head.split()
-        labels = frozenset(_LABEL_OF_TAG.get(tag, tag.lstrip("@")) for tag in tags if tag != "chat")
-        if not text.strip() or not labels.issubset(LABELS) or mark not in ("UVA+/" if said else "UVA"):
-            raise ValueError(f"chats/{run}.txt has a line that LABELS.md does not allow: {line}")
-        if mark in "UVA":
-            said.append((mark, []))
-        said[-1][1].append(Sentence(text.strip(), labels, new_line=mark == "/"))
-    texts = [(speaker, " ".join(sentence.text for sentence in sentences)) for speaker, sentences in said]
-    for place, (speaker, sentences) in enumerate(said):
-        if speaker != "A":
-            own = [text for who, text in texts[:place] if who == speaker]
-            reply = texts[place - 1][1] if place and texts[place - 1][0] != speaker else ""
-            yield Example(run, tuple(sentences), Chat(own, reply, any(who == "V" for who, _ in said)))
+@cache
+def _holds_a_secret(text: str) -> bool:
+    return redact(text) != text
+
+
+def _messages(life: Life) -> Iterator[tuple[tuple[Sentence, ...], Chat]]:
+    among_people = any(message.speaker == "V" for message in life.messages)
+    for place, message in enumerate(life.messages):
+        if message.speaker != "A":
+            earlier = [other for other in life.messages[max(place - 6, 0) : place] if other.chat == message.chat]
+            own = [other.text for other in earlier if other.speaker == message.speaker]
+            reply = "".join(last.text for last in earlier[-1:] if last.speaker != message.speaker)
+            yield tuple(message.sentences), Chat(own, reply, among_people)

@@ -1,115 +1,170 @@
-"""Fit the three small models, write them into the package, and print how they do on runs left out."""
+"""Fit the small models and their thresholds, write them into the package, and print how they do on the tuning runs."""
 
+import json
+import multiprocessing
+import os
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
-from camer_integrations.models import calibration, shipped
+from camer_integrations import Settings
+from camer_integrations.bench.lives.files import Life
+from camer_integrations.models import calibration, cross_encoder, shipped
+from camer_integrations.models.comparer import MEMBERS, Comparer
 from camer_integrations.models.embedders import Embedder, load_embedder
-from camer_integrations.models.labels import KEPT_KINDS, VERDICTS
+from camer_integrations.models.labels import KEPT_KINDS
 from camer_integrations.models.reader import Reader
-from training import comparing, examples, needing, reading
-from training.reading import Scored
+from camer_integrations.models.stack import Models, Stack
+from camer_integrations.models.thresholds import Thresholds
+from training import adapting, blending, comparing, crossing, examples, mining, needing, reading, stamp, thresholds
+from training.examples import Example
+from training.text_pairs import text_pairs
 
-_FOLDS = 3
 _SAMPLES = {"statement": 700, "health": 100, "request": 100, "foreign": 400, "other": 600}
-# How many missed cases one false yes is worth. Deleting, pinning and instructing need precision; keeping needs recall.
-_COST_OF_A_FALSE_YES = {
-    "tells": 0.5,
-    "not own": 2.5,
-    "health": 1.5,
-    "instruction": 4,
-    "forget": 4,
-    "corrects": 1.5,
-    "continues": 0.7,
-    "follows": 0.7,
-    "changes": 1,
-    "attribute": 1,
-    "repeats": 5,
-    "updates": 0.8,
-    "names": 1,  # a stranger's memory that a request does fit counts as false too
-    "needs": 4,
-}
+_EPOCHS = 10
+_CROSSINGS = 9  # facts for each wording
+_COST_OF_A_FALSE_NEED = 4
 
-
-class OfARun(Protocol):
-    @property
-    def run(self) -> str: ...
-
-
-Case = TypeVar("Case", bound=OfARun)
-Model = TypeVar("Model")
+Result = TypeVar("Result")
+_jobs: list[Callable[[], Any]] = []
 
 
 def main() -> None:
     torch.set_num_threads(1)  # so that the result does not depend on the number of cores
-    messages, encodings, embedder = examples.messages(), reading.Encodings(), load_embedder(None)
-    write_samples(messages)
+    torch.set_flush_denormal(True)
+    chats, embedder = examples.chats("fit"), load_embedder(None)
+    write_samples(chats)
     write("calibration", calibration.measure(embedder))
-    print("| Verdict | True cases | Threshold | Precision | Recall |\n|---|---|---|---|---|")
-    scores = left_out(messages, lambda some: reading.fit(some, encodings), lambda n, s: reading.scored(n, s, encodings))
-    thresholds = [threshold(verdict, scores[verdict]) for verdict in VERDICTS]
-    write("reader", {**reading.fit(messages, encodings).state_dict(), "thresholds": np.array(thresholds)})
-    fit_comparer(messages, Reader(shipped.arrays("reader"), embedder, calibration.load_calibration(embedder)))
-    fit_needs(messages, embedder)
+    print(thresholds.HEADING)
+    fit_needs(chats, embedder)
+    fit_adapter(embedder)
+    models, cases, tuning = mined(fit_readers(reading.Encodings()))
+    tune(fit_comparer(models, cases), models, tuning)
+    stamp.PATH.write_text(json.dumps(stamp.current(), indent=2) + "\n", encoding="utf-8")
 
 
-def fit_comparer(messages: Sequence[examples.Example], reader: Reader) -> None:
-    plain, framing = comparing.statements(messages), comparing.framing(messages)
-    pairs = comparing.pairs(examples.rows("pairs"), plain, reader)
-    namings = comparing.namings(examples.rows("deletions"), plain, framing, reader)
-    scores = left_out(pairs, comparing.fit_pairs, comparing.scored_pairs)
-    scores |= left_out(namings, comparing.fit_naming, comparing.scored_naming)
-    repeats, updates, names = (threshold(verdict, scored) for verdict, scored in scores.items())
-    arrays = {
-        "framing": np.array(sorted(framing)),
-        "thresholds": np.array([repeats, updates, np.log(names / (1 - names))]),
+def halves() -> list[set[str]]:
+    """The fitting runs that have links, in two groups."""
+    lives = [*examples.lives("fit"), *crossing.crossed_lives(examples.FOLDER / "wordings", 1, 0)]
+    runs = sorted({life.run for life in lives})
+    return [set(runs[start::2]) for start in range(2)]
+
+
+def fit_readers(encodings: reading.Encodings) -> list[shipped.Arrays]:
+    """Write the reader, and return two more, each fitted without one of the `halves`.
+
+    The comparer learns from those two. On its own examples a reader is always right, and would be trusted too much.
+    """
+    written = examples.messages("fit")
+    crossed = crossing.crossed_examples(_CROSSINGS)
+    encodings.cover(reading.every_style(written, crossed))
+
+    def fitted(left_out: set[str]) -> shipped.Arrays:
+        own, own_crossed = ([one for one in some if one.run not in left_out] for some in (written, crossed))
+        network = reading.fit(own, own_crossed, encodings, _EPOCHS // 2 if left_out else _EPOCHS)
+        return {name: value.numpy() for name, value in network.state_dict().items()}
+
+    whole, *partial_readers = in_parallel([partial(fitted, left_out) for left_out in (set(), *halves())])
+    write("reader", whole)
+    return partial_readers
+
+
+def fit_adapter(embedder: Embedder) -> None:
+    write("adapter", adapting.fit(adapting.Adapted(cross_encoder.download()), text_pairs(embedder)))
+
+
+def fit_comparer(models: Models, cases: Sequence[mining.Case]) -> shipped.Arrays:
+    chance = random.Random(0)
+    thinned = [mining.thinned(case, chance) for case in cases if case.request is not None or chance.random() < 0.25]
+    tensors: dict[str, list[comparing.Tensors]] = {name: [] for name in mining.ANSWERS}
+    for case in (*cases, *(case for case in thinned if any(case.links))):
+        tensors[case.network].append(comparing.tensors_of(case, mining.ANSWERS[case.network], models.calibration))
+    members = [(name, seed) for name in tensors for seed in range(MEMBERS)]
+    fitted = in_parallel(
+        [partial(comparing.fit, tensors[name], len(mining.ANSWERS[name]), seed) for name, seed in members]
+    )
+    return {
+        f"{name}.{seed}.{key}": value
+        for (name, seed), own in zip(members, fitted, strict=True)
+        for key, value in own.items()
     }
-    naming = comparing.fit_naming(namings).state_dict(prefix="naming.")
-    write("comparer", {**comparing.fit_pairs(pairs).state_dict(), **naming, **arrays})
 
 
-def fit_needs(messages: Sequence[examples.Example], embedder: Embedder) -> None:
+def tune(networks: shipped.Arrays, models: Models, cases: Sequence[mining.Case]) -> None:
+    """Calibrate the comparer, blend it with the cross-encoder, and choose the thresholds that act on the result."""
+    weights, predictions = blending.calibrated_and_blended({"framing": _framing(), **networks}, models, cases)
+    write("comparer", weights)
+    table = models.thresholds._replace(**thresholds.of_comparer(cases, predictions))._asdict()
+    (shipped.FOLDER / "thresholds.json").write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
+
+
+def mined(partial_readers: Sequence[shipped.Arrays]) -> tuple[Models, list[mining.Case], list[mining.Case]]:
+    """The models so far, the comparer's examples, and the cases for its thresholds."""
+    models, tuning = Stack(Settings(), None, None, None, None).load(), examples.lives("tune")
+    chosen = thresholds.of_reader(models.reader, examples.messages("tune"))
+    models = replace(
+        models,
+        thresholds=Thresholds(**dict.fromkeys(Thresholds._fields, 1.0) | chosen),
+        comparer=Comparer({"framing": _framing()}, models.calibration),
+    )
+    lives = [*examples.lives("fit"), *crossing.crossed_lives(examples.FOLDER / "wordings", 1, background=8)]
+    pairs = mining.lives_of_rows(examples.rows("pairs")) + mining.lives_of_rows(examples.rows("deletions"))
+
+    def cases_in(some: Iterable[Life], reader: Reader, is_fully_linked: bool = True) -> list[mining.Case]:
+        miners = (mining.Miner(life, replace(models, reader=reader), is_fully_linked=is_fully_linked) for life in some)
+        return [case for miner in miners for case in miner.cases()]
+
+    jobs = [
+        partial(
+            cases_in, [life for life in lives if life.run in half], Reader(own, models.embedder, models.calibration)
+        )
+        for half, own in zip(halves(), partial_readers, strict=True)
+    ]
+    *found, for_thresholds = in_parallel(
+        [*jobs, partial(cases_in, pairs, models.reader, False), partial(cases_in, tuning, models.reader)]
+    )
+    return models, [case for some in found for case in some if case.said and any(case.links)], for_thresholds
+
+
+def fit_needs(chats: Sequence[Example], embedder: Embedder) -> None:
+    """Its rows are in no life, so its threshold is chosen on each third of its runs in turn."""
     rows = examples.rows("needs")
-    fitter = needing.NeedFitter(rows, comparing.statements(messages), messages, embedder)
-    least = threshold("needs", left_out(rows, fitter.fit, fitter.scored)["needs"])
+    fitter, runs = needing.NeedFitter(rows, chats, embedder), sorted({row.run for row in rows})
+    scores = [
+        fitter.scored(fitter.fit([r for r in rows if r.run not in third]), [r for r in rows if r.run in third])
+        for third in (runs[start::3] for start in range(3))
+    ]
+    scored = thresholds.Scored(*map(np.concatenate, zip(*scores, strict=True)))
+    least = thresholds.cheapest("need", scored, _COST_OF_A_FALSE_NEED)
     constants = {"threshold": np.log(least / (1 - least)), "typical": fitter.statements.mean(0)}
     write("needs", {**fitter.fit(rows).state_dict(), **constants})
 
 
-def left_out(
-    cases: Sequence[Case], fit: Callable[[list[Case]], Model], score: Callable[[Model, list[Case]], dict[str, Scored]]
-) -> dict[str, Scored]:
-    """Split by run, never by sentence: one run's sentences resemble each other."""
-    runs = sorted({case.run for case in cases})
-    folds = [set(runs[start::_FOLDS]) for start in range(min(_FOLDS, len(runs)))]
-    scores = [
-        score(fit([case for case in cases if case.run not in fold]), [case for case in cases if case.run in fold])
-        for fold in folds
-    ]
-    return {
-        verdict: Scored(*map(np.concatenate, zip(*(s[verdict] for s in scores), strict=True))) for verdict in scores[0]
-    }
+def in_parallel(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+    """In forked processes, which share the gigabytes of token vectors that pickling would copy."""
+    _jobs[:] = jobs
+    with ProcessPoolExecutor(min(len(jobs), os.cpu_count() or 1), multiprocessing.get_context("fork")) as pool:
+        return list(pool.map(_run_job, range(len(jobs))))
 
 
-def threshold(verdict: str, scored: Scored) -> float:
-    """The one at which the errors cost least."""
-    tried = np.array([*np.arange(0.002, 0.1, 0.002), *np.arange(0.1, 0.96, 0.05)])
-    yes = scored.probabilities >= tried[:, None]
-    right, wrong = (yes & scored.truth).sum(axis=1), (yes & ~scored.truth).sum(axis=1)
-    best, true = int(np.argmax(right - _COST_OF_A_FALSE_YES[verdict] * wrong)), scored.truth.sum()
-    precision, recall = right[best] / max(right[best] + wrong[best], 1), right[best] / true
-    print(f"| {verdict} | {true:,} | {tried[best]:.3g} | {precision:.2f} | {recall:.2f} |", flush=True)
-    return float(tried[best])
+def _run_job(number: int) -> Any:
+    return _jobs[number]()
 
 
-def write_samples(messages: Iterable[examples.Example]) -> None:
+def _framing() -> np.ndarray:
+    return np.array(sorted(comparing.framing(examples.messages("fit"))))
+
+
+def write_samples(messages: Iterable[Example]) -> None:
     groups: dict[str, set[str]] = {group: set() for group in _SAMPLES}
     for message in messages:
-        for text, labels, _ in message.sentences:
+        for text, labels, *_ in message.sentences:
             group = "statement" if labels and labels <= set(KEPT_KINDS[:4]) else "other"
             group = "request" if labels == {"advice"} else group
             group = "foreign" if message.run.startswith("languages") else "health" if "health" in labels else group
@@ -128,3 +183,4 @@ def write(name: str, values: Mapping[str, Any]) -> None:
     arrays = {key: np.asarray(value) for key, value in values.items()}
     halved: dict[str, Any] = {key: a.astype(np.float16) if a.dtype == np.float32 else a for key, a in arrays.items()}
     np.savez_compressed(shipped.FOLDER / f"{name}.npz", **halved)
+    shipped.arrays.cache_clear()

@@ -9,15 +9,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from camer_integrations.models.embedders import Embedder
+from camer_integrations.models.labels import KEPT_KINDS
 from camer_integrations.models.needs import COSINE_SHARE, SHARPNESS
 from camer_integrations.models.reader import scaled_vectors
 from training.examples import Example, Row
-from training.reading import Scored
+from training.thresholds import Scored
 
 _VECTOR, _HIDDEN, _EPOCHS, _BATCH = 384, 256, 8, 64
 _MEMORIES = 50  # of an imagined user, among which a request must find what it needs
 _STRANGERS, _TASKS = 200, 128  # in each batch
 _TASKS_LEFT_OUT = 1000
+_LEANING = {"corrects", "continues", "changes", "forget-last"}
 
 
 class NeedNetwork(nn.Module):
@@ -36,9 +38,9 @@ class NeedNetwork(nn.Module):
 
 
 class NeedFitter:
-    def __init__(
-        self, rows: Sequence[Row], plain: Sequence[str], examples: Sequence[Example], embedder: Embedder
-    ) -> None:
+    def __init__(self, rows: Sequence[Row], examples: Sequence[Example], embedder: Embedder) -> None:
+        telling = (s for example in examples for s in example.sentences if s.labels.intersection(KEPT_KINDS))
+        plain = dict.fromkeys(s.text for s in telling if s.labels.isdisjoint(_LEANING))
         tasks = sorted({s.text for example in examples for s in example.sentences if s.labels <= {"task"}})
         self._tasks, self.statements = (
             torch.tensor(embedder.embed(random.Random(0).sample(list(texts), 4000))) for texts in (tasks, plain)
@@ -72,7 +74,7 @@ class NeedFitter:
             schedule.step()
         return network.eval()
 
-    def scored(self, network: NeedNetwork, rows: Sequence[Row]) -> dict[str, Scored]:
+    def scored(self, network: NeedNetwork, rows: Sequence[Row]) -> Scored:
         """Each request's need, against the likeliest of a user's memories for general tasks."""
         requests, needed, _ = self._columns(rows)
 
@@ -84,7 +86,7 @@ class NeedFitter:
             tasks = self._tasks[:_TASKS_LEFT_OUT]
             wrong = [judged(task[None], _drawn(self.statements, _MEMORIES)).max() for task in tasks]
             logits = torch.cat([judged(requests, needed).diag(), torch.stack(wrong)])
-        return {"needs": Scored(logits.sigmoid().numpy(), np.arange(len(logits)) < len(rows))}
+        return Scored(logits.sigmoid().numpy(), np.arange(len(logits)) < len(rows))
 
     def _columns(self, rows: Sequence[Row]) -> list[Tensor]:
         return [torch.stack([self._vector_of[row.fields[place]] for row in rows]) for place in range(3)]

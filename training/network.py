@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from camer_integrations.bench.lives.files import Sentence
 from camer_integrations.language.words import FIRST_PERSON, words
 from camer_integrations.models import features
-from camer_integrations.models.labels import LABELS, NOT_OWN, QUESTIONS
-from training.examples import Example, Sentence
+from camer_integrations.models.labels import KEPT_KINDS, LABELS, NOT_OWN, QUESTIONS, TOPIC_LABELS
+from training.examples import Example
 
-_VECTOR, _PATTERNS, _BAG, _HIDDEN, _SUMMARY = 384, 192, 24, 192, 32
+_VECTOR, _PATTERNS, _BAG, _HIDDEN, _SUMMARY = 384, 256, 24, 256, 48
 _LAYOUT = len(features.layout(["a"], [False], features.Chat())[0])
-_BATCH, _SKIPPED = 64, -100
+_BATCH = 128
+_TOPIC_SHARE = 0.6  # of the loss: there are many topics, and they must not crowd out the rest
+
+# A row for each question: the place of "none of these", then those of its labels, filled up with an impossible one.
+_NONE, _IMPOSSIBLE, _WIDTH = len(LABELS), len(LABELS) + 1, 1 + max(map(len, QUESTIONS))
+_PLACES = torch.tensor([[_NONE, *map(LABELS.index, q), *[_IMPOSSIBLE] * _WIDTH][:_WIDTH] for q in QUESTIONS])
+_SHARES = torch.tensor([_TOPIC_SHARE if question[0] in TOPIC_LABELS else 1.0 for question in QUESTIONS])
 
 
 class Encoded(NamedTuple):
@@ -56,25 +64,22 @@ class Network(nn.Module):
         self.patterns = nn.Linear(_VECTOR, _PATTERNS)
         self.sentence = nn.Linear(_PATTERNS + _VECTOR + _BAG + _LAYOUT, _HIDDEN)
         self.summary = nn.Linear(_HIDDEN, _SUMMARY)
-        self.message = nn.Linear(_HIDDEN + 3 * _SUMMARY + _BAG + _LAYOUT, _HIDDEN)
-        self.answers = nn.Linear(2 * _HIDDEN, len(LABELS))
+        self.message = nn.Linear(_HIDDEN + 4 * _SUMMARY + _BAG + _LAYOUT, _HIDDEN)
+        self.answers = nn.Linear(2 * _HIDDEN + _VECTOR, len(LABELS))
+        nn.init.constant_(self.answers.bias, -3)  # most labels are rare
 
-    def forward(self, batch: Batch, with_tokens: bool = True) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor:
         def drop(values: Tensor, share: float) -> Tensor:
             return functional.dropout(values, share, self.training)
 
         def drop_rows(values: Tensor, share: float) -> Tensor:
             return values * (torch.rand(len(values), 1) >= share) if self.training else values
 
-        owners = torch.repeat_interleave(torch.tensor([len(s.tokens) for s in batch.sentences]))
-        found = drop_rows(self.patterns(torch.cat([s.tokens for s in batch.sentences]).float()), 0.1)
-        patterns = torch.zeros(len(batch.sentences), _PATTERNS).scatter_reduce(
-            0, owners[:, None].expand_as(found), found, "amax"
-        )
+        vectors = torch.stack([sentence.vector for sentence in batch.sentences])
         parts = [
-            drop_rows(drop(patterns, 0.3), 0.2) * with_tokens,  # other embedders give no token vectors
-            drop_rows(drop(torch.stack([s.vector for s in batch.sentences]), 0.3), 0.1),
-            drop_rows(self._bags([s.buckets for s in batch.sentences]), 0.3),
+            drop_rows(drop(self._patterns(batch.sentences), 0.3), 0.15),  # other embedders give no token vectors
+            drop_rows(drop(vectors, 0.3), 0.1),
+            drop_rows(self._bags([sentence.buckets for sentence in batch.sentences]), 0.3),
             batch.layout,
         ]
         own = drop(self.sentence(torch.cat(parts, 1)).relu(), 0.2)
@@ -82,13 +87,22 @@ class Network(nn.Module):
             list(torch.split_with_sizes(self.summary(own).relu(), batch.lengths)), batch_first=True
         )
         padded = functional.pad(summaries, (0, 0, 1, 1))
-        around = torch.cat([padded[:, :-2], padded[:, 2:], padded[:, :-2].cummax(1).values], 2)
+        before, after = padded[:, :-2], padded[:, 2:]
+        around = torch.cat([before, after, before.cummax(1).values, after.flip(1).cummax(1).values.flip(1)], 2)
         lengths = torch.tensor(batch.lengths)
         around = around[torch.arange(summaries.shape[1]) < lengths[:, None]]
         chats = drop_rows(self._bags(batch.chats), 0.1).repeat_interleave(lengths, 0)
         placed = drop(self.message(torch.cat([own, around, chats, batch.layout], 1)).relu(), 0.2)
-        logits: Tensor = self.answers(torch.cat([own, placed], 1))
+        logits: Tensor = self.answers(torch.cat([own, placed, drop(vectors, 0.3)], 1))
         return logits
+
+    def _patterns(self, sentences: list[Encoded]) -> Tensor:
+        """The strongest match of each pattern among a sentence's tokens."""
+        sizes = torch.tensor([len(sentence.tokens) for sentence in sentences])
+        found = self.patterns(torch.cat([sentence.tokens for sentence in sentences]).float())
+        if self.training:
+            found = found * (torch.rand(len(found), 1) >= 0.07)
+        return functional.embedding_bag(torch.arange(len(found)), found, sizes.cumsum(0) - sizes, mode="max").relu()
 
     def _bags(self, bags: list[Tensor]) -> Tensor:
         sizes = torch.tensor([len(bag) for bag in bags])
@@ -98,34 +112,52 @@ class Network(nn.Module):
         return summed
 
 
-def by_question(logits: Tensor) -> list[Tensor]:
-    """Each question's logits, after a zero for the answer "none of these"."""
-    return [functional.pad(part, (1, 0)) for part in logits.split_with_sizes(list(map(len, QUESTIONS.values())), 1)]
+def by_question(logits: Tensor) -> Tensor:
+    """For each sentence and question, the logits in the order of `_PLACES`."""
+    return functional.pad(functional.pad(logits, (0, 1)), (0, 1), value=-1e4)[:, _PLACES]
 
 
-def targets(examples: Sequence[Example], marks_follow_ups: set[str]) -> Tensor:
-    """For each sentence and question, the place of the right answer, or `_SKIPPED` if the labels do not give it."""
+def right_answers(example: Example, sentence: Sentence) -> Tensor:
+    """Which answers agree with the labels. Where the labels are silent, several do."""
+    unmarked = example.unmarked(sentence)
+    # What a pasted or acted "I" would tell, were it the speaker's, is not labelled. Counting it as nothing would
+    # teach the reader to doubt every plain statement.
+    if not (sentence.labels.isdisjoint(NOT_OWN) or FIRST_PERSON.isdisjoint(words(sentence.text)[:3])):
+        unmarked |= {*KEPT_KINDS, *TOPIC_LABELS, "core"}
+    if sentence.labels & {"private", "secret"}:  # it is never stored, so writers seldom say what it tells
+        unmarked |= {*KEPT_KINDS, *TOPIC_LABELS, "core"}
+    return _agreeing(sentence.labels, unmarked)
 
-    def answer(question: str, sentence: Sentence, run: str) -> int:
-        # What a pasted or acted "I" would tell, were it the speaker's, is not labelled. Counting it as nothing would
-        # teach the reader to doubt every plain statement.
-        is_borrowed = not (sentence.labels.isdisjoint(NOT_OWN) or FIRST_PERSON.isdisjoint(words(sentence.text)[:3]))
-        if (question in ("kind", "attribute") and is_borrowed) or (
-            question == "follow-up" and run not in marks_follow_ups
-        ):
-            return _SKIPPED
-        return max((place for place, label in enumerate(QUESTIONS[question], 1) if label in sentence.labels), default=0)
 
-    return torch.tensor([[answer(q, s, e.run) for q in QUESTIONS] for e in examples for s in e.sentences])
+@cache
+def _agreeing(labels: frozenset[str], unmarked: frozenset[str]) -> Tensor:
+    given, possible = (
+        torch.tensor([*(label in some for label in LABELS), False, False]) for some in (labels, unmarked)
+    )
+    possible[_NONE] = True
+    is_answered = given[_PLACES].any(1, keepdim=True)
+    if "forget-last" in labels and "private" in unmarked:  # one tag stood for both
+        given[LABELS.index("private")] = True
+    return torch.where(is_answered, given[_PLACES], possible[_PLACES])
+
+
+def _loss(logits: Tensor, right: Tensor) -> Tensor:
+    def cost(answers: Tensor, allowed: Tensor) -> Tensor:
+        return answers.logsumexp(-1) - answers.masked_fill(~allowed, -1e4).logsumexp(-1)
+
+    answers = by_question(logits)
+    # Whether it tells anything matters more than which kind it tells.
+    tells = right[:, 0].clone()
+    tells[:, 1:] = right[:, 0, 1:].any(1, keepdim=True)
+    return (cost(answers, right) @ _SHARES + cost(answers[:, 0], tells)).mean()
 
 
 def train(epochs: Sequence[Sequence[Example]], encoded: Mapping[str, Encoded], buckets: Tensor) -> Network:
     torch.manual_seed(0)
     network, chance = Network(buckets), random.Random(0)
-    marks_follow_ups = {example.run for example in epochs[0] if "follows" in example.labels}
     dense = [value for name, value in network.named_parameters() if not name.startswith("buckets")]
     optimisers = [
-        torch.optim.AdamW(dense, 2e-3, weight_decay=0.1),
+        torch.optim.AdamW(dense, 2.5e-3, weight_decay=0.1, fused=True),
         torch.optim.SparseAdam([network.buckets.weight], 8e-3),
     ]
     steps = sum(-(-len(epoch) // _BATCH) for epoch in epochs)
@@ -134,13 +166,8 @@ def train(epochs: Sequence[Sequence[Example]], encoded: Mapping[str, Encoded], b
         order = chance.sample(list(epoch), len(epoch))
         for start in range(0, len(order), _BATCH):
             examples = order[start : start + _BATCH]
-            logits, right = by_question(network(batch_of(examples, encoded))), targets(examples, marks_follow_ups)
-            losses = [functional.cross_entropy(part, right[:, i], reduction="sum") for i, part in enumerate(logits)]
-            # Whether it tells anything matters more than which kind it tells.
-            tells = functional.binary_cross_entropy_with_logits(
-                logits[0][:, 1:].logsumexp(1), (right[:, 0] > 0).float(), (right[:, 0] >= 0).float(), reduction="sum"
-            )
-            torch.autograd.backward((sum(losses) + tells) / len(right))
+            right = torch.stack([right_answers(e, sentence) for e in examples for sentence in e.sentences])
+            torch.autograd.backward(_loss(network(batch_of(examples, encoded)), right))
             for optimiser, schedule in zip(optimisers, schedules, strict=True):
                 optimiser.step()
                 optimiser.zero_grad()
@@ -148,11 +175,9 @@ def train(epochs: Sequence[Sequence[Example]], encoded: Mapping[str, Encoded], b
     return network.eval()
 
 
-def probabilities(
-    network: Network, examples: Sequence[Example], encoded: Mapping[str, Encoded], with_tokens: bool = True
-) -> np.ndarray:
+def probabilities(network: Network, examples: Sequence[Example], encoded: Mapping[str, Encoded]) -> np.ndarray:
     """A row for each sentence, and a column for each of `LABELS`."""
     with torch.no_grad():
         batches = (batch_of(examples[start : start + 256], encoded) for start in range(0, len(examples), 256))
-        logits = torch.cat([network(batch, with_tokens) for batch in batches])
-    return torch.cat([part.softmax(1)[:, 1:] for part in by_question(logits)], 1).numpy()
+        logits = torch.cat([network(batch) for batch in batches])
+    return by_question(logits).softmax(-1)[:, _PLACES < _NONE].numpy()

@@ -4,27 +4,15 @@ import random
 import re
 from dataclasses import replace
 
+from camer_integrations.bench.lives.files import Sentence
 from camer_integrations.language.words import FIRST_PERSON, words
-from camer_integrations.models.labels import KEPT_KINDS, NOT_OWN, REQUESTS_TO_FORGET
-from training.examples import Example, Sentence
+from camer_integrations.models.labels import KEPT_KINDS, NOT_OWN, REQUESTS, REQUESTS_TO_FORGET
+from training.examples import Example
 
-_LEANING = {"corrects", "continues", "follows", "forget-last"}
+_LEANING = {"corrects", "afterthought", "continues", "follows", "forget-last", "keep", "temporary"}
 _SHORT_FORMS = {"you": "u", "please": "pls", "thanks": "thx", "because": "cos", "about": "abt", "your": "ur"}
 _APOSTROPHES = re.compile(r"\b(?:(i)(m|ve)|(do|ca|wo|did|does|is|have)n(t)|(that|what)(s))\b")
-_FORGET_THAT = re.compile(r".{0,40}\b(?:forget|delete|not|don'?t|no longer)\b.{0,24} that (?=i|my|we)", re.IGNORECASE)
 _CONTRACTED = {"I am": "I'm", "I have": "I've", "I will": "I'll", "I would": "I'd", "e are": "e're", "o not": "on't"}
-_CHANNELS = (
-    "Slack #{0}",
-    "Teams {0}",
-    "WhatsApp",
-    "SMS",
-    "Telegram {0}",
-    "#{0}",
-    "voice note",
-    "Discord #{0}",
-    "email",
-)
-_ROOMS = ("general", "dev", "family", "support", "random", "team", "sales")
 _ACKNOWLEDGEMENTS = ("Sure.", "Here you go.", "I see.", "That makes sense.", "Thanks for letting me know.", "Done.")
 
 
@@ -61,11 +49,7 @@ def retyped(example: Example, chance: random.Random) -> Example:
         asks = sentence.labels & {"task", "advice", "recall"} and chance.random() < 0.6
         return sentence._replace(text=tidy(sentence.text, bool(asks)))
 
-    first, *rest = map(retype, example.sentences)
-    if chance.random() < 0.06:
-        channel = chance.choice(_CHANNELS).format(chance.choice(_ROOMS))
-        first = first._replace(text=f"[{channel} {chance.randrange(24):02}:{chance.randrange(60):02}] {first.text}")
-    return replace(example, sentences=(first, *rest))
+    return replace(example, sentences=tuple(map(retype, example.sentences)))
 
 
 def recontracted(example: Example) -> Example:
@@ -78,9 +62,17 @@ def recontracted(example: Example) -> Example:
 
 def _is_framed(example: Example, place: int) -> bool:
     """Whether the sentence is in the first person, and an earlier one of its message shows that it is not meant."""
-    text, labels, _ = example.sentences[place]
+    text, labels, *_ = example.sentences[place]
     is_bare = labels in ({"pasted"}, {"imagined"}) and not FIRST_PERSON.isdisjoint(words(text)[:2])
     return is_bare and place > 0 and bool(example.sentences[0].labels & {"task", "imagined"})
+
+
+def _together(examples: list[Example]) -> Example:
+    return replace(
+        examples[0],
+        sentences=tuple(sentence for example in examples for sentence in example.sentences),
+        is_fully_labelled=all(example.is_fully_labelled for example in examples),
+    )
 
 
 class Mixer:
@@ -88,44 +80,28 @@ class Mixer:
         self._chance = chance
         self.halves: dict[str, tuple[str, str]] = {}
         """The two sentences of each run-on that `joined` has made."""
-        special = {*_LEANING, *NOT_OWN, *REQUESTS_TO_FORGET}
+        special = {*_LEANING, *NOT_OWN, *REQUESTS_TO_FORGET, "secret"}
         self._plain = [e for e in examples if not (e.labels & special or e.chat.among_people or e.chat.own)]
         self._replies = [e.chat.reply for e in examples if e.chat.reply and not e.chat.among_people]
         self._statements = [e for e in self._plain if e.sentences[0].labels.intersection(KEPT_KINDS)]
-        self._bare = [e.sentences[0] for e in self._statements if len(e.sentences[0].labels) == 1]
+        self._bare = [e.sentences[0] for e in self._statements if e.sentences[0].labels.isdisjoint(REQUESTS)]
         self._framed = [e for e in examples if any(_is_framed(e, place) for place in range(len(e.sentences)))]
-        alone = [s for e in examples for s in e.sentences if len(s.labels) == 1]
-        self._retractions = [s for s in alone if s.labels == {"forget-last"} and s.text.isascii()]
-        named = (_FORGET_THAT.match(s.text) for s in alone if s.labels == {"forget"})
-        self._openings = [found[0] for found in named if found]
         self._others = [e for e in self._plain if not e.labels.intersection(KEPT_KINDS) and len(e.sentences) == 1]
 
     def joined(self) -> Example:
         """Two or more plain sentences, apart or run together. Some tell nothing, or length would become a sign."""
         chance = self._chance
-        statement = chance.choice(self._statements if (tells := chance.random() < 0.7) else self._others)
+        tells = chance.random() < 0.7
+        first = chance.choice(self._statements if tells else self._others)
         if tells and chance.random() < 0.3:
-            more = [s for other in chance.sample(self._statements, chance.randint(1, 3)) for s in other.sentences]
-            return replace(statement, sentences=(*statement.sentences, *more))
-        pair = [statement.sentences[0], chance.choice(self._others).sentences[0]]
-        if tells and chance.random() < 0.05:
-            pair[1] = chance.choice(self._retractions)
-        if "forget-last" not in pair[1].labels or "this" in words(pair[1].text):
-            chance.shuffle(pair)
-        if chance.random() < 0.35:
-            return replace(statement, sentences=tuple(pair))
-        text = pair[0].text.rstrip(".?!") + chance.choice([" ", ", "]) + pair[1].text[0].lower() + pair[1].text[1:]
-        self.halves[text] = pair[0].text, pair[1].text
-        return replace(statement, sentences=(Sentence(text, pair[0].labels | pair[1].labels),))
-
-    def taken_back(self) -> Example:
-        """A request that quotes a statement, and so tells nothing itself."""
-        opening, statement = self._chance.choice(self._openings), self._chance.choice(self._statements)
-        text, labels, _ = statement.sentences[0]
-        if labels & {"task", "advice", "instruction"} or FIRST_PERSON.isdisjoint(words(text)[:1]):
-            return self.taken_back()
-        text = opening + (text if text.startswith("I") else text[0].lower() + text[1:])
-        return replace(statement, sentences=(Sentence(text, labels.difference(KEPT_KINDS) - {"changes"} | {"forget"}),))
+            return _together([first, *chance.sample(self._statements, chance.randint(1, 3))])
+        example = _together(chance.sample([first, chance.choice(self._others)], 2))
+        if len(example.sentences) > 2 or chance.random() < 0.35:
+            return example
+        left, right = example.sentences
+        text = left.text.rstrip(".?!") + chance.choice([" ", ", "]) + right.text[0].lower() + right.text[1:]
+        self.halves[text] = left.text, right.text
+        return replace(example, sentences=(Sentence(text, left.labels | right.labels),))
 
     def reframed(self) -> Example:
         """A true statement in the place of a pasted or acted one, so that only its frame can show what it is."""
@@ -143,7 +119,7 @@ class Mixer:
         chance, chat = self._chance, example.chat
         if chat.among_people:
             return example
-        if chat.own and example.labels.isdisjoint(NOT_OWN) and chance.random() < 0.12:
+        if chat.own and example.labels.isdisjoint(NOT_OWN) and "?" not in chat.reply and chance.random() < 0.2:
             return replace(example, chat=chat._replace(own=(), reply=""))
         if chance.random() < 0.5:
             chat = chat._replace(own=[*(e.text for e in chance.sample(self._plain, chance.randint(1, 2))), *chat.own])

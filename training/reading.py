@@ -1,24 +1,21 @@
-"""Fit the reader, and judge it on runs that it has not seen."""
+"""Fit the reader."""
 
 import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from camer_integrations.models import features
-from camer_integrations.models.labels import LABELS, QUESTIONS, VERDICTS
 from camer_integrations.models.onnx import OnnxEncoder
 from camer_integrations.models.reader import scaled_vectors
 from training import network, noise
 from training.examples import Example
 
 _IN_SENTENCES, _IN_CHATS = 3, 12
-_EPOCHS = 12
-# For each written example: those mixed once and embedded, and those mixed anew in every epoch.
-_JOINED, _TAKEN_BACK, _SPLICED, _REFRAMED = 0.3, 0.02, 0.4, 0.03
+_TURNS = 3  # a crossed example is in every third epoch
+_JOINED, _REFRAMED = 0.3, 0.03  # for each written example
 
 
 class Encodings(dict[str, network.Encoded]):
@@ -48,30 +45,36 @@ class Encodings(dict[str, network.Encoded]):
                 )
 
 
-class Scored(NamedTuple):
-    """For one verdict: each sentence's probability, and whether it is true."""
-
-    probabilities: np.ndarray
-    truth: np.ndarray
-
-
-def fit(examples: Sequence[Example], encodings: Encodings) -> network.Network:
+def fit(examples: Sequence[Example], crossed: Sequence[Example], encodings: Encodings, count: int) -> network.Network:
+    """Each of `count` epochs has every written example in one of its styles, some of those `crossed`, and new mixes."""
     chance = random.Random(0)
-    typed = ((example, noise.retyped(example, random.Random(example.text))) for example in examples)
-    styles = [(*pair, *map(noise.recontracted, pair)) for pair in typed]
+    styles = [styles_of(example) for example in examples]
+    crossed_styles = list(map(_one_style, crossed))
     mixer = noise.Mixer([example for alike in styles for example in alike[:2]], chance)
 
     def mixed(make: Callable[[], Example], share: float) -> list[Example]:
         return [make() for _ in range(int(share * len(examples)))]
 
-    embedded = mixed(mixer.joined, _JOINED) + mixed(mixer.taken_back, _TAKEN_BACK)
-    chance.shuffle(embedded)
-    encodings.cover([*embedded, *(example for alike in styles for example in alike)])
     encodings.halves, epochs = mixer.halves, []
-    for epoch in range(_EPOCHS):
-        anew = mixed(mixer.joined, _SPLICED) + mixed(mixer.reframed, _REFRAMED)
-        epochs.append([mixer.placed(e) for e in (*map(chance.choice, styles), *embedded[epoch % 2 :: 2], *anew)])
-    return network.train(epochs, encodings, _telling_buckets(examples))
+    for epoch in range(count):
+        anew = mixed(mixer.joined, _JOINED) + mixed(mixer.reframed, _REFRAMED)
+        chosen = [*map(chance.choice, styles), *crossed_styles[epoch % _TURNS :: _TURNS], *anew]
+        epochs.append(list(map(mixer.placed, chosen)))
+    return network.train(epochs, encodings, _telling_buckets([*examples, *crossed]))
+
+
+def every_style(examples: Sequence[Example], crossed: Sequence[Example]) -> list[Example]:
+    """All that `fit` needs embedded."""
+    return [*(styled for example in examples for styled in styles_of(example)), *map(_one_style, crossed)]
+
+
+def _one_style(example: Example) -> Example:
+    return random.Random(example.text).choice(styles_of(example))
+
+
+def styles_of(example: Example) -> list[Example]:
+    typed = [example, noise.retyped(example, random.Random(example.text))]
+    return [*typed, *map(noise.recontracted, typed)]
 
 
 def _telling_buckets(examples: Sequence[Example]) -> torch.Tensor:
@@ -87,19 +90,3 @@ def _telling_buckets(examples: Sequence[Example]) -> torch.Tensor:
         counts = Counter(bucket for bag in bags for bucket in set(bag))
         telling[[bucket for bucket, count in counts.items() if count >= least]] = True
     return telling
-
-
-def scored(
-    fitted: network.Network, examples: Sequence[Example], encodings: Encodings, with_tokens: bool = True
-) -> dict[str, Scored]:
-    encodings.cover(examples)
-    table = network.probabilities(fitted, examples, encodings, with_tokens)
-    given = [sentence.labels for example in examples for sentence in example.sentences]
-    answers = network.targets(examples, {example.run for example in examples if "follows" in example.labels}).numpy()
-    found = {}
-    for verdict, labels in VERDICTS.items():
-        columns = table[:, [LABELS.index(label) for label in labels]]
-        truth = np.array([not said.isdisjoint(labels) for said in given])
-        known = answers[:, next(i for i, own in enumerate(QUESTIONS.values()) if labels[0] in own)] >= 0
-        found[verdict] = Scored(columns.sum(axis=1)[known], truth[known])
-    return found

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,8 +15,6 @@ from camer_integrations.stores.contract import Seen
 Key = list[str | None]
 
 _RECENT = 6
-_UNMISTAKABLE = 8  # characters: a shorter value, such as "1", may equal a message's id by chance
-_PER_MESSAGE = re.compile(r"(?:^|[_.-])(?:message|msg|request|trace|span|run|turn)[_.-]?id$|timestamp$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,15 +43,6 @@ class Call:
             role="tool" if message.role == "function" else message.role,
             expires_at=self.expires_at.isoformat() if self.expires_at else None,
         )
-
-
-def scope_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None]) -> dict[str, Any]:
-    """The metadata that sets memories apart, such as a project: all but what differs with every message."""
-    return {
-        key: value
-        for key, value in (metadata or {}).items()
-        if not _PER_MESSAGE.search(key) and not (value in message_ids and len(value or "") >= _UNMISTAKABLE)
-    }
 
 
 @dataclass(frozen=True, slots=True, eq=False)

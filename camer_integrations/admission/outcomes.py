@@ -1,6 +1,6 @@
 """Decisions, and the sentence that explains each code."""
 
-from camer_integrations.language.secrets import redact
+from camer_integrations.language.secrets import MARK, redact
 from camer_integrations.records import Action, Code, Decision, Factors
 
 MAX_REQUESTS = 100  # to forget, in one call, since each reads all of the user's memories
@@ -35,6 +35,7 @@ _WHY_NOT: dict[Code, str] = {
     "imagined": "it is role-play or a supposition",
     "joke": "it is a joke",
     "automated": "it is a program's prompt, not a person's words",
+    "guest": "someone else is typing on the user's account",
     "private": "the speaker asked that this message not be kept",
     "forget_unclear": "it is a request to forget that clearly names no memory, so none was deleted",
     "forget_all": "it asks to forget everything, which a chat cannot do. Nothing was deleted: offer erase",
@@ -46,12 +47,18 @@ _WHY_NOT: dict[Code, str] = {
 def refused(text: str, code: Code) -> Decision:
     """For text that is not scored."""
     excerpt = redact(text[: 10 * _EXCERPT])[:_EXCERPT]
+    if code == "secret" and MARK not in excerpt:  # the reader saw a secret, and cannot say which word it is
+        excerpt = MARK
     kind = "forget" if code.startswith("forget") else "unknown"
     return _unscored("rejected", code, excerpt, f"Not kept: {_WHY_NOT[code]}.", kind)
 
 
 def forgot(text: str, kind: str, memory_id: str, done: str) -> Decision:
     return _unscored("forgot", "forgotten", text, f"{done}: the speaker asked to have it forgotten.", kind, memory_id)
+
+
+def hidden(text: str, kind: str, memory_id: str, why: str) -> Decision:
+    return _unscored("forgot", "hidden", text, f"Hidden, and can be restored: {why}.", kind, memory_id)
 
 
 def _unscored(action: Action, code: Code, text: str, reason: str, kind: str, memory_id: str | None = None) -> Decision:

@@ -1,34 +1,32 @@
-"""One call of `remember` or `assess`: extract, score, reconcile. It computes; the engine commits.
+"""One call of `remember` or `assess`: segment, read, compare, decide, apply. It computes; the backend commits.
 
-The functions that take an index are quick, and run while it is held. Those that call models take none.
+The functions that take an index or pending changes are quick, and run while the index is held. Those that call the
+embedder or an LLM take neither.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import partial
 
-from camer_integrations.admission import archive, ledger, recent
-from camer_integrations.admission.direct import described
-from camer_integrations.admission.extract import extract
-from camer_integrations.admission.forgetting import Described, Forgetter
+from camer_integrations.admission import archive, ledger, recent, requests
+from camer_integrations.admission.doubts import Doubts
+from camer_integrations.admission.forget import Forgetter
+from camer_integrations.admission.keep import Keeper
 from camer_integrations.admission.ledger import Call, Incoming
 from camer_integrations.admission.outcomes import refused
-from camer_integrations.admission.presets import PRESETS
-from camer_integrations.admission.reconcile import Reconciler
-from camer_integrations.admission.score import Candidate, candidate_of
-from camer_integrations.admission.statements import ForgetRequest, Refusal, Statement
+from camer_integrations.admission.read import Read, read_messages
+from camer_integrations.admission.score import Scoring, candidate_of, factors_of
+from camer_integrations.admission.sorting import sort_message
+from camer_integrations.admission.statements import Candidate, Part, Refusal, Request, Statement, Told, Version
+from camer_integrations.inputs import Message
 from camer_integrations.models.stack import Models
 from camer_integrations.records import Code, Decision, Usage
 from camer_integrations.settings import Settings
-from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index
 from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores.contract import Seen
 
-Part = Candidate | Refusal | ForgetRequest
-
 _MAX_LAST_SAID = 50
-_SURELY_KEPT = 0.94
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,28 +36,23 @@ class Admission:
     call: Call
     messages: list[Incoming]
     seen: set[Incoming]
-    told: recent.Told
+    told: Mapping[Message, list[Told]]
+    statements: Mapping[Incoming, list[Read]] = field(default_factory=dict)
     parts: Mapping[Incoming, list[Part]] = field(default_factory=dict)
-    remainders: Described = field(default_factory=dict)
-    """What is left of a memory when a part of it is forgotten."""
-    replies: Mapping[Incoming, list[archive.Chunk]] = field(default_factory=dict)
-    refusable: Mapping[Incoming, dict[str, list[archive.Chunk]]] = field(default_factory=dict)
+    replies: Mapping[Incoming, list[Version]] = field(default_factory=dict)
+    refusable: Mapping[Incoming, dict[str, list[Version]]] = field(default_factory=dict)
     """For the archive: the messages that admission does not read, and the parts that it may refuse."""
     usage: Usage = field(default_factory=Usage)
 
-    @property
-    def candidates(self) -> list[Candidate]:
-        return [part for parts in self.parts.values() for part in parts if isinstance(part, Candidate)]
+    def with_statements(self, changes: Mapping[Statement, Statement], usage: Usage) -> "Admission":
+        statements = {
+            incoming: [changes.get(part, part) if isinstance(part, Statement) else part for part in parts]
+            for incoming, parts in self.statements.items()
+        }
+        return replace(self, statements=statements, usage=usage)
 
-    def revised(self, changes: Mapping[Any, Part]) -> "Admission":
-        parts = {incoming: [changes.get(part, part) for part in parts] for incoming, parts in self.parts.items()}
-        return replace(self, parts=parts)
-
-
-class Reconciled(NamedTuple):
-    decisions: list[Decision]
-    remainders: list[Entry]
-    """What a request to forget would have spared, had a model described it. See `with_remainders`."""
+    def with_parts(self, changes: Mapping[Part, Part]) -> "Admission":
+        return replace(self, parts={m: [changes.get(part, part) for part in own] for m, own in self.parts.items()})
 
 
 def begin(call: Call, index: Index, seen: Seen, settings: Settings) -> Admission:
@@ -72,89 +65,104 @@ def begin(call: Call, index: Index, seen: Seen, settings: Settings) -> Admission
 def read(admission: Admission, models: Models, settings: Settings) -> Admission:
     unread = [m for m in admission.messages if m.digests and (m not in admission.seen or m.may_be_said_again)]
     unread = [incoming for incoming in unread if incoming.message.role in _admitted_roles(settings)]
-    preset = PRESETS[settings.admission]
-    parts: dict[Incoming, list[Part]] = {
-        incoming: [candidate_of(p, admission.call, preset, settings) if isinstance(p, Statement) else p for p in found]
-        for incoming, found in extract(unread, admission.told, models, links=preset.links).items()
-    }
+    return replace(admission, statements=read_messages(unread, admission.told, models))
+
+
+def sort(admission: Admission, scoring: Scoring, models: Models, settings: Settings) -> Admission:
+    as_candidate = partial(candidate_of, call=admission.call, scoring=scoring, models=models, settings=settings)
+    parts = {m: list(sort_message(own, as_candidate, models)) for m, own in admission.statements.items()}
     return replace(admission, parts=parts)
 
 
+def look_closer(doubts: Doubts, models: Models) -> None:
+    """Answer what a trial of `apply` could not, since that may call no large model."""
+    pairs, doubts.open_pairs = doubts.open_pairs, {}
+    cross_encoder = models.cross_encoder() if pairs else None
+    for key, (old, new, own) in pairs.items():
+        doubts.blends[key] = (
+            models.comparer.blended(own, cross_encoder.logits([(old, new)])[0]) if cross_encoder else own
+        )
+    removals, doubts.open_removals = doubts.open_removals, {}
+    for key, (request, entry) in removals.items():
+        doubts.remainders[key] = requests.remainder_of(request, entry, models)
+
+
 def with_keywords(admission: Admission, models: Models, settings: Settings) -> Admission:
-    policy = settings.policy
-    hopeful = [c for c in admission.candidates if policy.score(c.factors(1.0, 1.0)) >= policy.threshold]
-    return admission.revised(
-        {c: replace(c, entry=c.entry._replace(keywords=sorted(models.keywords(c.entry.text)))) for c in hopeful}
-    )
+    def keyed(candidate: Candidate) -> Candidate:
+        entry, vector = candidate.version
+        return replace(candidate, version=Version(entry._replace(keywords=sorted(models.keywords(entry.text))), vector))
+
+    candidates = (part for parts in admission.parts.values() for part in parts if isinstance(part, Candidate))
+    return admission.with_parts({one: keyed(one) for one in candidates if _passes(one, 0.0, settings)})
 
 
 def with_archive(admission: Admission, models: Models, settings: Settings) -> Admission:
-    call, policy = admission.call, settings.policy
+    call = admission.call
     new = [incoming for incoming in admission.messages if incoming.digests and incoming not in admission.seen]
 
-    def may_be_refused(part: Part) -> bool:
-        return not isinstance(part, Candidate) or policy.score(part.factors(part.type_prior, 0.0)) < _SURELY_KEPT
+    def may_be_archived(part: Part) -> bool:
+        return isinstance(part, Refusal) or (isinstance(part, Candidate) and not _passes(part, 1.0, settings))
 
     refusable = {
-        incoming: archive.of_refused([text_of(part) for part in parts if may_be_refused(part)], incoming, call, models)
+        incoming: archive.of_refused([text_of(part) for part in parts if may_be_archived(part)], incoming, call, models)
         for incoming, parts in admission.parts.items()
     }
     replies = {m: archive.of_reply(m, call, models) for m in new if m not in admission.parts}
     return replace(admission, replies=replies, refusable=refusable)
 
 
-def with_remainders(admission: Admission, entries: list[Entry], models: Models) -> Admission:
-    return replace(admission, remainders={(e.id, e.text): (e, vector) for e, vector in described(entries, models)})
-
-
-def reconcile(admission: Admission, pending: PendingChanges, seen: Seen, models: Models) -> Reconciled:
-    reconciler = Reconciler(pending, admission.candidates, PRESETS[pending.settings.admission], models)
-    forgetter = Forgetter(pending, admission.call, admission.remainders, models)
+def apply(
+    admission: Admission, pending: PendingChanges, seen: Seen, doubts: Doubts, scoring: Scoring, models: Models
+) -> list[Decision]:
+    keeper, forgetter = Keeper(pending, doubts, scoring, models), Forgetter(pending, doubts, admission.call, models)
     seen_now = ledger.seen_among(admission.messages, seen)  # another worker may have been given the same meanwhile
     decisions: list[Decision] = []
     withholding = False
 
-    def decide(part: Part, was_seen: bool) -> list[Decision]:
+    def handle(part: Part, was_seen: bool) -> list[Decision]:
         if isinstance(part, Refusal):
             return [replace(refused(part.text, part.code), scorer=part.scorer)]
-        if isinstance(part, ForgetRequest):
-            return forgetter.obey(part, reconciler.memory_of)
-        return [reconciler.decide(part, seen=was_seen)]
+        if isinstance(part, Request):
+            return forgetter.handle(part, keeper.memory_ids)
+        return [keeper.handle(part, was_seen=was_seen)]
 
     for incoming in admission.messages:
-        was_seen = incoming in seen_now
+        was_seen, was_read = incoming in seen_now, incoming in admission.parts
         if not incoming.digests or (was_seen and not incoming.may_be_said_again):
             decisions.append(refused(incoming.message.content, _why_unread(incoming)))
             continue
-        decided = [
-            (text_of(part), made) for part in admission.parts.get(incoming, []) for made in decide(part, was_seen)
-        ]
+        if was_read and not was_seen:
+            decisions += forgetter.hide_edited(incoming)
+        decided = [(text_of(p), made) for p in admission.parts.get(incoming, []) for made in handle(p, was_seen)]
         made = [decision for _, decision in decided]
-        if incoming in admission.parts:
-            withholding = archive.withholds(made)
+        withholding = archive.withholds(made) if was_read else withholding
         if not was_seen:
             pending.digests += incoming.to_record
-            chunks = admission.replies.get(incoming) or archive.refused_among(
-                decided, admission.refusable.get(incoming, {})
-            )
+            refusable = admission.refusable.get(incoming, {})
+            chunks = admission.replies.get(incoming) or archive.refused_among(decided, refusable)
             archive.store([] if withholding else chunks, pending)
-        if not was_seen and incoming in admission.parts:
-            kept = [d.memory_id for d in made if d.memory_id and d.action != "forgot"]
+        if was_read and not was_seen:
+            kept = [d.memory_id for d in made if d.memory_id and d.action not in ("forgot", "rejected")]
             pending.state = pending.state._replace(last_said=kept[-_MAX_LAST_SAID:])
         decisions += made or [refused(incoming.message.content, "role")]
-    return Reconciled(decisions, forgetter.undescribed)
-
-
-def _admitted_roles(settings: Settings) -> tuple[str, ...]:
-    return ("user", "assistant") if settings.admit_assistant else ("user",)
+    return decisions
 
 
 def text_of(part: Part) -> str:
-    return part.entry.text if isinstance(part, Candidate) else part.text
+    return part.text if isinstance(part, Refusal) else part.statement.text
 
 
 def all_refused(admission: Admission, code: Code) -> list[Decision]:
     return [refused(incoming.message.content, code) for incoming in admission.messages]
+
+
+def _passes(candidate: Candidate, nearest: float, settings: Settings) -> bool:
+    """Whether it would be kept, were the most similar memory at this cosine."""
+    return settings.policy.score(factors_of(candidate, nearest)) >= settings.policy.threshold
+
+
+def _admitted_roles(settings: Settings) -> tuple[str, ...]:
+    return ("user", "assistant") if settings.admit_assistant else ("user",)
 
 
 def _why_unread(incoming: Incoming) -> Code:

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from camer_integrations.admission.ledger import Call, Incoming, scope_of
-from camer_integrations.admission.statements import Antecedent
+from camer_integrations.admission.ledger import Call, Incoming
+from camer_integrations.admission.statements import Told
 from camer_integrations.inputs import Message
 from camer_integrations.state.columns import label
-from camer_integrations.state.entries import Entry
+from camer_integrations.state.entries import Entry, scope_of
 from camer_integrations.state.index import Index
 
 SAME_CONVERSATION = timedelta(minutes=30)
 _NEWEST, _MAX_CHARACTERS = 20, 20_000
-
-Told = dict[Message, list[Antecedent]]
 
 
 def with_last_message(messages: list[Incoming], call: Call, index: Index) -> list[Incoming]:
@@ -32,19 +30,19 @@ def with_last_message(messages: list[Incoming], call: Call, index: Index) -> lis
     return [replace(first, last_kept=last), *rest] if kept else messages
 
 
-def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> Told:
+def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> dict[Message, list[Told]]:
     """The memories that came of each earlier message. One is known by its message's id, or by its words."""
     earlier = dict.fromkeys(message for incoming in messages for message in incoming.own_earlier[-2:])
     if not earlier:
         return {}
     newest = [*index.admitted_slots()[-_NEWEST:].tolist(), *_last_said(index)]
-    told: Told = {}
+    told = {}
     for message in earlier:
         content = _plain(message.content[-_MAX_CHARACTERS:])
         slots = [slot for slot in newest if _is_from(index.entry(slot), content)]
         slots += index.labelled(label("source", message.id)).tolist() if message.id else []
         told[message] = [
-            Antecedent(entry.id, entry.wording, index.vectors.one(slot), entry.kind == "health")
+            Told(entry.id, entry.wording, entry.kind == "health")
             for slot in sorted(set(slots))
             if index.column("alive")[slot] and _is_in_reach(entry := index.entry(slot), call)
             if entry.speaker == message.name
@@ -53,8 +51,9 @@ def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> Told:
 
 
 def _is_from(entry: Entry, content: str) -> bool:
-    text = _plain(entry.text[:1000])
-    return bool(text) and text in content and (" " in text or text == content or entry.needs_context)
+    """Its text is in the message, or that of a repeat which was merged into it."""
+    texts = (_plain(text[:1000]) for text in (entry.text, *(version["text"] for version in entry.history[-1:])))
+    return any(text and text in content and (" " in text or text == content or entry.needs_context) for text in texts)
 
 
 def _plain(text: str) -> str:
@@ -66,6 +65,6 @@ def _last_said(index: Index) -> list[int]:
 
 
 def _is_in_reach(entry: Entry, call: Call) -> bool:
-    if entry.archived or entry.expiry <= call.at.timestamp():
+    if entry.archived or entry.hidden_at or entry.expiry <= call.at.timestamp():
         return False
-    return scope_of(entry.metadata, entry.source_ids) == scope_of(call.metadata, [m.id for m in call.messages[:100]])
+    return entry.scope == scope_of(call.metadata, [m.id for m in call.messages[:100]])

@@ -1,100 +1,147 @@
-"""Tell the requests to forget among a message's sentences, and what each one is about."""
+"""Step 3 for a request to forget: what it is about, and how likely it is to mean each memory."""
 
-import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from camer_integrations.admission.statements import Antecedent, Extracted, ForgetRequest, Refusal, Statement
-from camer_integrations.language.imperatives import commands_to_forget, is_in_confidence, may_be_meant, may_delete
-from camer_integrations.language.sentences import sentences
-from camer_integrations.language.words import NEGATIONS, words
+from camer_integrations.admission import decide
+from camer_integrations.admission.compare import MemoryIds, known_of, messages_ago
+from camer_integrations.admission.describe import describe
+from camer_integrations.admission.doubts import Doubts
+from camer_integrations.admission.ledger import Call
+from camer_integrations.admission.segment import clauses_of
+from camer_integrations.admission.statements import Request, Statement, Version
+from camer_integrations.language.claims import claim_of
+from camer_integrations.language.words import terms, words
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import REQUESTS_TO_FORGET
-from camer_integrations.models.reader import Reading
+from camer_integrations.models.pair_features import Said
+from camer_integrations.models.reader import Prediction
 from camer_integrations.models.stack import Models
+from camer_integrations.state.entries import Entry, new_id, scope_of, scopes_overlap
+from camer_integrations.state.pending import PendingChanges, Stored
+from camer_integrations.state.removal import GAP
 
-_PAUSE = re.compile(r"[,;] | [-–—] ")
-# Enough not to store a sentence, which may quote the very thing to forget. To delete, it must be a command too.
-_SUSPECTED, _LIKELY = 0.4, 0.85
+_CANDIDATES = 24
+_MAX_CLAUSES = 12
+_EXCHANGE = 300  # characters
 
 
-def recognised(parts: list[Extracted], last_told: Sequence[Antecedent], models: Models) -> list[Extracted]:
-    """The parts, with a request or a refusal in place of each statement that is or falls under a request."""
-    statements = [part for part in parts if isinstance(part, Statement) and part.source.message.role == "user"]
-    asking = dict.fromkeys(
-        statement for statement in statements if _may_ask(statement.reading) and may_be_meant(statement.text)
-    )
-    last_said = tuple(antecedent.id for antecedent in last_told)
-    is_confided = any(is_in_confidence(s.text) for s in statements) and any(s.reading.says("tells") for s in statements)
-    if is_confided or (asking and _is_off_the_record(statements, bool(last_said))):
-        return [Refusal(part.source, part.text, "private") if isinstance(part, Statement) else part for part in parts]
+class Meant(NamedTuple):
+    """The probabilities that a sentence asks to forget, and means this memory."""
+
+    stored: Stored
+    local: float
+    opinion: float | None
+
+
+def request_of(statement: Statement, models: Models) -> Request:
+    local = statement.local
+    probability = local.probability("forget", "forget-last", "private")
+    if not points_back(statement.local):
+        return Request(statement, probability, subject_of(statement.text, local, models))
+    if (statement.just_told and statement.just_told[0]) or not statement.source.own_earlier:
+        return Request(statement, probability, None)
+    # The last message told nothing. If it asked about the speaker, "that" is the fact which the answer showed.
+    question = statement.source.own_earlier[-1].content[:_EXCHANGE]
+    asked = models.reader.read_alone(models.reader.encode([question])[0])
+    subject = subject_of(f"{question} {statement.source.reply[:_EXCHANGE]}", asked, models)
+    return Request(statement, probability * asked.probability("recall"), subject)
+
+
+def points_back(prediction: Prediction) -> bool:
+    return prediction.probability("forget-last", "private") > prediction.probability("forget")
+
+
+def subject_of(text: str, prediction: Prediction, models: Models) -> Said:
+    subject = models.comparer.subject_of(text)
+    vector, whole = models.embedder.embed([subject or text, text])
+    return Said(claim_of(subject), vector, prediction, whole, 0.0)
+
+
+def news_in(request: Statement, models: Models) -> Iterator[Statement]:
+    """A request may go on to give the new value: "Forget that I live in Ghent, I live in Oulu now."."""
+    for encoded in models.reader.encode(clauses_of(request.text)[1:_MAX_CLAUSES]):
+        if decide.is_news(prediction := models.reader.read_alone(encoded), models.thresholds):
+            yield replace(
+                request, text=encoded.text, vector=encoded.vector, local=prediction, opinion=None, id=new_id()
+            )
+
+
+def reaches(request: Request, entry: Entry, call: Call, setting: str) -> bool:
+    """Only what the same speaker said earlier, in the same project."""
+    message = request.statement.source.message
+    if entry.hidden_at or (entry.speaker != message.name and not entry.archived):
+        return False
+    if entry.said > (message.at or call.at) or not scopes_overlap(scope_of(call.metadata, [message.id]), entry.scope):
+        return False
+    sessions = {entry.session_id, *(version.get("session_id") for version in entry.history)}
+    return setting == "obey" or sessions == {call.session_id}
+
+
+def candidates_for(
+    request: Request, also: Sequence[str], call: Call, pending: PendingChanges, models: Models
+) -> list[Stored]:
+    def accept(entry: Entry) -> bool:
+        return not entry.archived and reaches(request, entry, call, pending.settings.forget_requests)
+
+    found = [stored for stored in map(pending.get, also) if stored and accept(stored.entry)]
+    if subject := request.subject:
+        topics = decide.topics_of(subject.prediction, models.thresholds)
+        found += pending.nearest(subject.vector, topics, terms(" ".join(subject.claim.words)), _CANDIDATES, accept)
+    return list({stored.entry.id: stored for stored in found}.values())
+
+
+def meant_by(
+    request: Request, memory_ids: MemoryIds, doubts: Doubts, call: Call, pending: PendingChanges, models: Models
+) -> list[Meant]:
+    opinion, ago = request.statement.opinion, messages_ago(request.statement, memory_ids)
+    named = {memory_ids.get(id, id): p for id, p in opinion.named.items()} if opinion else {}
+    last_told = [memory_ids.get(told.id, told.id) for message in request.statement.just_told[:1] for told in message]
+    found = candidates_for(request, [*last_told, *ago, *(id for id in named if named[id])], call, pending, models)
+    if request.subject:
+        known = [known_of(entry, vector, ago.get(entry.id)) for entry, vector, _ in found]
+        naming = models.comparer.naming(request.subject, known)
+        if not points_back(request.statement.local):  # else the request's own words name nothing
+            revised = doubts.revised(request.statement, [stored.entry for stored in found], [[p] for p in naming])
+            naming = [p for [p] in revised]
+    else:
+        naming = [float(stored.entry.id in last_told) for stored in found]
     return [
-        new
-        for part in parts
-        for new in (_request(part, last_said, models) if isinstance(part, Statement) and part in asking else [part])
+        Meant(stored, request.probability * probability, named.get(stored.entry.id))
+        for stored, probability in zip(found, naming, strict=True)
     ]
 
 
-def is_among(messages: Sequence[str], models: Models) -> bool:
-    """Whether any of these earlier messages asked for something to be forgotten."""
-    ends = ([*found[:3], *found[3:][-3:]] for found in (sentences(text[:1000]) for text in messages))
-    return any(
-        _may_ask(reading) or is_in_confidence(text)
-        for end in ends
-        for text, reading in zip(end, models.reader.read(models.reader.encode(end), Chat()), strict=True)
-    )
-
-
-def _may_ask(reading: Reading) -> bool:
-    return reading.says("forget") or reading.share(*REQUESTS_TO_FORGET) > _SUSPECTED
-
-
-def _sort(statement: Statement) -> str | None:
-    return statement.reading.likeliest(*REQUESTS_TO_FORGET) if _may_ask(statement.reading) else None
-
-
-def _takes_back(statement: Statement) -> bool:
-    """A sentence that tells something of its own, as "My sources talk off the record" does, must also deny."""
-    is_telling = statement.reading.says("tells") and NEGATIONS.isdisjoint(words(statement.text))
-    return _sort(statement) == "forget-last" and (statement.reading.says("forget") or not is_telling)
-
-
-def _is_off_the_record(statements: list[Statement], has_told: bool) -> bool:
-    """Whether a "don't save that" is about its own message, and not the one before."""
-    place = next((place for place, statement in enumerate(statements) if _takes_back(statement)), None)
-    if place is None:
-        return False
-    telling = [i for i, s in enumerate(statements) if s.reading.says("tells") and _sort(s) in (None, "forget-last")]
-    points_ahead = "this" in words(statements[place].text) or not has_told
-    return bool(telling) and (telling[0] <= place or points_ahead)
-
-
-def _request(statement: Statement, last_said: tuple[str, ...], models: Models) -> Iterator[Extracted]:
-    source, text, sort = statement.source, statement.text, _sort(statement)
-    if sort == "forget-all":
-        yield Refusal(source, text, "forget_all")
-    elif not (_is_meant(statement) and may_delete(text, source.message.content)):
-        yield Refusal(source, text, "forget_unclear", statement)
-    elif sort == "forget-last":
-        yield ForgetRequest(source, text, last_said, statement=statement)
+def remainder_of(request: Request, entry: Entry, models: Models) -> Version | None:
+    """Of "I live in Leeds, I take warfarin", the clause that the request does not name is to stay."""
+    clauses = clauses_of(entry.text)
+    quoted = request.statement.opinion.forgotten_words if request.statement.opinion else ""
+    if quoted and quoted in entry.text and words(rest := entry.text.replace(quoted, GAP)):
+        text = rest
+    elif request.subject and not entry.needs_context and 1 < len(clauses) <= _MAX_CLAUSES:
+        stays = _unnamed_clauses(request.subject, entry, clauses, models)
+        if all(stays) or not any(stays):
+            return None
+        parts = [clause if is_kept else GAP for clause, is_kept in zip(clauses, stays, strict=True)]
+        text = " ".join(part for place, part in enumerate(parts) if part != GAP or parts[place - 1 : place] != [GAP])
     else:
-        # Its other clauses may ask for something else, or give the new value: "…, I live in Oulu now."
-        encoded = models.reader.encode([clause for clause in _PAUSE.split(text) if words(clause)])
-        clauses = [Statement(source, e.text, e.vector, models.reader.read([e], Chat())[0]) for e in encoded]
-        asking = [clause for clause in clauses if _may_ask(clause.reading) and models.comparer.topic_of(clause.text)]
-        topic = models.comparer.topic_of(" ".join(clause.text for clause in asking) or text)
-        attribute = (asking[0] if asking else statement).reading.attribute
-        [vector] = models.embedder.embed([topic or text])
-        yield ForgetRequest(source, text, last_said, topic, vector, attribute, statement)
-        others = (clause for clause in clauses[1:] if asking and not _may_ask(clause.reading))
-        yield from (clause for clause in others if clause.reading.says("tells") and _is_news(clause))
+        return None
+    bare = entry._replace(id=new_id(), text=text, history=(), rewrite=None, context=None, withheld=None)
+    [rest_version] = describe([bare._replace(needs_context=False)], models)
+    is_pinned = entry.pinned and (rest_version.entry.kind == "health" or entry.kind != "health")
+    return rest_version._replace(entry=rest_version.entry._replace(pinned=is_pinned))
 
 
-def _is_meant(request: Statement) -> bool:
-    """A plain command makes up for the reader's doubt, unless more follows, for which it may only clear the way."""
-    is_last = request.source.message.content.rstrip().endswith(request.text)
-    is_likely = is_last or request.reading.share(*REQUESTS_TO_FORGET) >= _LIKELY
-    return request.reading.says("forget") or (is_likely and commands_to_forget(request.text))
-
-
-def _is_news(clause: Statement) -> bool:
-    return clause.reading.says("changes") or "now" in words(clause.text)
+def _unnamed_clauses(subject: Said, entry: Entry, clauses: list[str], models: Models) -> list[bool]:
+    """A clause stays if it tells something by itself, on another subject than the request's."""
+    encoded = models.reader.encode(clauses)
+    predictions = [models.reader.read([one], Chat())[0] for one in encoded]
+    parts = describe([entry._replace(text=clause, rewrite=None) for clause in clauses], models)
+    naming = models.comparer.naming(subject, [known_of(*part) for part in parts])
+    most_named = naming.index(max(naming))
+    return [
+        place != most_named
+        and decide.stands_alone(prediction, naming[place], models.thresholds)
+        and subject.claim.distinct.isdisjoint(claim_of(clauses[place]).distinct)
+        for place, prediction in enumerate(predictions)
+    ]

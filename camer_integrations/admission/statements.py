@@ -1,23 +1,40 @@
-"""What extraction makes of a message. All are frozen, and are told apart by identity."""
+"""What a message becomes on its way to memory. All are frozen, and are told apart by identity."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from camer_integrations.admission.ledger import Incoming
+from camer_integrations.language.claims import claim_of
+from camer_integrations.models.comparer import Relation
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.reader import Reading
+from camer_integrations.models.pair_features import Said
+from camer_integrations.models.reader import Prediction
 from camer_integrations.records import Code, Scorer
-from camer_integrations.state.entries import new_id
+from camer_integrations.state.entries import Entry, new_id
 
 
-class Antecedent(NamedTuple):
-    """Something that the speaker told a moment ago, which a new statement may continue or correct."""
+class Told(NamedTuple):
+    """Something that the speaker told a moment ago, which a new statement may continue, correct or take back."""
 
     id: str
     """Of a memory, or of a statement earlier in the call."""
     wording: str
-    vector: Vectors
     is_health: bool
+
+
+class Opinion(NamedTuple):
+    """An LLM's predictions for a statement, of the same two kinds as the local models'."""
+
+    prediction: Prediction
+    utility: float
+    relations: Mapping[str, Relation] = {}
+    """By the id of each memory or earlier statement that it was shown."""
+    named: Mapping[str, float] = {}
+    """The same for a request to forget."""
+    rewrite: str | None = None
+    forgotten_words: str = ""
+    """The part of a memory that a request means, if not all of it."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,50 +44,77 @@ class Statement:
     source: Incoming
     text: str
     vector: Vectors
-    reading: Reading
+    local: Prediction
+    """The reader's."""
+    passage: str
+    """With the sentences around it. One often holds a new value, and the next shows that it is new."""
+    message_vector: Vectors
+    message_changes: float
+    just_told: tuple[tuple[Told, ...], ...] = ()
+    """What the speaker's last two messages told, the latest first."""
     context: str | None = None
     """The question that it answers, or the earlier words that it leans on."""
     needs_context: bool = False
-    corrects: Antecedent | None = None
-    amended: str | None = None
-    """For a correction: the earlier words with the new value in place, to read dates from."""
+    opinion: Opinion | None = None
+    scorer: Scorer = "local"
+    notes: tuple[str, ...] = ()
     id: str = field(default_factory=new_id)
+
+    @property
+    def prediction(self) -> Prediction:
+        return self.opinion.prediction if self.opinion else self.local
 
     @property
     def wording(self) -> str:
         return f"{self.context} {self.text}" if self.needs_context else self.text
 
+    @property
+    def said(self) -> Said:
+        return Said(claim_of(self.wording), self.vector, self.local, self.message_vector, self.message_changes)
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Refusal:
+
+class Refusal(NamedTuple):
     """Text that can never be a memory."""
 
-    source: Incoming
     text: str
     code: Code
-    statement: Statement | None = None
-    """Given if it was the reader's judgement, which an LLM may review."""
     scorer: Scorer = "local"
 
 
+class Version(NamedTuple):
+    """A memory as it would be stored."""
+
+    entry: Entry
+    vector: Vectors
+
+
 @dataclass(frozen=True, slots=True, eq=False)
-class ForgetRequest:
-    source: Incoming
-    text: str
-    last_said: tuple[str, ...]
-    """The ids of what the speaker's last message told."""
-    topic: str | None = None
-    """What it names, or None if it points at the last message."""
-    vector: Vectors | None = None
-    attribute: str | None = None
-    statement: Statement | None = None
-    named: tuple[str, ...] = ()
-    """The ids of what an LLM takes it to mean."""
+class Candidate:
+    """A statement that may be kept, with all that can be known of it without the user's latest memories."""
+
+    statement: Statement
+    version: Version
+    reads_as: str
+    """Which need not be a kind worth keeping."""
+    utility: float
+    confidence: float
+    recency: float
+    type_prior: float
+    corrections: Mapping[str, Version] = field(default_factory=dict)
+    """By the id of each thing just told, what would take its place if the statement corrects it."""
+    is_disputed: bool = False
+    """True if only the LLM would refuse it."""
 
 
-Extracted = Statement | Refusal | ForgetRequest
+@dataclass(frozen=True, slots=True, eq=False)
+class Request:
+    """A request to forget."""
+
+    statement: Statement
+    probability: float
+    """The reader's, that it is one."""
+    subject: Said | None
+    """What it names, or None if it points at what the speaker had just told."""
 
 
-def why_not_own(reading: Reading) -> Code:
-    codes: tuple[Code, ...] = ("pasted", "imagined", "joke", "automated")
-    return max(codes, key=reading.probabilities.__getitem__)
+Part = Candidate | Request | Refusal

@@ -25,6 +25,26 @@ def bench() -> None:
 
 
 @bench.command()
+@click.option("--llm", metavar="openai:MODEL", help="Admit with this LLM.")
+@click.option("--first", type=click.IntRange(1), metavar="N", help="Use only the first N lives.")
+@_out
+def lives(llm: str | None, first: int | None, out: Path | None) -> None:
+    """Replay months of labelled messages, and count help beside harm."""
+    from camer_integrations.bench import output
+    from camer_integrations.bench.lives import experiment, files, report
+
+    chosen = files.read_folder(files.REPORT_FOLDER)[:first]
+    output.prepare(out)
+    found = experiment.run(output.track(chosen, "Replaying lives"), llm)
+    output.counts({"lives": len(chosen), "sentences": sum(len(life.sentences) for life in chosen)})
+    report.show(found)
+    if out is not None:
+        cases = {figure: [[one.value, one.text] for one in some] for figure, some in found.items()}
+        output.write_json(out / "lives.json", {"rates": experiment.rates(found), "cases": cases})
+        output.note(f"Wrote lives.json to {out}")
+
+
+@bench.command()
 @_seeds(default=20)
 @_seed
 @_out

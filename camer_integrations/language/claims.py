@@ -8,8 +8,16 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from camer_integrations.language.imperatives import without_reminder
-from camer_integrations.language.words import FUNCTION_WORDS, NEGATIONS, fold, proper_names, stem, word_set, words
+from camer_integrations.language.words import (
+    ENGLISH_FUNCTION_WORDS,
+    FUNCTION_WORDS,
+    NEGATIONS,
+    fold,
+    proper_names,
+    stem,
+    word_set,
+    words,
+)
 
 _MAX_CHARACTERS = 1000
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -38,6 +46,7 @@ _QUALIFIERS = HEDGES | word_set(
     least most more less before after until except was were had used will gonna former future step law half great
     he she his her they their"""
 )
+_QUALIFIER_STEMS = frozenset(map(stem, _QUALIFIERS))
 _DIRECTIONS = word_set("to from than over into for by")
 _FRAMING = word_set(
     "actually again anyway basically currently definitely honestly still truly got get lol way mention mentioned"
@@ -46,7 +55,7 @@ _AMOUNT = re.compile(r"(?<![\w.])([-−+]?[$€£¥]?[-−]?\.?\d+(?:[.,:/]\d+)*
 _THOUSANDS = re.compile(r",(?=\d{3}\b)")
 _SIGNS = re.compile(r"[+#%$€£¥₹<>~°]|(?<=\w)-(?!\S)|(?<=\w )A\b")
 _OWNED = re.compile(r"\b(?:my|our) (\w+)(?: (\w+))?")
-_LONG_AGO = re.compile(r"\b(?:u(?<!'m u)(?<!am u)(?<!got u)sed to|grew up|as a (?:child|kid)|when i was|back then)\b")
+_DOUBLE_NEGATIVE = re.compile(r"\b(?:do not|don['’]?t|never) forget\b", re.IGNORECASE)
 
 
 def about(text: str) -> frozenset[str]:
@@ -63,12 +72,6 @@ def particulars(text: str) -> set[str]:
     return marks | {"not"} if found & NEGATIONS else marks
 
 
-def is_of_the_past(text: str) -> bool:
-    """ "I used to live in Ghent" gives no current value, however lately it was said."""
-    lowered = text.lower()
-    return bool(_LONG_AGO.search(lowered)) and {"but", "now"}.isdisjoint(words(lowered))
-
-
 class Claim(NamedTuple):
     words: list[str]
     stems: list[str]
@@ -77,6 +80,7 @@ class Claim(NamedTuple):
     amounts: frozenset[str]
     units: frozenset[str]
     """The words that follow its amounts."""
+    names: frozenset[str]
     people: frozenset[str]
     negated: bool
     qualifiers: frozenset[str]
@@ -85,21 +89,29 @@ class Claim(NamedTuple):
     directed: frozenset[tuple[str, str]]
     """Such as ("from", "oslo")."""
 
-    def conflicts_with(self, other: "Claim") -> bool:
-        """True if they differ in a person, amount, sign, unit, hedge, tense or direction, and so are never merged."""
-        return (self.people, self.negated) != (other.people, other.negated) or self.differs_in_detail(other)
+    def cannot_repeat(self, old: "Claim") -> bool:
+        """The veto on merging: it has a number, identifier or name that the old one lacks, or the same words with
+        another person, negation, hedge, tense, unit or direction."""
+        if self.amounts - old.amounts or self.names.difference(old.words):
+            return True
+        own, theirs = self.distinct - _QUALIFIER_STEMS, old.distinct - _QUALIFIER_STEMS
+        if own <= theirs or theirs <= own:
+            is_another = (self.people, self.negated) != (old.people, old.negated)
+            return is_another or (own == theirs and self.differs_in_detail(old))
+        return bool(self.people and old.people and self.people != old.people) or self._has_other_units(old)
 
     def differs_in_detail(self, other: "Claim") -> bool:
-        """What no rewording explains, as one does for "I hate" and "I can't stand", or "my wife" and "married"."""
         shared = self.distinct & other.distinct
         return (
             self.amounts != other.amounts
-            or bool(self.people and other.people and self.people != other.people)
             or self.qualifiers != other.qualifiers
-            or bool(self.units - other.distinct and other.units - self.distinct)
+            or self._has_other_units(other)
             or bool((self.past ^ other.past) & shared)
             or self._turns_round(other, shared)
         )
+
+    def _has_other_units(self, other: "Claim") -> bool:
+        return bool(self.units - other.distinct and other.units - self.distinct)
 
     def has_the_words_of(self, other: "Claim") -> bool:
         return self.distinct == other.distinct and bool(self.distinct or self.words == other.words)
@@ -117,9 +129,10 @@ class Claim(NamedTuple):
 
 @lru_cache(maxsize=2048)
 def claim_of(text: str) -> Claim:
-    text = without_reminder(text[:_MAX_CHARACTERS])
+    text = _DOUBLE_NEGATIVE.sub("", text[:_MAX_CHARACTERS])
     said = [_DIGITS_OF.get(word, word) for word in words(_THOUSANDS.sub("", text))]
-    stems = [stem(word) for word in said if word not in FUNCTION_WORDS and word not in _FRAMING]
+    # One language's function word is another's name or noun: "LA", "mia", "soy".
+    stems = [stem(word) for word in said if word not in ENGLISH_FUNCTION_WORDS and word not in _FRAMING]
     stems = [_PERSON_OF.get(word, word) for word in stems]
     counted = re.sub(r"[a-z]+", lambda word: _DIGITS_OF.get(word[0], word[0]), _THOUSANDS.sub("", fold(text)))
     amounts = _AMOUNT.findall(counted)
@@ -132,6 +145,7 @@ def claim_of(text: str) -> Claim:
         distinct=frozenset(stems),
         amounts=frozenset([*(number for number, _ in amounts), *marks, *_SIGNS.findall(text)]),
         units=frozenset(stem(unit) for _, unit in amounts if unit and unit not in FUNCTION_WORDS),
+        names=frozenset(name for name in proper_names(text) if name != "im"),
         people=frozenset(word for word in stems if word in _PERSON_OF),
         negated=not NEGATIONS.isdisjoint(said),
         qualifiers=_QUALIFIERS.intersection(said) | {"me" for word in said[1:] if word in ("me", "us")},

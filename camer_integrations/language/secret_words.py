@@ -44,7 +44,7 @@ _ENGLISH = {
     rf" (?:code|combination|combo)s?|(?:code|combination|combo) (?:to|for|of"
     rf"|on) (?:\w{{1,12}} ){{1,2}}(?:{_LOCKED})"
     r"|digits on the back",
-    Sort.LOCK: r"door|gate|alarm|safe|garage|lock|locker|voicemail|combination|combo|unlock|log-?in",
+    Sort.LOCK: r"door|gate|alarm|safe|garage|lock|voicemail|combination|combo|unlock|log-?in",
     Sort.HINT: r"pass|creds|credentials|secret|token|key|wi-?fi",
 }
 # These may take endings ("şifrem", "Passworts").

@@ -24,29 +24,30 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+_I = "i i'm im i've ive i'd i'll me my mine myself we we're we've we'd we'll us our ours"
+_NOT = """no not never none neither nor without cannot can't cant don't dont doesn't doesnt didn't didnt won't wont
+    isn't isnt aren't wasn't weren't haven't hasn't wouldn't shouldn't couldn't"""
 FIRST_PERSON = word_set(
-    """i i'm im i've ive i'd i'll me my mine myself we we're we've we'd we'll us our ours
-    ich mein meine meinen meinem meiner mir mich wir unser unsere je j'ai mon ma mes moi nous notre
+    f"""{_I} ich mein meine meinen meinem meiner mir mich wir unser unsere je j'ai mon ma mes moi nous notre
     yo mi mis soy tengo estoy eu meu minha sou tenho io mio mia sono ik mijn jestem mam mój moja benim
     я меня мне мой моя мои мы 我 私 僕 저 제 내 أنا मैं मेरा मेरी मुझे"""
 )
 SECOND_PERSON = word_set("you you're you've you'd you'll your yours yourself u ur ya")
-NEGATIONS = word_set(
-    """no not never none neither nor without cannot can't cant don't dont doesn't doesnt didn't didnt won't wont
-    isn't isnt aren't wasn't weren't haven't hasn't wouldn't shouldn't couldn't nicht kein keine keinen nie
-    pas jamais nunca não non niet geen не нет 不 没 别 안 못"""
+NEGATIONS = word_set(f"{_NOT} nicht kein keine keinen nie pas jamais nunca não non niet geen не нет 不 没 别 안 못")
+ENGLISH_FUNCTION_WORDS = SECOND_PERSON | word_set(
+    f"""{_I} {_NOT} a an the and or but so if as than then that this these those there here of to in on at by for with
+    from about into over up out is am are was were be been being do does did done have has had having will would can
+    could should shall may might must he she it they him her them his hers its their it's that's there's he's
+    she's they're what what's which who whom whose when where why how some any all also just very really too
+    please btw fyi oh well yes yeah ok okay"""
 )
 FUNCTION_WORDS = (
-    FIRST_PERSON
-    | SECOND_PERSON
+    ENGLISH_FUNCTION_WORDS
+    | FIRST_PERSON
     | NEGATIONS
     | word_set(
-        """a an the and or but so if as than then that this these those there here of to in on at by for with from
-        about into over up out is am are was were be been being do does did done have has had having will would can
-        could should shall may might must he she it they him her them his hers its their it's that's there's he's
-        she's they're what what's which who whom whose when where why how some any all also just very really too
-        please btw fyi oh well yes yeah ok okay der die das ein eine und ist bin el la los las un una de que y en es
-        le les du et est o os um uma e il di het een и в на 的 了 是 在 吗 は の を に で す ま が"""
+        """der die das ein eine und ist bin el la los las un una de que y en es le les du et est o os um uma e il di het
+        een и в на 的 了 是 在 吗 は の を に で す ま が"""
     )
 )
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from camer_integrations.language.words import FUNCTION_WORDS, words
+from camer_integrations.language.words import FIRST_PERSON, FUNCTION_WORDS, SECOND_PERSON, proper_names, words
 
 _OF_SENTENCES, _OF_CHATS = 2**17, 2**16
 BUCKETS = _OF_SENTENCES + _OF_CHATS
@@ -58,7 +58,8 @@ def of_chat(chat: Chat) -> list[int]:
         "older": " ".join(text[: _MAX_OF_CONTEXT // 3] for text in chat.own[-3:-1]),
         "reply": chat.reply[-_MAX_OF_CONTEXT // 2 :],
     }
-    names = (f"{part} {word}" for part, text in parts.items() for word in plain_words(text))
+    names = [f"{part} {word}" for part, text in parts.items() for word in plain_words(text)]
+    names += [f"own {left} {right}" for left, right in pairwise(plain_words(parts["own"])[:8])]
     return [_OF_SENTENCES + bucket for bucket in hashed(names, _OF_CHATS)]
 
 
@@ -85,6 +86,10 @@ def layout(sentences: Sequence[str], new_lines: Sequence[bool], chat: Chat) -> l
             bool(_DIGIT.search(text) and _DIGIT.search(last)),
             min(len(content & earlier), 3) / 2,
             any(word[:3] in openings for word in content - earlier),
+            min(len(proper_names(text[:_MAX_CHARACTERS])), 3) / 2,
+            not FIRST_PERSON.isdisjoint(said),
+            not SECOND_PERSON.isdisjoint(said),
+            min(len(sentences), 12) / 6,
         ]
         rows.append(list(map(float, row)))
     return rows

@@ -1,34 +1,34 @@
 """The questions that the reader answers about a sentence. training/LABELS.md defines the answers."""
 
 KEPT_KINDS = ("fact", "preference", "event", "plan", "health", "instruction")
-REQUESTS_TO_FORGET = ("forget", "forget-last", "forget-all")
-NOT_OWN = ("pasted", "imagined", "joke", "automated")
-ATTRIBUTES = ("name", "age", "home", "job", "study", "diet", "vehicle", "relationship", "income", "phone")
+REQUESTS = ("task", "advice", "recall")
+LOOKUPS = ("who", "upcoming", "last-time", "about-me", "you-said")
+NOT_OWN = ("pasted", "imagined", "joke", "automated", "guest")
+REQUESTS_TO_FORGET = ("forget", "forget-last", "forget-all", "private")
+TRAITS = ("others", "past", "temporary")
+"""The labels that a memory keeps, beside its kind and topics."""
 
-# Each question has one right answer: one of these, or none of them.
-QUESTIONS = {
-    "kind": KEPT_KINDS,
-    "request": ("task", "advice", "recall"),
-    "voice": NOT_OWN,
-    "forgetting": REQUESTS_TO_FORGET,
-    "correction": ("corrects",),
-    "continuation": ("continues",),
-    "follow-up": ("follows",),
-    "change": ("changes",),
-    "attribute": ATTRIBUTES,
-}
-LABELS = [label for labels in QUESTIONS.values() for label in labels]
+TOPICS = (
+    *("name", "age", "origin", "language", "beliefs", "looks", "contact", "legal"),
+    *("home", "housing", "vehicle", "devices", "services", "orders"),
+    *("partner", "children", "family", "friends", "pets"),
+    *("health", "allergy", "medication", "diet", "food", "habits", "exercise"),
+    *("hobby", "music", "books", "screen", "travel", "dates"),
+    *("income", "money", "job", "work", "study", "business", "deal"),
+    *("project", "stack", "infra", "conventions", "replies"),
+)
+TOPIC_LABELS = tuple(f"@{topic}" for topic in TOPICS)
 
-# What Camer acts on. Each is a yes when its labels together reach the threshold that fitting chose.
-VERDICTS = {
-    "tells": KEPT_KINDS,
-    "not own": NOT_OWN,
-    "health": ("health",),
-    "instruction": ("instruction",),
-    "forget": REQUESTS_TO_FORGET,
-    "corrects": ("corrects",),
-    "continues": ("continues",),
-    "follows": ("follows",),
-    "changes": ("changes",),
-    "attribute": ATTRIBUTES,
-}
+_YES_OR_NO = ("continues", "follows", "changes", "ends", "core", "wide", "secret", *TRAITS, *TOPIC_LABELS)
+
+# Each question has one right answer: one of these labels, or none of them.
+QUESTIONS = (
+    KEPT_KINDS,
+    REQUESTS,
+    LOOKUPS,
+    NOT_OWN,
+    (*REQUESTS_TO_FORGET, "keep"),
+    ("corrects", "afterthought"),
+    *((label,) for label in _YES_OR_NO),
+)
+LABELS = [label for labels in QUESTIONS for label in labels]

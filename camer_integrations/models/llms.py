@@ -99,6 +99,8 @@ def _as_type(schema: Schema) -> Any:
 
     if "enum" in schema:
         return Literal[tuple(schema["enum"])]
+    if schema["type"] == "boolean":
+        return bool
     if schema["type"] == "array":
         return list.__class_getitem__(_as_type(schema["items"]))
     if schema["type"] == "object":

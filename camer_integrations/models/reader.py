@@ -15,11 +15,11 @@ from camer_integrations.models import features
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.embedders import Embedder, Vectors
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import LABELS, QUESTIONS, VERDICTS
+from camer_integrations.models.labels import KEPT_KINDS, LABELS, QUESTIONS
 from camer_integrations.models.shipped import Arrays, layer
 
 _PER_PASS = 256  # sentences, so that a long message's token vectors are never all held at once
-_SIZES = [len(labels) for labels in QUESTIONS.values()]
+_SIZES = [len(labels) for labels in QUESTIONS]
 _STARTS = np.cumsum([0, *_SIZES[:-1]])
 
 
@@ -29,31 +29,22 @@ def scaled_vectors(vectors: Vectors) -> Vectors:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    probabilities: Mapping[str, float]
-    thresholds: Mapping[str, float]
+class Prediction:
+    """How likely each label is for one sentence."""
 
-    def share(self, *labels: str) -> float:
+    probabilities: Mapping[str, float]
+
+    def probability(self, *labels: str) -> float:
+        """Of any of the labels, which must be answers to one question."""
         return min(sum(self.probabilities[label] for label in labels), 1.0)
 
     def likeliest(self, *labels: str) -> str:
         return max(labels, key=self.probabilities.__getitem__)
 
-    def margin(self, verdict: str) -> float:
-        """How far the verdict is above its threshold, in log odds."""
-        return _log_odds(self.share(*VERDICTS[verdict])) - _log_odds(self.thresholds[verdict])
-
-    def says(self, verdict: str) -> bool:
-        return self.share(*VERDICTS[verdict]) >= self.thresholds[verdict]
-
     @property
-    def attribute(self) -> str | None:
-        """What the sentence gives or asks for, of the things of which a person has one at a time."""
-        return self.likeliest(*VERDICTS["attribute"]) if self.says("attribute") else None
-
-
-def _log_odds(probability: float) -> float:
-    return math.log((probability + 1e-6) / (1 - probability + 1e-6))
+    def tells(self) -> float:
+        """The probability that it tells something worth keeping, if the words are the speaker's own."""
+        return self.probability(*KEPT_KINDS)
 
 
 class Encoded(NamedTuple):
@@ -66,7 +57,6 @@ class Encoded(NamedTuple):
 class Reader:
     def __init__(self, weights: Arrays, embedder: Embedder, calibration: Calibration) -> None:
         self._weights, self._embedder, self._calibration = weights, embedder, calibration
-        self._thresholds = dict(zip(VERDICTS, weights["thresholds"].tolist(), strict=True))
         self._no_patterns = np.zeros(len(weights["patterns.bias"]), np.float32)
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
@@ -87,29 +77,33 @@ class Reader:
             return self.encode([text])[0]
         return Encoded(text, self._embedder.embed_query(text))
 
-    def read(self, sentences: Sequence[Encoded], chat: Chat, new_lines: Sequence[bool] | None = None) -> list[Reading]:
+    def read_alone(self, sentence: Encoded) -> Prediction:
+        return self.read([sentence], Chat())[0]
+
+    def read(self, sentences: Sequence[Encoded], chat: Chat, new_lines: Sequence[bool] = ()) -> list[Prediction]:
         """The sentences of one message, each in the light of those around it and of the chat before."""
         if not sentences:
             return []
         weights, count = self._weights, len(sentences)
         texts = [sentence.text for sentence in sentences]
         layout = np.array(features.layout(texts, new_lines or [False] * count, chat), np.float32)
+        vectors = scaled_vectors(self._calibration.as_default(np.array([sentence.vector for sentence in sentences])))
         parts: list[ArrayLike] = [
             [self._no_patterns if sentence.patterns is None else sentence.patterns for sentence in sentences],
-            scaled_vectors(self._calibration.as_default(np.array([sentence.vector for sentence in sentences]))),
+            vectors,
             [self._bag(features.of_sentence(text)) for text in texts],
             layout,
         ]
         own = np.maximum(layer(weights, "sentence", np.concatenate(parts, axis=1)), 0)
         padded = np.zeros((count + 2, len(weights["summary.bias"])), np.float32)
         padded[1:-1] = np.maximum(layer(weights, "summary", own), 0)
-        around = padded[:-2], padded[2:], np.maximum.accumulate(padded[:-2])
-        before = [self._bag(features.of_chat(chat))] * count
-        placed = np.maximum(layer(weights, "message", np.concatenate([own, *around, before, layout], axis=1)), 0)
-        odds = np.exp(layer(weights, "answers", np.concatenate([own, placed], axis=1)).astype(np.float64))
+        all_before, all_after = np.maximum.accumulate(padded[:-2]), np.maximum.accumulate(padded[:1:-1])[::-1]
+        around = padded[:-2], padded[2:], all_before, all_after, [self._bag(features.of_chat(chat))] * count
+        placed = np.maximum(layer(weights, "message", np.concatenate([own, *around, layout], axis=1)), 0)
+        odds = np.exp(layer(weights, "answers", np.concatenate([own, placed, vectors], axis=1)).astype(np.float64))
         totals = 1 + np.add.reduceat(odds, _STARTS, axis=1)  # "none of these" has odds of 1
         table = (odds / totals.repeat(_SIZES, axis=1)).tolist()
-        return [Reading(dict(zip(LABELS, row, strict=True)), self._thresholds) for row in table]
+        return [Prediction(dict(zip(LABELS, row, strict=True))) for row in table]
 
     def _bag(self, buckets: list[int]) -> Vectors:
         summed: Vectors = self._weights["buckets.weight"].take(buckets, axis=0).astype(np.float32).sum(axis=0)

@@ -1,6 +1,7 @@
 """The models of one `Camer`, loaded when first needed."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,12 +10,14 @@ from camer_integrations.models import keywords as keyword_extractors
 from camer_integrations.models import shipped
 from camer_integrations.models.calibration import Calibration, load_calibration
 from camer_integrations.models.comparer import Comparer
+from camer_integrations.models.cross_encoder import CrossEncoder, load_cross_encoder
 from camer_integrations.models.embedders import PAPER_MODEL, Embedder, load_embedder
 from camer_integrations.models.keywords import Keywords
 from camer_integrations.models.llms import LLM, load_llm
 from camer_integrations.models.needs import Needs
 from camer_integrations.models.reader import Reader
 from camer_integrations.models.rerankers import Reranker, load_reranker
+from camer_integrations.models.thresholds import Thresholds, load_thresholds
 from camer_integrations.settings import Settings
 
 
@@ -24,6 +27,9 @@ class Models:
     calibration: Calibration
     reader: Reader
     comparer: Comparer
+    thresholds: Thresholds
+    cross_encoder: Callable[[], CrossEncoder | None]
+    """Loads it. That waits for the first doubtful pair, since a short run may meet none."""
     needs: Needs
     keywords: Keywords
     llm: LLM | None
@@ -48,6 +54,10 @@ class Stack:
         self._llm = load_llm(llm, settings.llm_timeout)
         self._reranker = load_reranker(reranker)
         self.chosen_embedder = None if embedder is None else load_embedder(embedder)
+        # Whoever brings an embedder may have done so to avoid downloads.
+        self._has_cross_encoder = settings.cross_encoder == "on" or (
+            settings.cross_encoder == "auto" and embedder is None
+        )
         self._models: Models | None = None
         self._lock = threading.Lock()
 
@@ -60,7 +70,9 @@ class Stack:
                     embedder,
                     calibration,
                     Reader(shipped.arrays("reader"), embedder, calibration),
-                    Comparer(shipped.arrays("comparer")),
+                    Comparer(shipped.arrays("comparer"), calibration),
+                    load_thresholds(),
+                    load_cross_encoder if self._has_cross_encoder else lambda: None,
                     Needs(shipped.arrays("needs"), calibration),
                     Keywords(self._keywords, embedder),
                     self._llm,

@@ -69,10 +69,7 @@ def _text(standing: list[Match], found: list[Match], reader: Reader) -> str:
     ordered = sorted(found, key=lambda match: (match.entry.said, match.owner, match.entry.turn, match.entry.part))
     said = {match.entry.id: match.entry.said for match in found}
     updated = {
-        old: match.entry.said.date()
-        for match in ordered
-        for old in match.entry.updates
-        if old in said and said[old] < match.entry.said
+        match.entry.id: said[later].date() for match in found if (later := match.entry.outdated_by) in said and later
     }
     sections = [
         (_STANDING, [_line([match], {}, reader) for match in standing]),

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from camer_integrations.language.claims import claim_of, is_of_the_past
+from camer_integrations.language.claims import claim_of
 from camer_integrations.language.words import identifiers
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.query import Query
-from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index, Slots
 
@@ -18,16 +17,16 @@ _CLOSE, _LINKED = 0.38, 0.15  # how relevant a newer fact must be, beside the ol
 
 def updating(index: Index, slots: Slots) -> list[int]:
     """The slots of the memories that are known to update the first of these."""
-    ids = (index.entry(slot).id for slot in slots[:DEPTH].tolist())
-    return list(dict.fromkeys(slot for old in ids for slot in index.labelled(label("updates", old)).tolist()))
+    ids = (index.entry(slot).outdated_by for slot in slots[:DEPTH].tolist())
+    return list(dict.fromkeys(index.slot_of[later] for later in ids if later in index.slot_of))
 
 
 def newest_first(matches: list[Match], query: Query, user_id: str, calibration: Calibration) -> list[Match]:
     """Move each match ahead of those that it updates, as far as this query goes. A user's own updates a shared one."""
     if len(matches) < 2 or query.periods or query.looks_back:  # a question about a time wants what held then
         return matches
-    best = {match.entry.id for match in matches[:DEPTH]}
-    head = [match for place, match in enumerate(matches) if place < DEPTH or not best.isdisjoint(match.entry.updates)]
+    later = {match.entry.outdated_by for match in matches[:DEPTH]}
+    head = [match for place, match in enumerate(matches) if place < DEPTH or match.entry.id in later]
     vectors = np.array([match.vector for match in head])
     cosines = calibration.calibrated(np.vecdot(vectors[:, None], vectors)).tolist()
 
@@ -51,12 +50,12 @@ def newest_first(matches: list[Match], query: Query, user_id: str, calibration: 
 
 
 def _is_linked(new: Entry, old: Entry) -> bool:
-    return old.id in new.updates or new.id in old.updates
+    return old.outdated_by == new.id
 
 
 def _is_alike(new: Entry, old: Entry, cosine: float) -> bool:
     """Whether the two probably give values for the same thing."""
-    if new.is_about_the_same_as(old):
+    if _is_linked(new, old):
         return True
     if cosine < _SAME_TOPIC or new.said_at == old.said_at:  # what is said in one breath is all meant to hold
         return False
@@ -69,7 +68,7 @@ def _is_alike(new: Entry, old: Entry, cosine: float) -> bool:
 
 
 def _order(entry: Entry) -> tuple[object, ...]:
-    return not is_of_the_past(entry.text[:1000]), entry.said, entry.turn, entry.part
+    return not entry.outdated_by and "past" not in entry.traits, entry.said, entry.turn, entry.part
 
 
 def _singled_out(old: Entry, new: Entry, query: Query) -> bool:
@@ -77,10 +76,7 @@ def _singled_out(old: Entry, new: Entry, query: Query) -> bool:
     in_old, in_new = (_shared_terms(entry, query) for entry in (old, new))
     if in_old <= in_new:
         return False
-    is_asked = old.attribute and old.attribute == new.attribute == query.reading.attribute
-    if _is_linked(new, old):
-        return not is_asked and (len(in_old - in_new) > 2 or any(term[0] == "#" for term in in_old - in_new))
-    return not is_asked or bool(query.foreignness)  # attributes are less sure in other languages
+    return not _is_linked(new, old) or len(in_old - in_new) > 2 or any(term[0] == "#" for term in in_old - in_new)
 
 
 def _shared_terms(entry: Entry, query: Query) -> set[str]:

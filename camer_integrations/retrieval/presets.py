@@ -1,4 +1,4 @@
-"""Camer's ranking, and CAMeR's as published. One of the two is chosen for each `Camer`."""
+"""What a ranking must do, and Camer's own. `paper/ranking.py` has CAMeR's as published."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,15 +10,14 @@ from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.stack import Models
 from camer_integrations.retrieval import changes, passages
 from camer_integrations.retrieval.bm25 import bm25
-from camer_integrations.retrieval.gate import past_gate
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.passages import Passage
-from camer_integrations.retrieval.query import Query, ends_of, read_plainly, read_query
+from camer_integrations.retrieval.query import Query, ends_of, read_query
 from camer_integrations.retrieval.relevance import relevance
 from camer_integrations.retrieval.request import Request
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index, Slots
-from camer_integrations.state.weights import Floats, Mask, after_round, weights_at
+from camer_integrations.state.weights import Floats, Mask, weights_at
 
 _STILL_RELEVANT = 0.45  # of the best score
 
@@ -83,33 +82,3 @@ class HybridRanking:
         least = min(matches[0].score, _STILL_RELEVANT * matches[0].score) if request.k is None else -np.inf
         ordered = changes.newest_first(matches, query, request.user_id, models.calibration)
         return ordered[: max((place + 1 for place, match in enumerate(ordered) if match.score >= least), default=0)]
-
-
-class PaperRanking:
-    """Weight times cosine, by the weights as this round leaves them."""
-
-    def passages(self, request: Request) -> list[Passage]:
-        return []
-
-    def queries(self, request: Request, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
-        return [read_plainly(ends_of(request.text), request.at.date(), models)]
-
-    def scored(
-        self, indexes: Sequence[Index], allowed: Sequence[Mask], query: Query, models: Models, settings: Settings
-    ) -> list[Scored]:
-        found = []
-        for index, mask in zip(indexes, allowed, strict=True):
-            cosines, round_ = index.cosines(query.vector), index.state.round
-            activated = np.isin(np.arange(index.size), past_gate(index, mask, query.keywords, cosines, settings))
-            after = after_round(index.column("strength"), round_, activated, index.column("pinned"), settings)
-            found.append(Scored(mask, cosines, {"cosine": cosines}, after, round_ + 1, 1.0))
-        return found
-
-    def linked(self, index: Index, slots: Slots) -> list[int]:
-        return []
-
-    def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
-        return matches
-
-
-RANKINGS: dict[str, Ranking] = {"hybrid": HybridRanking(), "paper": PaperRanking()}

@@ -14,9 +14,8 @@ from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import content_stems, fold, speaks_of_self, terms, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import KEPT_KINDS
 from camer_integrations.models.needs import Need
-from camer_integrations.models.reader import Encoded, Reading
+from camer_integrations.models.reader import Encoded, Prediction
 from camer_integrations.models.stack import Models
 
 EDGE = 500  # characters: a long message has its request at the start or the end
@@ -43,7 +42,7 @@ class Query:
     vector: Vectors
     keywords: frozenset[str]
     terms: list[str]
-    reading: Reading
+    prediction: Prediction
     today: date
     foreignness: float = 0.0
     """How little the embedder makes of its language, from 0 to 1."""
@@ -61,8 +60,8 @@ class Query:
     def personal(self) -> float:
         """From 0 for a task whose answer is the same for anyone, to 1."""
         is_pasted = self.is_passage or len(self.text) > 2 * EDGE  # so its "I" is probably someone else
-        tells = self.reading.share(*KEPT_KINDS) * (0 if is_pasted else 1 if speaks_of_self(self.text) else 0.4)
-        impersonal = (1 - self.reading.share("advice", "recall")) * (1 - tells)
+        tells = self.prediction.tells * (0 if is_pasted else 1 if speaks_of_self(self.text) else 0.4)
+        impersonal = (1 - self.prediction.probability("advice", "recall")) * (1 - tells)
         asks_of_a_time = self.periods and len(self.terms) <= _FEW_TERMS  # "What is happening in June?"
         return 1.0 if self.speaker or asks_of_a_time else 1 - impersonal * (1 - self.foreignness) ** 2
 
@@ -93,7 +92,7 @@ def read_query(text: str, context: Sequence[Message], speakers: Iterable[str], t
         vector=vector,
         keywords=models.keywords(plain),
         terms=list(dict.fromkeys(terms(sought))),
-        reading=_read(encoded, Chat(), models),
+        prediction=_read(encoded, Chat(), models),
         today=today,
         foreignness=foreignness,
         need=None if foreignness or named else models.needs.of(models.calibration.as_text(vector)),
@@ -104,7 +103,7 @@ def read_query(text: str, context: Sequence[Message], speakers: Iterable[str], t
     )
 
 
-def _read(encoded: Encoded, chat: Chat, models: Models) -> Reading:
+def _read(encoded: Encoded, chat: Chat, models: Models) -> Prediction:
     return models.reader.read([encoded._replace(vector=models.calibration.as_text(encoded.vector))], chat)[0]
 
 
@@ -113,7 +112,10 @@ def _subject_followed(query: Encoded, context: Sequence[Message], models: Models
     spoken = [message for message in context[-20:] if message.is_spoken]
     own = [ends_of(message.content) for message in spoken if message.role == "user"][-3:]
     reply = spoken[-1].content[-EDGE:] if spoken and spoken[-1].role == "assistant" else ""
-    if not spoken or (content_stems(query.text) and not _read(query, Chat(own, reply), models).says("follows")):
+    if not spoken:
+        return ""
+    follows = _read(query, Chat(own, reply), models).probability("follows")
+    if content_stems(query.text) and follows < models.thresholds.follows:
         return ""
     subject: list[str] = []
     for earlier in (*reversed(own), *sentences(reply)[-1:]):

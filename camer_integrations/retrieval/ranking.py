@@ -50,7 +50,7 @@ def standing(indexes: Mapping[str, Index], request: Request, limit: int) -> list
     found: list[Match] = []
     for owner, index in indexes.items():
         if len(slots := index.labelled(label("kind", "instruction"))):
-            slots = slots[request.allows(index, or_untagged=True)[slots]]
+            slots = slots[request.allows(index, or_untagged=True)[slots] & ~index.column("outdated")[slots]]
             found += unscored(index, owner, slots[np.lexsort((slots, index.column("said")[slots]))[::-1]][:limit])
     return found[:limit]
 

@@ -9,6 +9,7 @@ import numpy as np
 from camer_integrations.language.claims import about
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.labels import TOPICS
 from camer_integrations.models.needs import COSINE_SHARE
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
@@ -46,15 +47,17 @@ class Relevance(NamedTuple):
 def relevance(
     index: Index, allowed: Mask, query: Query, words: Vectors, calibration: Calibration, settings: Settings
 ) -> Relevance:
-    personal, reading = query.personal, query.reading
+    personal, prediction = query.personal, query.prediction
     signals = {"words": settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * words}
     for name, slots, bonus in _bonuses(index, query, calibration):
         if bonus and len(slots):
             signals.setdefault(name, np.zeros(index.size, np.float32))[slots] += bonus
     if query.periods:
-        signals["time"] = settings.time_bonus * personal * (1 - reading.share("advice")) * _timeliness(index, query)
+        signals["time"] = (
+            settings.time_bonus * personal * (1 - prediction.probability("advice")) * _timeliness(index, query)
+        )
     need = query.need if settings.need_weight and not query.is_passage else None
-    share = _NEED_SCALE * settings.need_weight * (1 - (1 - _NEED_OF_QUESTIONS) * reading.share("recall"))
+    share = _NEED_SCALE * settings.need_weight * (1 - (1 - _NEED_OF_QUESTIONS) * prediction.probability("recall"))
 
     # One coarse pass for the cosine and the need together, then each exactly for those that may come out on top.
     cosines = index.vectors.estimates(
@@ -102,17 +105,21 @@ def _total(signals: dict[str, Vectors]) -> Vectors:
 
 
 def _bonuses(index: Index, query: Query, calibration: Calibration) -> Iterator[tuple[str, Slots, float]]:
-    advice, recall = query.reading.share("advice") * (1 - query.foreignness), query.reading.share("recall")
+    advice, recall = (
+        query.prediction.probability("advice") * (1 - query.foreignness),
+        query.prediction.probability("recall"),
+    )
     concerns_health = advice + recall * calibration.about_health(query.vector)
     yield "health", index.labelled(_HEALTH), _HEALTH_BONUS * concerns_health
-    yield "health", index.labelled(label("attribute", "diet")), _HEALTH_BONUS * advice
+    yield "health", index.labelled(label("topic", "diet")), _HEALTH_BONUS * advice
     for term in query.terms:
         if term.startswith("#"):
             yield "identifier", index.holders(term), _IDENTIFIER_BONUS
     for relation in about(query.text):
         yield "person", index.holders(relation), _RELATION_BONUS
-    if query.reading.attribute and recall > 0.3:
-        yield "attribute", index.labelled(label("attribute", query.reading.attribute)), _ATTRIBUTE_BONUS
+    for topic in TOPICS:
+        if (asked := query.prediction.probability(f"@{topic}") * recall) > 0.1:
+            yield "attribute", index.labelled(label("topic", topic)), _ATTRIBUTE_BONUS * asked
     for role in ("user", "assistant", "tool"):
         is_asked_for = query.asks_of_the_assistant and role != "user"
         yield "archive", index.labelled(label("archived", role)), -_ARCHIVE_PENALTY * (0.02 if is_asked_for else 1)

@@ -30,7 +30,7 @@ class Request:
         return DEFAULT_BUDGET if self.k is None and self.max_tokens is None else self.max_tokens
 
     def allows(self, index: Index, *, or_untagged: bool = False) -> Mask:
-        mask = index.current(self.at)
+        mask = index.visible(self.at)
         for source in self.exclude_sources:
             mask[index.labelled(label("source", source))] = False
         return matching(index, self.where, mask, or_untagged=or_untagged)

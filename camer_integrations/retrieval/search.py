@@ -9,7 +9,7 @@ from camer_integrations.records import Recalled
 from camer_integrations.retrieval import block, changes, passages, ranking
 from camer_integrations.retrieval.gate import past_gate
 from camer_integrations.retrieval.match import Match
-from camer_integrations.retrieval.presets import RANKINGS
+from camer_integrations.retrieval.presets import Ranking
 from camer_integrations.retrieval.query import Query
 from camer_integrations.retrieval.request import Request
 from camer_integrations.settings import Settings
@@ -27,8 +27,7 @@ class Found(NamedTuple):
     """The user's own memories that a round would reinforce. None if they have nothing to decay."""
 
 
-def search(request: Request, reading: Reading, models: Models, settings: Settings) -> Found:
-    preset = RANKINGS[settings.ranking]
+def search(request: Request, reading: Reading, preset: Ranking, models: Models, settings: Settings) -> Found:
     parts = preset.passages(request)
     with reading() as indexes:
         if not any(map(len, indexes.values())):
@@ -40,7 +39,7 @@ def search(request: Request, reading: Reading, models: Models, settings: Setting
 
     with reading() as indexes:
         filled = {owner: index for owner, index in indexes.items() if len(index)}
-        matches, gated = _ranked(filled, queries, request, models, settings)
+        matches, gated = _ranked(filled, queries, request, preset, models, settings)
         standing = ranking.standing(filled, request, settings.standing_limit)
 
     if models.reranker and len(matches) > 1:
@@ -56,12 +55,17 @@ def search(request: Request, reading: Reading, models: Models, settings: Setting
 
 
 def _ranked(
-    indexes: Mapping[str, Index], queries: list[Query], request: Request, models: Models, settings: Settings
+    indexes: Mapping[str, Index],
+    queries: list[Query],
+    request: Request,
+    preset: Ranking,
+    models: Models,
+    settings: Settings,
 ) -> tuple[list[Match], list[str]]:
     """More than enough matches, best first; and all of the user's ids that pass the gate, if the settings need them."""
     wanted = (request.budget or 0) // _TOKENS_A_HIT if request.k is None else request.k
     count = max(wanted, changes.DEPTH, settings.rerank_depth if models.reranker else 0)
-    preset, allowed = RANKINGS[settings.ranking], [request.allows(index) for index in indexes.values()]
+    allowed = [request.allows(index) for index in indexes.values()]
     matches, gated = list[Match](), list[str]()
     for query in queries if indexes else ():
         tables = preset.scored(list(indexes.values()), allowed, query, models, settings)

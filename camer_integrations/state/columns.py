@@ -16,6 +16,9 @@ COLUMNS: dict[str, Any] = {
     "alive": np.bool_,
     "pinned": np.bool_,
     "archived": np.bool_,
+    "hidden": np.bool_,
+    "outdated": np.bool_,
+    "core": np.float32,
     "expiry": np.float64,
     "turn": np.int64,
     "place": np.intp,  # `turn` with every gap made just wider than REACH, so that it can index an array
@@ -42,17 +45,20 @@ def canonical(value: object) -> str:
 
 def labels_of(fields: Fields) -> Iterator[str]:
     yield label("kind", fields.get("kind", "fact"))
-    for name in ("speaker", "attribute"):
+    for name in ("speaker", "outdated_by", "rest_of"):
         if name in fields:
             yield label(name, fields[name])
     for source in fields.get("source_ids", ()):
         yield label("source", source)
-    for memory_id in fields.get("updates", ()):
-        yield label("updates", memory_id)
-    if "history" in fields:
-        yield label("has", "history")
-    if "expires_at" in fields:
-        yield label("has", "expiry")
+    for topic in fields.get("topics", ()):
+        yield label("topic", topic)
+    for trait in fields.get("traits", ()):
+        yield label("trait", trait)
+    for name in ("history", "expires_at", "hidden_at", "withheld"):
+        if name in fields:
+            yield label("has", name)
+    if "core" not in fields and "archived" not in fields:
+        yield label("has", "no labels")
     if "archived" in fields:
         yield label("archived", fields.get("role", "user"))
 
@@ -67,6 +73,9 @@ def columns_of(memories: list[Fields]) -> dict[str, Any]:
         "alive": True,
         "pinned": ["pinned" in fields for fields in memories],
         "archived": ["archived" in fields for fields in memories],
+        "hidden": ["hidden_at" in fields for fields in memories],
+        "outdated": ["outdated_by" in fields for fields in memories],
+        "core": [fields.get("core", 0.0) for fields in memories],
         "expiry": [
             datetime.fromisoformat(fields["expires_at"]).timestamp() if "expires_at" in fields else math.inf
             for fields in memories

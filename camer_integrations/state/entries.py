@@ -3,9 +3,10 @@
 import copy
 import json
 import math
+import re
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +17,8 @@ from camer_integrations.records import Factors, Memory
 from camer_integrations.stores.contract import Row, Strength
 
 FACTOR_NAMES = ("utility", "confidence", "novelty", "recency", "type_prior")
+_UNMISTAKABLE = 8  # characters: a shorter value, such as "1", may equal a message's id by chance
+_PER_MESSAGE = re.compile(r"(?:^|[_.-])(?:message|msg|request|trace|span|run|turn)[_.-]?id$|timestamp$", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -40,18 +43,38 @@ class Entry(NamedTuple):
     score: float | None = None
     factors: Sequence[float] | None = None
     keywords: Sequence[str] = ()
-    attribute: str | None = None
     period: Sequence[str] | None = None
     """The first and last day that the text refers to."""
     time_note: str | None = None
     history: Sequence[dict[str, Any]] = ()
     """The fields of earlier versions, oldest first."""
     updates: Sequence[str] = ()
-    """The ids of memories that give another value for the same thing. Some may be gone."""
+    """Format 2's links to the memories that it seemed to change, until `admission/relabel.py` has judged them."""
     rewrite: str | None = None
     role: str = "user"
     archived: bool = False
     expires_at: str | None = None
+    topics: Sequence[str] = ()
+    traits: Sequence[str] = ()
+    """Whether it is about others, the past, or something temporary."""
+    core: float | None = None
+    """How likely it is to belong in the profile. None in a memory of an older format that no model has read yet."""
+    outdated_by: str | None = None
+    """The id of the memory that changed or withdrew it. That one may be gone."""
+    hidden_at: str | None = None
+    withheld: dict[str, Any] | None = None
+    """What hiding other memories took from this one: their ids under "by", and its own old values under "fields"."""
+    rest_of: str | None = None
+    """The id of the hidden memory whose other clauses these are."""
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any]) -> Self:
+        """Of any format. Topics have replaced the `attribute` of formats 1 and 2."""
+        return cls(**{name: value for name, value in fields.items() if name != "attribute"})
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        return scope_of(self.metadata, self.source_ids)
 
     @property
     def said(self) -> datetime:
@@ -81,13 +104,6 @@ class Entry(NamedTuple):
         """The admission score. A text that was stored on purpose counts as the best."""
         return 1.0 if self.score is None else self.score
 
-    def is_about_the_same_as(self, other: "Entry") -> bool:
-        """Whether the two are known to give values for one thing, so that the later outdates the earlier."""
-        is_linked = other.id in self.updates or self.id in other.updates
-        return is_linked or (
-            bool(self.attribute) and (self.attribute, self.speaker) == (other.attribute, other.speaker)
-        )
-
     def fields(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
         return {name: value for name, value in self._asdict().items() if value not in _EMPTY.get(name, ())}
@@ -100,7 +116,7 @@ class Entry(NamedTuple):
 
     def replacing(self, old: "Entry") -> Self:
         """This entry as the next version of `old`."""
-        version = old._replace(history=()).fields()
+        version = old._replace(history=(), withheld=None).fields()
         return self._replace(id=old.id, turn=old.turn, part=old.part, history=[*old.history, version])
 
     def to_memory(self, weight: float, activations: int, long_term: bool) -> Memory:
@@ -125,10 +141,27 @@ class Entry(NamedTuple):
             role="assistant" if self.speaker == "assistant" else self.role,  # format 1 has only the speaker
             archived=self.archived,
             expires_at=datetime.fromisoformat(self.expires_at) if self.expires_at else None,
+            topics=tuple(self.topics),
+            outdated_by=self.outdated_by,
+            hidden_at=datetime.fromisoformat(self.hidden_at) if self.hidden_at else None,
         )
 
 
 _EMPTY: dict[str, tuple[Any, ...]] = {name: (default, [], {}) for name, default in Entry._field_defaults.items()}
+
+
+def scope_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None]) -> dict[str, Any]:
+    """The metadata that sets memories apart, such as a project: all but what differs with every message."""
+    return {
+        key: value
+        for key, value in (metadata or {}).items()
+        if not _PER_MESSAGE.search(key) and not (value in message_ids and len(value or "") >= _UNMISTAKABLE)
+    }
+
+
+def scopes_overlap(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """What has no project belongs to every project."""
+    return first.items() <= second.items() or second.items() <= first.items()
 
 
 def new_id() -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -17,7 +17,7 @@ from camer_integrations.settings import Settings
 from camer_integrations.state.columns import COLUMNS, Fields, canonical, columns_of, label, labels_of
 from camer_integrations.state.entries import Entry, State
 from camer_integrations.state.postings import Postings
-from camer_integrations.state.vectors import VectorTable, highest
+from camer_integrations.state.vectors import VectorTable
 from camer_integrations.state.weights import Floats, Mask, long_term_after, weights_at
 from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Strength, chunks
 
@@ -75,16 +75,28 @@ class Index:
         return np.flatnonzero(self.column("alive"))
 
     def admitted_slots(self) -> Slots:
-        return np.flatnonzero(self.column("alive") & ~self.column("archived"))
+        return np.flatnonzero(self.admitted())
+
+    def admitted(self) -> Mask:
+        """Which slots hold a memory that is neither hidden nor in the archive."""
+        mask: Mask = self.column("alive") & ~(self.column("archived") | self.column("hidden"))
+        return mask
 
     def expired(self, now: datetime) -> Slots:
-        slots = self.labelled(label("has", "expiry"))
+        slots = self.labelled(label("has", "expires_at"))
         return slots[self._columns["alive"][slots] & (self._columns["expiry"][slots] <= now.timestamp())]
 
-    def current(self, now: datetime) -> Mask:
-        """Which slots hold a memory that has not expired."""
+    def hidden_before(self, moment: datetime) -> list[int]:
+        slots = self.live(label("has", "hidden_at")).tolist()
+        return [slot for slot in slots if datetime.fromisoformat(self.entry(slot).hidden_at or "") <= moment]
+
+    def unexpired(self, now: datetime) -> Mask:
         mask: Mask = self.column("alive").copy()
         mask[self.expired(now)] = False
+        return mask
+
+    def visible(self, now: datetime) -> Mask:
+        mask: Mask = self.unexpired(now) & ~self.column("hidden")
         return mask
 
     def entry(self, slot: int) -> Entry:
@@ -92,7 +104,7 @@ class Index:
             if len(self._parsed) >= _MAX_PARSED:
                 self._parsed.clear()
             memory_id, text, details = self._row(slot)
-            self._parsed[slot] = Entry(memory_id, text, **json.loads(details))
+            self._parsed[slot] = Entry.from_fields({"id": memory_id, "text": text, **json.loads(details)})
         return self._parsed[slot]
 
     def strength(self, slot: int) -> Strength:
@@ -113,6 +125,11 @@ class Index:
         """The slots that have the label, dead ones included."""
         return self._labels[name]
 
+    def live(self, name: str) -> Slots:
+        """The live slots that have the label."""
+        slots = self._labels[name]
+        return slots[self._columns["alive"][slots]]
+
     def holders(self, term: str) -> Slots:
         """The live slots whose text has the term, once for each occurrence."""
         slots = self.text_terms[term]
@@ -122,14 +139,6 @@ class Index:
         """Exact, for every slot."""
         steps = (np.array(slots) for slots in chunks(range(self.size), _PER_STEP))
         return np.concatenate([np.zeros(0, np.float32), *(self.vectors.dots(slots, vector) for slots in steps)])
-
-    def nearest(self, vectors: Vectors, count: int) -> Iterator[list[tuple[int, float]]]:
-        """For each vector, the most similar admitted memories with their cosines."""
-        is_admitted = self.column("alive") & ~self.column("archived")
-        for vector in vectors:
-            slots = highest(np.where(is_admitted, self.vectors.estimates(vector), -2), 2 * count)
-            slots = slots[is_admitted[slots]]
-            yield list(zip(slots.tolist(), self.vectors.dots(slots, vector).tolist(), strict=True))
 
     def catch_up(self, changes: Changes) -> None:
         if changes.revision and changes.revision == self.revision:

@@ -19,10 +19,15 @@ class Selection:
     since: datetime | None
     until: datetime | None
     archived: bool
+    current: bool
+    hidden: bool
     now: datetime
 
     def slots(self, index: Index) -> Slots:
-        mask = matching(index, self.where, index.current(self.now) & (index.column("archived") == self.archived))
+        mask = index.unexpired(self.now) & (index.column("archived") == self.archived)
+        mask = matching(index, self.where, mask & (index.column("hidden") == self.hidden))
+        if self.current:
+            mask &= ~index.column("outdated")
         if self.kind is not None:
             mask &= np.bincount(index.labelled(label("kind", self.kind)), minlength=index.size) > 0
         if self.since:

@@ -1,27 +1,28 @@
 """Changes to one user that are not committed yet, and a view of the user's memories as they would then be."""
 
-import re
-from collections.abc import Iterable, Set
-from datetime import datetime
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from camer_integrations.errors import InputError
 from camer_integrations.inputs import MAX_MEMORIES
-from camer_integrations.language.words import content_stems, words
+from camer_integrations.language.words import terms as terms_of
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.keywords import is_common
 from camer_integrations.records import Memory
 from camer_integrations.settings import Settings
 from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
-from camer_integrations.state.index import Index
+from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.vectors import highest
 from camer_integrations.state.weights import STRENGTH, Floats, Mask, fresh, long_term_after, renewed, weights_at
 from camer_integrations.stores.contract import Batch, Strength
 
-_WINDOW = 256  # comparing every new memory with every other would make a long message quadratic
+_SHARED = 0.25  # what a shared topic or term adds to a cosine, in choosing what to compare
+_LOOKED_AT = 128
+_WINDOW = 128  # comparing every new memory with every other would make a long message quadratic
 
 
 class Stored(NamedTuple):
@@ -37,9 +38,7 @@ class PendingChanges:
         self.digests: list[str] = []
         self.handled: list[str] = []
         self.written: dict[str, Stored] = {}
-        self._recent: list[str] = []
-        self._recent_vectors: Vectors | None = None  # a ring, like the ids beside it
-        self._puts = 0
+        self._recent: deque[str] = deque(maxlen=_WINDOW)
         self._deleted: list[str] = []
         self._untouched = index.column("alive").copy()
 
@@ -49,32 +48,38 @@ class PendingChanges:
             return self.written.get(memory_id)
         return self._stored(slot)
 
-    def nearest(self, vector: Vectors, in_index: list[tuple[int, float]], count: int) -> list[tuple[Entry, float]]:
-        """The most similar memories with their raw cosines, best first, given those that the index has."""
-        found = [(self.index.entry(slot), cosine) for slot, cosine in in_index if self._untouched[slot]]
-        if self._recent_vectors is not None:
-            cosines = np.vecdot(self._recent_vectors[: len(self._recent)], vector)
-            ids = dict.fromkeys(self._recent[place] for place in np.argsort(-cosines)[:count].tolist())
-            found += [(s.entry, float(s.vector @ vector)) for s in map(self.written.get, ids) if s]
-        return sorted(found, key=lambda pair: (-pair[1], -pair[0].turn))[:count]
+    def with_label(self, name: str, has_it: Callable[[Entry], object]) -> list[Stored]:
+        """The memories with a label of the index. `has_it` tests those that the index does not know yet."""
+        return [stored for stored in self.in_slots(self.index.labelled(name).tolist()) if has_it(stored.entry)]
 
-    def like(self, vector: Vectors, wanted: list[str], attribute: str | None, count: int) -> list[str]:
-        """The ids of the memories nearest to the vector, counting shared terms and a shared attribute as near."""
-        closeness = self.index.vectors.estimates(vector)
-        for slots in (*map(self.index.holders, wanted), self.index.labelled(label("attribute", attribute))):
-            closeness[slots] += 0.3
-        slots = np.flatnonzero(self._untouched & ~self.index.column("archived"))
-        slots = slots[highest(closeness[slots], count)]
-        best = slots[np.argsort(-closeness[slots], kind="stable")[:count]].tolist()
-        written = sorted(self.written.values(), key=lambda stored: -float(stored.vector @ vector))[:count]
-        return [*(self.index.entry(slot).id for slot in best), *(stored.entry.id for stored in written)]
+    def in_slots(self, slots: list[int]) -> list[Stored]:
+        """The memories in these slots, and all that the index does not know yet."""
+        return [*(self._stored(slot) for slot in dict.fromkeys(slots) if self._untouched[slot]), *self.written.values()]
 
-    def with_history(self) -> list[str]:
-        return [
-            stored.entry.id
-            for stored in self._holding(self.index.labelled(label("has", "history")).tolist())
-            if stored.entry.history
-        ]
+    def nearest(
+        self, vector: Vectors, topics: Sequence[str], terms: Sequence[str], count: int, accept: Callable[[Entry], bool]
+    ) -> list[Stored]:
+        """The admitted memories nearest to the vector, and those nearest when shared topics and terms count too."""
+        index = self.index
+        slots = np.flatnonzero(self._untouched & index.admitted())
+        bonuses = np.zeros(index.size, np.float32)
+        for topic in topics:
+            bonuses[index.labelled(label("topic", topic))] = _SHARED
+        for term in terms:
+            bonuses[index.holders(term)] += _SHARED
+        recent = [s for s in map(self.written.get, dict.fromkeys(self._recent)) if s and not s.entry.hidden_at]
+        cosines = np.append(index.vectors.estimates(vector)[slots], [s.vector @ vector for s in recent])
+        bonuses = np.append(bonuses[slots], [_bonus(stored.entry, topics, terms) for stored in recent])
+
+        def best(closeness: Vectors, wanted: int) -> Iterator[int]:
+            places = highest(closeness, _LOOKED_AT)[::-1]  # of equals, the newer comes first
+            ordered = places[np.argsort(-closeness[places], kind="stable")].tolist()
+            return islice((place for place in ordered if accept(stored_at(place).entry)), wanted)
+
+        def stored_at(place: int) -> Stored:
+            return self._stored(slots[place]) if place < len(slots) else recent[place - len(slots)]
+
+        return list(map(stored_at, dict.fromkeys([*best(cosines, count // 3), *best(cosines + bonuses, count)])))
 
     def next_turn(self, *, follows: bool) -> int:
         self.state = self.state._replace(turn=self.state.turn + (1 if follows else 2))
@@ -92,70 +97,13 @@ class PendingChanges:
         if entry.id in self.index.slot_of:
             self._untouched[self.index.slot_of[entry.id]] = False
         self.written[entry.id] = Stored(entry, vector, strength)
-        if entry.archived:
-            return
-        if self._recent_vectors is None:
-            self._recent_vectors = np.empty((_WINDOW, len(vector)), np.float32)
-        place, self._puts = self._puts % _WINDOW, self._puts + 1
-        self._recent[place : place + 1], self._recent_vectors[place] = [entry.id], vector
+        if not entry.archived:
+            self._recent.append(entry.id)
 
-    def forget(self, memory_id: str) -> None:
-        """Delete a memory, and its words wherever else they stand."""
+    def amend(self, memory_id: str, **fields: Any) -> None:
+        """Change some fields of a memory, and leave its weight as it is."""
         if stored := self.get(memory_id):
-            self.delete(memory_id)
-            for text in _wordings(stored.entry) if not stored.entry.archived else ():
-                self.scrub(text)
-
-    def forget_part(self, memory_id: str, rest: Entry, vector: Vectors) -> None:
-        """Leave only `rest` of a memory."""
-        if stored := self.get(memory_id):
-            self.put(rest, vector, stored.strength if rest.pinned == stored.entry.pinned else None)
-            for text in _wordings(stored.entry):
-                self.scrub(text, but=rest.text)
-
-    def scrub(self, text: str, but: str = "") -> None:
-        """Take a forgotten text out of the archive and of every context: whole if quoted, else its rare words."""
-        stems = set(content_stems(text))
-        telling = {stem for stem in stems.difference(content_stems(but)) if not is_common(stem)}
-        quoted = text.rstrip(".!?") if len(words(text)) > 1 else None
-
-        sought = telling or stems.difference(content_stems(but))
-        for stored in self.archived_with(sought, -(-len(sought) // 2) if telling else len(sought)):
-            self.delete(stored.entry.id)
-
-        def scrubbed(entry: Entry) -> Entry:
-            if entry.rewrite and not sought.isdisjoint(
-                set(content_stems(entry.rewrite)).difference(content_stems(entry.text))
-            ):
-                entry = entry._replace(rewrite=None)
-            if entry.context and quoted and quoted in entry.context:
-                return entry._replace(context=None, needs_context=False)
-            if entry.context and not telling.isdisjoint(content_stems(entry.context)):
-                masked = re.sub(
-                    r"[\w']+", lambda w: w[0] if telling.isdisjoint(content_stems(w[0])) else "…", entry.context
-                )
-                return entry._replace(context=masked)
-            return entry
-
-        slots = [slot for stem in stems for slot in self.index.context_terms[stem].tolist()]
-        for entry, vector, strength in self._holding(slots + self.index.labelled(label("has", "history")).tolist()):
-            history = [scrubbed(Entry(**version)).fields() for version in entry.history]
-            if scrubbed(entry) != entry or history != list(entry.history):
-                self.put(scrubbed(entry)._replace(history=history), vector, strength)
-
-    def archived_with(self, stems: Set[str], least: int) -> list[Stored]:
-        """The archive's chunks that have at least so many of the stems."""
-        slots = [slot for stem in stems for slot in self.index.holders(stem).tolist()]
-        chunks = (stored for stored in self._holding(slots) if stored.entry.archived)
-        return [stored for stored in chunks if len(stems & set(content_stems(stored.entry.text))) >= max(least, 1)]
-
-    def expire(self, now: datetime) -> None:
-        for slot in self.index.expired(now).tolist():
-            self.forget(self.index.entry(slot).id)
-
-    def _holding(self, slots: list[int]) -> list[Stored]:
-        """The memories in these slots, and all that the index does not know yet."""
-        return [*(self._stored(slot) for slot in dict.fromkeys(slots) if self._untouched[slot]), *self.written.values()]
+            self.put(stored.entry._replace(**fields), stored.vector, stored.strength)
 
     def delete(self, memory_id: str) -> None:
         self.written.pop(memory_id, None)
@@ -171,8 +119,8 @@ class PendingChanges:
         ]
 
     def columns(self) -> tuple[Floats, Floats, Mask, Mask]:
-        """The admission score, weight, pin and tier of every memory, the untouched ones first."""
-        slots, written = np.flatnonzero(self._untouched), list(self.written.values())
+        """The admission score, weight, pin and tier of every memory that is not hidden, the untouched ones first."""
+        slots, written = self._shown()
         scores = np.append(self.index.column("score")[slots], [item.entry.worth for item in written])
         strengths = np.append(
             self.index.column("strength")[slots], np.array([item.strength for item in written], STRENGTH)
@@ -187,8 +135,12 @@ class PendingChanges:
 
     def at(self, places: Iterable[int]) -> list[Stored]:
         """The memories at these places of `columns`."""
-        slots, written = np.flatnonzero(self._untouched), list(self.written.values())
+        slots, written = self._shown()
         return [self._stored(slots[i]) if i < len(slots) else written[i - len(slots)] for i in places]
+
+    def _shown(self) -> tuple[Slots, list[Stored]]:
+        slots = np.flatnonzero(self._untouched & ~self.index.column("hidden"))
+        return slots, [stored for stored in self.written.values() if not stored.entry.hidden_at]
 
     @property
     def has_changes(self) -> bool:
@@ -207,5 +159,6 @@ class PendingChanges:
         return int(np.count_nonzero(self._untouched)) + len(self.written)
 
 
-def _wordings(entry: Entry) -> list[str]:
-    return [entry.text, *(version["text"] for version in entry.history)]
+def _bonus(entry: Entry, topics: Sequence[str], terms: Sequence[str]) -> float:
+    shared_terms = len(set(terms).intersection(terms_of(entry.text))) if terms else 0
+    return _SHARED * (any(topic in entry.topics for topic in topics) + shared_terms)

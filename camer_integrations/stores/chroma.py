@@ -170,7 +170,7 @@ class ChromaStore:
         if version is None:
             raise StoreError(f"The collection {name} is another program's; give Camer another Chroma database.")
         check_version(version, f"The store {self._name}")
-        if version < FORMAT_VERSION:  # format 2 only adds fields inside the JSON of details and state
+        if version < FORMAT_VERSION:  # formats 2 and 3 only add fields inside the JSON of details and state
             collection.modify(metadata={**collection.metadata, "camer_format": FORMAT_VERSION})
         return collection
 

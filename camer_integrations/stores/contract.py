@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from camer_integrations.errors import StoreError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Item = TypeVar("Item")
 

@@ -42,6 +42,7 @@ _MIGRATIONS = [
         """CREATE TABLE camer_inbox (
             user_id text COLLATE "C", key text COLLATE "C", call text NOT NULL, PRIMARY KEY (user_id, key))""",
     ],
+    [],  # Format 3 only adds fields inside the JSON of `details`.
 ]
 
 _LOCK = f"""SELECT set_config('lock_timeout', '{LOCK_SECONDS}s', true),

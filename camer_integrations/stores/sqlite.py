@@ -44,6 +44,7 @@ _MIGRATIONS = [
         "CREATE TABLE inbox (user_id TEXT NOT NULL, key TEXT NOT NULL, padding BLOB NOT NULL, call TEXT NOT NULL)",
         "CREATE UNIQUE INDEX inbox_by_user ON inbox (user_id, key)",
     ],
+    [],  # Format 3 only adds fields inside the JSON of `details`.
 ]
 
 _REMEDIES = {

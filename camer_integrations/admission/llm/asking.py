@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from camer_integrations.admission.score import Candidate
+from camer_integrations.admission.statements import Statement
 from camer_integrations.models.llms import LLM
 from camer_integrations.records import Usage
 from camer_integrations.settings import Settings
@@ -42,8 +42,8 @@ def ask(llm: LLM, prompt: str, schema: dict[str, Any] | None, settings: Settings
     return Answer(text.rpartition("</think>")[2].partition("<think>")[0], usage)
 
 
-def fallen_back(candidate: Candidate, why: str) -> Candidate:
-    return replace(candidate, scorer="fallback", notes=(f"The local scorer decided, because {why}.",))
+def fallen_back(statement: Statement, why: str) -> Statement:
+    return replace(statement, scorer="fallback", notes=(f"The local scorer decided, because {why}.",))
 
 
 def warn(missed: int, asked: int, answer: Answer) -> None:

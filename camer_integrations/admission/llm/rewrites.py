@@ -1,28 +1,51 @@
-"""Whether an LLM's wording of a sentence says only what was said."""
+"""Whether an LLM's wording of a sentence says only what was said, and of the same person or thing."""
 
-from camer_integrations.language.claims import HEDGES, claim_of, particulars
+from camer_integrations.admission import decide
+from camer_integrations.admission.statements import Statement
+from camer_integrations.language.claims import HEDGES, Claim, claim_of, particulars
 from camer_integrations.language.secrets import redact
 from camer_integrations.language.words import content_stems, words
 from camer_integrations.models.keywords import is_common
+from camer_integrations.models.thresholds import Thresholds
 
-_SUPPORTED, _MAX_ADDED = 0.6, 300
+_MAX_ADDED = 300  # characters
+_MAX_NEW_WORDS = 3  # to spell out what was only implied takes a word or two: "I live in", "I drive"
 
 
-def is_supported(rewrite: str, original: str, chat: str) -> bool:
-    """No name, number or rare word may be new, no denial or hedge may come or go, and the subject must stay."""
+def is_supported(rewrite: str, statement: Statement, chat: str, thresholds: Thresholds) -> bool:
     said, claimed = {*content_stems(chat), *words(chat)}, set(content_stems(rewrite))
     new = claimed - said
-    before, after = claim_of(original), claim_of(rewrite)
-    is_a_denial = (
-        before.negated and "no" not in before.words[:3] and "not" not in before.words[-3:]
-    )  # not "no, the 21st"
+    before, after = claim_of(statement.text), claim_of(rewrite)
     return (
-        bool(claimed & set(content_stems(original)))
-        and len(rewrite) <= len(original) + _MAX_ADDED
+        bool(claimed & set(content_stems(statement.text)))
+        and len(rewrite) <= len(statement.text) + _MAX_ADDED
         and redact(rewrite) == rewrite
         and particulars(rewrite) - {"not"} <= said
-        and all(map(is_common, new))
-        and len(new) <= (1 - _SUPPORTED) * len(claimed)
-        and (after.negated if is_a_denial else before.negated or not after.negated)
-        and before.qualifiers & HEDGES <= after.qualifiers
+        and len(new) <= _MAX_NEW_WORDS
+        and sum(not is_common(word) for word in new) <= 1
+        and not _turns_the_claim(before, after)
+        and not _swaps_the_subject(statement, before, after, thresholds)
     )
+
+
+def _turns_the_claim(before: Claim, after: Claim) -> bool:
+    """The same words with a denial or a hedge more or less."""
+    if not (after.distinct <= before.distinct or before.distinct - HEDGES <= after.distinct):
+        return False
+    is_a_correction = "no" in before.words[:3] or "not" in before.words[-3:]  # "no, the 21st" denies nothing
+    is_turned = before.negated != after.negated and not (before.negated and is_a_correction)
+    return is_turned or not before.qualifiers & HEDGES <= after.qualifiers
+
+
+def _swaps_the_subject(statement: Statement, before: Claim, after: Claim, thresholds: Thresholds) -> bool:
+    """A name or person may be brought in from the chat, but never in the place of the sentence's own."""
+    own, theirs = before.names | before.people, after.names | after.people
+    lost = {word for word in own - theirs if word not in after.words}
+    gained = {word for word in theirs - own if word not in before.words}
+    is_about_others = "others" in decide.traits_of(statement.local, thresholds)
+    if before.people and is_about_others and after.people.isdisjoint(before.people) and after.words[0] in ("i", "i'm"):
+        return True
+    in_message = claim_of(statement.source.message.content)
+    leans = statement.needs_context or decide.leans_on_last(statement.local, thresholds)
+    is_another_person = bool(after.people - in_message.people) and not (leans or is_about_others)
+    return is_another_person or bool(lost and gained.difference(in_message.words, in_message.people))

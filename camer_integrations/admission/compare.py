@@ -1,0 +1,102 @@
+"""Step 3: set a statement beside the memories nearest to it."""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from camer_integrations.admission.decide import POSSIBLE, Comparison
+from camer_integrations.admission.doubts import Doubts
+from camer_integrations.admission.statements import Statement, Version
+from camer_integrations.language.claims import claim_of
+from camer_integrations.models.comparer import Relation
+from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.pair_features import Known
+from camer_integrations.models.stack import Models
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.pending import PendingChanges, Stored
+
+NEIGHBOURS = 9
+_MAX_JUST_TOLD = 4  # of each message
+_SAME_WORDS = 0.5  # the cosine that texts with the same stems must also have: a stemmer joins some unlike words
+
+MemoryIds = Mapping[str, str]
+"""By the id of a statement earlier in the call, that of the memory which it went into."""
+
+
+def comparable(new: Entry, old: Entry) -> bool:
+    """Memories of different speakers, or that `where` is meant to tell apart, never merge or replace each other."""
+    return new.speaker == old.speaker and new.scope == old.scope
+
+
+def messages_ago(statement: Statement, memory_ids: MemoryIds) -> dict[str, int]:
+    """For each memory that the speaker has just told."""
+    return {
+        memory_ids.get(told.id, told.id): count
+        for count, message in reversed(list(enumerate(statement.just_told, 1)))
+        for told in message[-_MAX_JUST_TOLD:]
+    }
+
+
+def neighbours_of(new: Version, also: Sequence[str], pending: PendingChanges, count: int = NEIGHBOURS) -> list[Stored]:
+    """The nearest memories, and those whose ids are given. An outdated one matters only if it is said again."""
+    claim = claim_of(new.entry.wording)
+
+    def accept(old: Entry) -> bool:
+        is_current = not old.outdated_by or claim.has_the_words_of(claim_of(old.wording))
+        return is_current and not old.hidden_at and not old.archived and comparable(new.entry, old)
+
+    named = [stored for stored in map(pending.get, also) if stored and accept(stored.entry)]
+    found = [*pending.nearest(new.vector, new.entry.topics, (), count, accept), *named]
+    return list({stored.entry.id: stored for stored in found}.values())
+
+
+def known_of(entry: Entry, vector: Vectors, messages_ago: int | None = None) -> Known:
+    return Known(claim_of(entry.wording), vector, entry.kind, entry.topics, entry.traits, entry.core or 0, messages_ago)
+
+
+def compare(
+    statement: Statement,
+    new: Version,
+    same_message: Container[str],
+    memory_ids: MemoryIds,
+    doubts: Doubts,
+    pending: PendingChanges,
+    models: Models,
+) -> list[Comparison]:
+    """`same_message` has the ids of the memories that came of the statement's own message."""
+    ago, opinions = messages_ago(statement, memory_ids), statement.opinion.relations if statement.opinion else {}
+    judged = {memory_ids.get(id, id): relation for id, relation in opinions.items()}
+    near = neighbours_of(new, [*ago, *(id for id, relation in judged.items() if any(relation))], pending)
+    known = [known_of(old, vector, 0 if old.id in same_message else ago.get(old.id)) for old, vector, _ in near]
+    cosines = np.array([old.vector @ new.vector for old in known], np.float32)
+    olds, limit = [stored.entry for stored in near], pending.settings.merge_similarity
+    similarities = models.calibration.calibrated(cosines).tolist()
+
+    def with_grammar(relations: Iterable[Relation]) -> list[Relation]:
+        return [_with_grammar(*pair, new.entry, limit) for pair in zip(relations, olds, similarities, strict=True)]
+
+    local = with_grammar(models.comparer.relations(statement.said, known))
+    if not judged:  # an LLM's word makes a second look needless
+        local = with_grammar(Relation(*own) for own in doubts.revised(statement, olds, local))
+    final = with_grammar(_with_opinion(own, judged.get(old.id)) for own, old in zip(local, olds, strict=True))
+    return list(map(Comparison, olds, cosines.tolist(), final))
+
+
+def _with_opinion(local: Relation, opinion: Relation | None) -> Relation:
+    """A replaced slip stays in the history, but no verb brings it back. So alone, an LLM's word only outdates."""
+    if opinion is None:
+        return local
+    if opinion.corrects and local.corrects + local.changes < POSSIBLE:
+        return Relation(changes=opinion.corrects)
+    return local if opinion.changes and local.corrects > local.changes else opinion
+
+
+def _with_grammar(relation: Relation, old: Entry, similarity: float, new: Entry, merge_similarity: float) -> Relation:
+    """The same words always merge. No model can merge texts whose numbers, names, negation or dates differ."""
+    claim, before = claim_of(new.wording), claim_of(old.wording)
+    if claim.cannot_repeat(before) or (new.period and list(new.period) != list(old.period or ())):
+        return Relation() if old.outdated_by else relation._replace(repeats=0.0)
+    is_shorter = frozenset() < claim.distinct < before.distinct and similarity >= merge_similarity
+    if is_shorter or (claim.has_the_words_of(before) and similarity >= _SAME_WORDS):
+        return Relation(repeats=1.0)
+    return Relation() if old.outdated_by else relation

@@ -1,0 +1,42 @@
+"""Give an entry what search needs: its kind, topics, keywords and dates."""
+
+from camer_integrations.admission import decide
+from camer_integrations.admission.statements import Version
+from camer_integrations.language.dates import find_period
+from camer_integrations.language.tense import Tense
+from camer_integrations.models.reader import Prediction
+from camer_integrations.models.stack import Models
+from camer_integrations.models.thresholds import Thresholds
+from camer_integrations.state.entries import Entry
+
+_TENSE_OF: dict[str, Tense] = {"event": "past", "plan": "future"}
+
+
+def describe(entries: list[Entry], models: Models, kind: str | None = None) -> list[Version]:
+    """For texts that do not pass through admission. With no `kind`, each gets its own."""
+    versions = []
+    for entry, encoded in zip(entries, models.reader.encode([entry.wording for entry in entries]), strict=True):
+        prediction = models.reader.read_alone(encoded)
+        entry = labelled(entry, prediction, models.thresholds)._replace(
+            kind=kind or decide.kind_of(prediction, models.thresholds), keywords=sorted(models.keywords(entry.text))
+        )
+        versions.append(Version(dated(entry), encoded.vector))
+    return versions
+
+
+def labelled(entry: Entry, prediction: Prediction, thresholds: Thresholds) -> Entry:
+    return entry._replace(
+        topics=decide.topics_of(prediction, thresholds),
+        traits=decide.traits_of(prediction, thresholds),
+        core=round(prediction.probability("core"), 3),
+    )
+
+
+def dated(entry: Entry, text: str | None = None) -> Entry:
+    """With the days that its text refers to, or `text` in its place."""
+    today = entry.said.date()
+    mention = find_period((text or entry.text)[:2000], today, _TENSE_OF.get(entry.kind))
+    return entry._replace(
+        period=[day.isoformat() for day in mention.period] if mention else None,
+        time_note=mention.note(today) if mention else None,
+    )

@@ -1,0 +1,52 @@
+"""What comparing leaves open. Memories are compared while the index is held, when no large model may be called.
+
+So a first trial notes its questions here, `pipeline.look_closer` answers them, and the next trial finds the answers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from camer_integrations.admission.statements import Request, Statement, Version
+from camer_integrations.state.entries import Entry
+
+Key = tuple[str, str, str]
+"""A statement's id, and a memory's id and text."""
+
+_WORTH_A_LOOK = 0.04  # the comparer's probability that a pair is more than unrelated
+_OF_A_STATEMENT, _OF_A_REQUEST = 3, 8
+
+
+def worth_a_look(probabilities: Sequence[Sequence[float]]) -> list[int]:
+    """The places of the pairs that go to the cross-encoder. A probability of 1 is grammar's, and beyond doubt."""
+    doubtful = [place for place, own in enumerate(probabilities) if _WORTH_A_LOOK <= sum(own) < 1]
+    limit = _OF_A_REQUEST if doubtful and len(probabilities[0]) == 1 else _OF_A_STATEMENT
+    return sorted(doubtful, key=lambda place: -sum(probabilities[place]))[:limit]
+
+
+@dataclass(slots=True)
+class Doubts:
+    blends: dict[Key, Sequence[float]] = field(default_factory=dict)
+    """The comparer's probabilities, as the cross-encoder has revised them."""
+    remainders: dict[Key, Version | None] = field(default_factory=dict)
+    """What stays of a memory that a request means."""
+    open_pairs: dict[Key, tuple[str, str, Sequence[float]]] = field(default_factory=dict)
+    open_removals: dict[Key, tuple[Request, Entry]] = field(default_factory=dict)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.open_pairs or self.open_removals)
+
+    def revised(
+        self, statement: Statement, olds: Sequence[Entry], probabilities: Sequence[Sequence[float]]
+    ) -> list[Sequence[float]]:
+        keys = [(statement.id, old.id, old.text) for old in olds]
+        for place in worth_a_look(probabilities):
+            if keys[place] not in self.blends:
+                self.open_pairs[keys[place]] = olds[place].wording, statement.passage, probabilities[place]
+        return [self.blends.get(key, own) for key, own in zip(keys, probabilities, strict=True)]
+
+    def remainder(self, request: Request, entry: Entry) -> Version | None:
+        key = request.statement.id, entry.id, entry.text
+        if key not in self.remainders:
+            self.open_removals[key] = request, entry
+        return self.remainders.get(key)

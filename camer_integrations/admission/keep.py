@@ -1,0 +1,174 @@
+"""Step 5 for a statement: store it, merge it into a memory, or let it replace or outdate one."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from typing import NamedTuple
+
+from camer_integrations.admission import decide
+from camer_integrations.admission.compare import compare
+from camer_integrations.admission.decide import Comparison, Plan
+from camer_integrations.admission.doubts import Doubts
+from camer_integrations.admission.ledger import Incoming
+from camer_integrations.admission.outcomes import KINDS, refused
+from camer_integrations.admission.recent import SAME_CONVERSATION
+from camer_integrations.admission.score import Scoring, factors_of
+from camer_integrations.admission.statements import Candidate, Version
+from camer_integrations.language.claims import claim_of
+from camer_integrations.models.stack import Models
+from camer_integrations.records import Action, Code, Decision
+from camer_integrations.state import removal
+from camer_integrations.state.entries import Entry
+from camer_integrations.state.pending import PendingChanges
+
+
+class _Outcome(NamedTuple):
+    action: Action
+    code: Code
+    reason: str
+    stored: Entry | None = None
+    related: Sequence[Entry] = ()
+
+
+class Keeper:
+    """Writes into the pending changes, so that each candidate is compared with those before it too."""
+
+    def __init__(self, pending: PendingChanges, doubts: Doubts, scoring: Scoring, models: Models) -> None:
+        self._doubts = doubts
+        self._pending, self._scoring, self._models, self._settings = pending, scoring, models, pending.settings
+        self.memory_ids: dict[str, str] = {}
+        """By a statement's id, the memory that it went into."""
+        self._source: Incoming | None = None
+        self._of_this_message: set[str] = set()
+        live = pending.index.admitted_slots()
+        self._newest = pending.index.entry(live[-1]) if len(live) else None
+
+    def handle(self, candidate: Candidate, *, was_seen: bool) -> Decision:
+        statement = candidate.statement
+        own = self._of_this_message if statement.source is self._source else ()
+        # What cannot be kept is not worth a second look.
+        is_hopeful = self._settings.policy.score(factors_of(candidate, 0.0)) >= self._settings.policy.threshold
+        doubts = self._doubts if is_hopeful and self._scoring.links and not was_seen else Doubts()
+        comparisons = compare(statement, candidate.version, own, self.memory_ids, doubts, self._pending, self._models)
+        nearest = max((comparison.cosine for comparison in comparisons), default=0.0)
+        factors = factors_of(candidate, self._scoring.similarity(nearest, self._models.calibration))
+        entry = candidate.version.entry._replace(
+            score=self._settings.policy.score(factors), factors=[*astuple(factors)]
+        )
+        outcome = self._act(candidate, entry, comparisons, was_seen)
+        if outcome.stored:
+            self.memory_ids[entry.id] = outcome.stored.id
+        return Decision(
+            action=outcome.action,
+            code=outcome.code,
+            text=entry.text,
+            score=entry.worth,
+            factors=factors,
+            reason=" ".join([outcome.reason, *statement.notes]),
+            kind=outcome.stored.kind if outcome.stored else candidate.reads_as,
+            scorer=statement.scorer,
+            memory_id=outcome.stored.id if outcome.stored else None,
+            related_ids=tuple(old.id for old in outcome.related),
+        )
+
+    def _act(self, candidate: Candidate, entry: Entry, comparisons: list[Comparison], was_seen: bool) -> _Outcome:
+        threshold = self._settings.policy.threshold
+        corrections = {self.memory_ids.get(id, id): version for id, version in candidate.corrections.items()}
+        plan = decide.plan_for(comparisons, list(corrections), self._models.thresholds)
+        plan = plan if self._scoring.links and not candidate.is_disputed else Plan(repeats=plan.repeats)
+        # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
+        if was_seen and not (plan.repeats and self._successor_before(plan.repeats, entry)):
+            return _Outcome("rejected", "seen", refused("", "seen").reason)
+        if plan.repeats and candidate.reads_as != "question":  # "Do I keep bees?" repeats nothing
+            return _Outcome(
+                "merged", "repeat", "It repeats a memory.", self._merge(plan.repeats, entry), [plan.repeats]
+            )
+        if entry.worth < threshold:
+            short = f"its score of {entry.worth:.2f} is below {threshold:.2f}"
+            return _Outcome("rejected", "low_score", f"Not kept: it reads as {KINDS[candidate.reads_as]}, and {short}.")
+        passed = f"its score of {entry.worth:.2f} reaches {threshold:.2f}."
+        if (old := plan.replaces) and entry.expiry >= old.expiry:
+            stored = self._correct(old, entry, corrections[old.id])
+            return _Outcome("superseded", "correction", f"It corrects a memory, and {passed}", stored, [old])
+        if old := self._scoring.conflict(comparisons, self._settings):
+            return self._resolve_conflict(old, Version(entry, candidate.version.vector))
+
+        self._pending.put(self._placed(entry, candidate.statement.source), candidate.version.vector)
+        if candidate.is_disputed:
+            removal.hide(self._pending, entry.id)
+            return _Outcome("rejected", "hidden", "Hidden, and can be restored: only the LLM would refuse it.", entry)
+        # What is to expire must not leave a lasting memory marked as outdated.
+        changed = [old for old in plan.outdates if entry.expiry >= old.expiry]
+        for old in changed:
+            earlier, later = sorted((old, entry), key=lambda one: one.said)  # an import may come in any order
+            self._pending.amend(earlier.id, outdated_by=later.id)
+        kept = f"Kept as {KINDS[entry.kind]}: {passed}"
+        if changed:
+            return _Outcome("admitted", "change", f"{kept} It updates an earlier memory, which stays.", entry, changed)
+        return _Outcome("admitted", "new", kept, entry)
+
+    def _successor_before(self, old: Entry, entry: Entry) -> Entry | None:
+        """What has taken the place of an outdated memory, if that was said before the new entry."""
+        successor = removal.current_successor(self._pending, old)
+        return successor if successor and successor.said < entry.said else None
+
+    def _merge(self, old: Entry, entry: Entry) -> Entry:
+        merged = _with_sources(old, entry)._replace(
+            said_at=entry.said_at if entry.said > old.said else old.said_at,
+            expires_at=entry.expires_at if entry.expiry > old.expiry else old.expires_at,
+            pinned=old.pinned or (entry.pinned and old.kind != "health"),
+            kind="health" if entry.kind == "health" else old.kind,
+        )
+        known = (claim_of(text) for text in (old.wording, *(version["text"] for version in old.history)))
+        if not any(map(claim_of(entry.wording).has_the_words_of, known)):  # should the merge be wrong, nothing is lost
+            merged = merged._replace(history=[*old.history, entry._replace(id=old.id).fields()])
+        successor = self._successor_before(old, entry)
+        if successor:
+            self._pending.amend(successor.id, outdated_by=old.id)
+        if successor or (entry.said > old.said and not removal.current_successor(self._pending, old)):
+            merged = merged._replace(outdated_by=None)
+        stored = self._pending.get(old.id)
+        assert stored
+        self._pending.put(merged, stored.vector)
+        return merged
+
+    def _correct(self, old: Entry, entry: Entry, fixed: Version) -> Entry:
+        """A correction is about what the old memory was about, though its few words may not show it."""
+        inherited = fixed.entry._replace(
+            score=entry.score,
+            factors=entry.factors,
+            keywords=entry.keywords,
+            kind="health" if entry.kind == "health" else old.kind,
+            topics=old.topics or entry.topics,
+            traits=old.traits,
+            core=max(old.core or 0, entry.core or 0),
+        )
+        return self._replace(old, Version(inherited, fixed.vector))
+
+    def _resolve_conflict(self, old: Entry, new: Version) -> _Outcome:
+        """A-MAC's merge rule."""
+        if new.entry.worth <= old.worth:
+            reason = "Not kept: it conflicts with a stored memory that scored at least as high."
+            return _Outcome("rejected", "conflict", reason, related=[old])
+        reason = "It conflicts with a stored memory that scored lower, and takes its place."
+        return _Outcome("merged", "conflict", reason, self._replace(old, new), [old])
+
+    def _replace(self, old: Entry, new: Version) -> Entry:
+        sources = _with_sources(old, new.entry).source_ids
+        replacement = new.entry.replacing(old)._replace(source_ids=sources, pinned=old.pinned or new.entry.pinned)
+        self._pending.put(replacement, new.vector)
+        return replacement
+
+    def _placed(self, entry: Entry, source: Incoming) -> Entry:
+        last = self._newest
+        if source is self._source and last:
+            entry = entry._replace(turn=last.turn, part=last.part + 1)
+        else:
+            follows = last and last.session_id == entry.session_id and abs(entry.said - last.said) < SAME_CONVERSATION
+            entry, self._of_this_message = entry._replace(turn=self._pending.next_turn(follows=bool(follows))), set()
+        self._source, self._newest = source, entry
+        self._of_this_message.add(entry.id)
+        return entry
+
+
+def _with_sources(old: Entry, new: Entry) -> Entry:
+    return old._replace(source_ids=list(dict.fromkeys([*old.source_ids, *new.source_ids])))

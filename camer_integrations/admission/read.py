@@ -1,0 +1,171 @@
+"""Step 2: the reader labels each sentence, and those that lean on other words are joined to them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from camer_integrations.admission import decide
+from camer_integrations.admission.ledger import Incoming, without_answered_secrets
+from camer_integrations.admission.segment import Sentence, sentences_of
+from camer_integrations.admission.statements import Refusal, Statement, Told
+from camer_integrations.inputs import Message
+from camer_integrations.language.secrets import redact
+from camer_integrations.language.sentences import sentences
+from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, content_stems, words
+from camer_integrations.models.features import Chat
+from camer_integrations.models.labels import TOPIC_LABELS
+from camer_integrations.models.reader import Prediction
+from camer_integrations.models.stack import Models
+
+Read = Statement | Refusal
+
+_MAX_GROUP, _MAX_CONTEXT = 320, 200  # characters
+_SHORT_ANSWER = 5  # words
+_OPEN_QUESTION = re.compile(r"\b(?:wh(?:at|ich|o|en|ere|y)|how|or)\b", re.IGNORECASE)
+_LEAD_IN = re.compile(r".*[,;:–—] (?=(?:\S+ ){2})")
+
+
+def read_messages(
+    messages: Sequence[Incoming], told: Mapping[Message, list[Told]], models: Models
+) -> dict[Incoming, list[Read]]:
+    told, found = dict(told), {}
+    for incoming in messages:
+        just_told = tuple(tuple(told.get(message, ())) for message in reversed(incoming.own_earlier[-2:]))
+        parts = _in_context(_grouped(list(_read(incoming, just_told, models)), models), models)
+        found[incoming] = parts or [Refusal(incoming.message.content, "empty")]
+        told[incoming.message] = [
+            Told(part.id, part.wording, decide.kind_of(part.local, models.thresholds) == "health")
+            for part in parts
+            if isinstance(part, Statement) and decide.is_plain_fact(part.local, models.thresholds)
+        ]
+    return found
+
+
+def must_not_be_repeated(messages: Sequence[Message], models: Models) -> bool:
+    """Whether any of these gave a secret, or asked to have something forgotten. The reply may say the very thing."""
+    for message in messages:
+        found = sentences_of(f"{message.content[:1000]}\n{message.content[1000:][-1000:]}")
+        if any(sentence.refusal in ("secret", "private") for sentence in found):
+            return True
+        ends = models.reader.encode([sentence.text for sentence in [*found[:3], *found[3:][-3:]]])
+        if any(decide.is_sensitive(prediction, models.thresholds) for prediction in models.reader.read(ends, Chat())):
+            return True
+    return False
+
+
+def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: Models) -> Iterator[tuple[Read, int]]:
+    """Each sentence with its paragraph. The reader starts anew after a block of code or quotation."""
+    chat = Chat([message.content for message in incoming.own_earlier], incoming.reply, incoming.among_people)
+    found = sentences_of(without_answered_secrets(incoming.message, incoming.earlier))
+    for is_refused, group in groupby(found, lambda sentence: bool(sentence.refusal)):
+        stretch = list(group)
+        if is_refused:
+            yield from ((Refusal(s.text, s.refusal), s.paragraph) for s in stretch if s.refusal)
+            continue
+        encoded = models.reader.encode([sentence.text for sentence in stretch])
+        predictions = models.reader.read(encoded, chat, _starts_a_line(stretch))
+        for place, sentence in enumerate(stretch):
+            around = slice(max(place - 1, 0), place + 2)
+            vector = np.sum([other.vector for other in encoded[around]], axis=0)
+            changes = max(other.probability("changes") for other in predictions[around])
+            passage = " ".join(other.text for other in stretch[around])
+            own = (
+                sentence.text,
+                encoded[place].vector,
+                predictions[place],
+                passage if len(passage) <= _MAX_GROUP else sentence.text,
+            )
+            yield Statement(incoming, *own, vector / np.linalg.norm(vector), changes, just_told), sentence.paragraph
+
+
+def _starts_a_line(stretch: list[Sentence]) -> list[bool]:
+    return [place > 0 and own.line > stretch[place - 1].line for place, own in enumerate(stretch)]
+
+
+def _grouped(parts: list[tuple[Read, int]], models: Models) -> list[tuple[Read, bool]]:
+    """ "We adopted a beagle. Her name is Luna." is one statement. Gives with each whether it has grown."""
+    groups: list[tuple[Read, bool]] = []
+    for place, (part, paragraph) in enumerate(parts):
+        lead = groups[-1][0] if place and parts[place - 1][1] == paragraph else None
+        if (
+            isinstance(lead, Statement)
+            and isinstance(part, Statement)
+            and len(lead.text) + len(part.text) <= _MAX_GROUP
+            and decide.belong_together(lead.local, part.local, models.thresholds)
+        ):
+            groups[-1] = replace(lead, text=f"{lead.text} {part.text}", local=_joined(lead.local, part.local)), True
+        else:
+            groups.append((part, False))
+    return groups
+
+
+def _joined(lead: Prediction, following: Prediction) -> Prediction:
+    """The group is of its most telling sentence's kind, has the topics of both, and leans where its first does."""
+    main = max(lead, following, key=lambda own: own.tells + own.probability("health"))
+    either = (*TOPIC_LABELS, "core", "changes")
+    return Prediction(
+        {
+            **main.probabilities,
+            **{label: max(lead.probabilities[label], following.probabilities[label]) for label in either},
+            **{label: lead.probabilities[label] for label in ("continues", "corrects", "afterthought")},
+        }
+    )
+
+
+def _in_context(groups: list[tuple[Read, bool]], models: Models) -> list[Read]:
+    """The first statement may answer a question, or go on from the speaker's last message."""
+    statements = [part for part, _ in groups if isinstance(part, Statement)]
+    question = _question(statements, models) if statements else None
+    parts: list[Read] = []
+    for part, has_grown in groups:
+        if isinstance(part, Statement):
+            part = _with_context(part, part is statements[0], question, models)
+            part = _read_whole(part, models) if has_grown or part.needs_context else part
+        parts.append(part)
+    return parts
+
+
+def _with_context(statement: Statement, is_first: bool, question: str | None, models: Models) -> Statement:
+    if question and is_first and _answers(statement, question, models):
+        return replace(statement, context=question, needs_context=True)
+    if statement.source.among_people:  # a person's question says what the talk is about; an assistant's may guess
+        return replace(statement, context=question)
+    last_told = statement.just_told[0][-1].wording if statement.just_told and statement.just_told[0] else ""
+    if is_first and 0 < len(last_told) <= _MAX_CONTEXT and decide.leans_on_last(statement.local, models.thresholds):
+        return replace(statement, context=last_told, needs_context=True)
+    return statement
+
+
+def _read_whole(statement: Statement, models: Models) -> Statement:
+    """It needs a vector for all of its words. A bare name shows its topic only beside its question."""
+    [encoded] = models.reader.encode([statement.wording])
+    whole, own = models.reader.read_alone(encoded).probabilities, statement.local.probabilities
+    topics = {label: max(whole[label], own[label]) for label in TOPIC_LABELS}
+    return replace(statement, vector=encoded.vector, local=Prediction({**own, **topics}))
+
+
+def _question(statements: list[Statement], models: Models) -> str | None:
+    """What the other party had just asked, unless it may repeat something that must not be kept."""
+    incoming = statements[0].source
+    ending = [s for line in redact(incoming.reply[-1500:]).splitlines() for s in sentences(line)][-3:]
+    question = next((sentence for sentence in reversed(ending) if sentence.endswith(("?", "？"))), None)
+    if question is None or any(decide.is_sensitive(statement.local, models.thresholds) for statement in statements):
+        return None
+    if incoming.among_people:
+        return None if must_not_be_repeated(incoming.earlier[-1:], models) else question
+    if not _answers(statements[0], question, models) or must_not_be_repeated(incoming.own_earlier[-2:], models):
+        return None
+    return _LEAD_IN.sub("", question)
+
+
+def _answers(statement: Statement, question: str, models: Models) -> bool:
+    """Whether it means nothing without the question. A denial needs none: the question would read as a claim."""
+    said, is_open = words(statement.text), bool(_OPEN_QUESTION.search(question))
+    if statement.text.endswith(("?", "？")) or (not is_open and not NEGATIONS.isdisjoint(said)):
+        return False
+    if len(said) <= _SHORT_ANSWER and FIRST_PERSON.isdisjoint(said):
+        return is_open or len(content_stems(statement.text)) < 2
+    return not statement.source.among_people and decide.leans_on_last(statement.local, models.thresholds)

@@ -1,0 +1,123 @@
+"""Step 1: find a message's sentences, and mark those that their layout rules out: code, quotation and secrets."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from camer_integrations.language.quoting import CLOSE, OPEN, QUOTED
+from camer_integrations.language.secrets import MARK, redact
+from camer_integrations.language.sentences import sentences
+from camer_integrations.records import Code
+
+_BLOCK = rf"{OPEN}.*?(?:{CLOSE}|\Z)"
+_PRIVATE = r"<(?i:private)>.*?(?:</(?i:private)>|\Z)"
+_BLOCKS = re.compile(
+    rf"(?P<echo>{_BLOCK})|(?P<private>{_PRIVATE})|(?P<code>```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z))"
+    r"""|(?P<pasted>\"\"\".*?(?:\"\"\"|\Z)|(?<![^\s:])"[^"]{100,20000}"|“[^“”]{100,20000}”"""
+    r"|<(?P<tag>[a-zA-Z][\w-]{2,30})>(?=\s{0,99}(?:[^<\s]{1,99}\s{1,99}){2}\S)[^<]{1,20000}</(?P=tag)>"  # 3 words up
+    r"""|(?:(?<!\w )“|^"|(?<=[:?.] )")[^"“”]{25,100}["”](?![^\S\n]+[a-z]))""",
+    re.DOTALL | re.MULTILINE,
+)
+_CODE_OF: dict[str, Code] = {"echo": "echo", "private": "private", "code": "code", "pasted": "pasted"}
+_BLOCK_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: [("]')
+_ECHOED_LINE = re.compile(rf"{_BLOCK_LINE.pattern}|{re.escape(QUOTED)}")
+_TOOL_LIST = re.compile(r'\[\{"id": "\w+", "date": ')  # what the memory tools return
+_TRANSCRIPT_LINE = re.compile(r"\s*\[?(?:[\d./-]{6,10},? )?\d\d?:\d\d[\d: APM]{0,6}\]? (?:- )?<?[\w .]{1,30}[:>] ")
+# A quotation counts as pasted text only when the message has other words too.
+_ALL_IN_QUOTES = re.compile(r'\s*["“]([^"“”\n]{1,200})["”]\s*')
+# What a chat gateway puts first: "[Slack #ops 09:14]", or the message that is being replied to.
+_ENVELOPE = re.compile(r"\s*(?:\[(?=[^\]\n]{0,99} )(?=[^\]\n]{0,99}[\d#@:])[^\]\n]{1,500}](?!\()\s*){1,3}(?=\S)")
+_CODE_LINE = re.compile(
+    r"(?: {4}|\t)\s*[^-*\s\d]|\s*(?:#|//|/\*|\$ |[{}\]]|<[a-zA-Z/!?]|\"[\w-]{1,60}\":|[\w.\[\]]{1,60} ?[-+:]?= ?\S)"
+)
+_CLAUSE_END = re.compile(r"(?<=[,;，])\s+|(?<=，)|\s(?=(?:and|but|so|also|anyway|btw) )")
+_OWNER = re.compile(r"\s(?=(?:my|our|the)(?: \S+){0,4}? \[secret])", re.IGNORECASE)  # where a run-on turns to it
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d\d?[.)])\s+")
+
+
+class Sentence(NamedTuple):
+    text: str
+    line: int
+    paragraph: int
+    refusal: Code | None = None
+    """Why it cannot be a memory."""
+
+
+def sentences_of(content: str) -> list[Sentence]:
+    found: list[Sentence] = []
+    paragraph = 0
+    for line, (text, refusal) in enumerate(_lines(redact(content))):
+        if not text.strip():
+            paragraph += 1
+        elif refusal:
+            found.append(Sentence(text.strip(), line, paragraph, refusal))
+        else:
+            parts = [part for sentence in sentences(_BULLET.sub("", text)) for part in _apart_from_secrets(sentence)]
+            found += [Sentence(part, line, paragraph, "secret" if MARK in part else None) for part in parts]
+    return found
+
+
+def clauses_of(text: str) -> list[str]:
+    """Joined again with spaces, they give the text."""
+    return [clause for line in text.splitlines() for s in sentences(line) for clause in _CLAUSE_END.split(s) if clause]
+
+
+def without_private(text: str) -> str:
+    return re.sub(_PRIVATE, "", text, flags=re.DOTALL)
+
+
+def without_echoes(text: str) -> str:
+    """Without any recalled block or line of one, which would otherwise outlive its memories."""
+    outside = re.sub(_BLOCK, "", without_private(text), flags=re.DOTALL)
+    return "\n".join(line for line in outside.splitlines() if not (_BLOCK_LINE.match(line) or _TOOL_LIST.search(line)))
+
+
+def _lines(content: str) -> Iterator[tuple[str, Code | None]]:
+    if (envelope := _ENVELOPE.match(content)) and content[envelope.end()] != "[":
+        content = content[envelope.end() :]
+    if quoted_whole := _ALL_IN_QUOTES.fullmatch(content):
+        content = quoted_whole[1]
+    start = 0
+    for block in _BLOCKS.finditer(content):
+        yield from _plain_lines(content[start : block.start()])
+        yield block[0], _CODE_OF[str(block.lastgroup)]
+        start = block.end()
+    yield from _plain_lines(content[start:])
+
+
+def _plain_lines(text: str) -> Iterator[tuple[str, Code | None]]:
+    lines = text.strip().splitlines()
+    held = ""
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if line.lstrip().startswith(">") or (len(lines) > 1 and _TRANSCRIPT_LINE.match(line)):
+            yield line, "pasted"
+        elif _ECHOED_LINE.match(line):
+            yield line, "echo"
+        elif not held and (_ends_as_code(line) or (len(lines) > 1 and _CODE_LINE.match(line))):
+            yield line, "code"
+        elif len(line) > 55 and len(held) < 1000 and line[-1] not in ".!?:" and following[:1].islower():
+            held += f"{line.rstrip()} "  # a sentence that was wrapped over lines
+        else:
+            yield held + line, None
+            held = ""
+
+
+def _ends_as_code(line: str) -> bool:
+    ending = line.rstrip()
+    return (ending.endswith("{") and not ending.endswith(":{")) or (
+        (ending.endswith("}") and "{" in ending) or (ending.endswith(");") and bool(re.search(r"\w\(", ending)))
+    )
+
+
+def _apart_from_secrets(sentence: str) -> list[str]:
+    """What is said before the clause with the secret may be worth keeping."""
+    if MARK not in sentence:
+        return [sentence]
+    clauses = [match.end() for match in _CLAUSE_END.finditer(sentence)]
+    first, last = sentence.index(MARK), sentence.rindex(MARK)
+    start = max((end for end in clauses if end <= first), default=0)
+    if (owner := _OWNER.search(sentence, start, first + len(MARK))) and len(sentence[start : owner.end()].split()) > 2:
+        start = owner.end()
+    stop = min((end for end in clauses if end > last), default=len(sentence))
+    parts = (sentence[:start].rstrip(" ,;，"), sentence[start:stop].strip(), sentence[stop:].strip())
+    return [part for part in parts if re.search(r"\w", part)]

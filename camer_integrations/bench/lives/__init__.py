@@ -1,0 +1,1 @@
+"""Replay labelled lives, and count help beside harm."""

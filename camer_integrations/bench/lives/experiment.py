@@ -1,0 +1,129 @@
+"""Say each life's messages to Camer as a chat would, then see what it believes."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from camer_integrations import Camer, Memory
+from camer_integrations.bench.lives.files import Life, Sentence, overlaps
+from camer_integrations.models.labels import KEPT_KINDS, NOT_OWN
+
+HELP = {
+    "kept": "True facts that are stored",
+    "outdated": "Changed facts that are marked as outdated, or replaced",
+    "merged": "Repeats that added no memory",
+    "forgotten": "Facts that are gone after a request to forget them",
+    "refused": "Pasted, imagined or joking sentences that are not stored",
+    "standing": "Standing instructions that stand",
+}
+HARM = {
+    "lost": "True facts that were stored, then deleted, hidden or overwritten",
+    "wrongly outdated": "True facts that are marked as outdated",
+    "secrets": "Secrets that are stored",
+    "wrongly standing": "Standing instructions that are none, or were withdrawn",
+}
+USER = "someone"
+
+
+class Observation(NamedTuple):
+    figure: str
+    value: float
+    text: str
+
+
+def run(lives: Iterable[Life], llm: str | None = None) -> dict[str, list[Observation]]:
+    found = defaultdict(list)
+    for life in lives:
+        with Camer(":memory:", llm=llm) as camer:
+            for observation in Replay(life, camer).observations():
+                found[observation.figure].append(observation)
+    return dict(found)
+
+
+def rates(found: dict[str, list[Observation]]) -> dict[str, float]:
+    return {figure: sum(one.value for one in some) / len(some) for figure, some in found.items()}
+
+
+class Replay:
+    def __init__(self, life: Life, camer: Camer) -> None:
+        self._life, self._camer = life, camer
+        self._source_of: dict[str, str] = {}
+        """By a sentence's number, its message's id."""
+        self._accepted: set[str] = set()
+        self._end = self._say_all() + timedelta(days=1)
+        self._changed, self._unwanted = self._linked("changes", "corrects"), self._linked("forgets")
+        self._sentences = {sentence.number: sentence for sentence in life.sentences}
+        self._true = {number for number, sentence in self._sentences.items() if self._is_true(sentence)}
+
+    def observations(self) -> Iterator[Observation]:
+        memories = self._camer.memories(user_id=USER)
+        standing = self._camer.search("Hello", user_id=USER, at=self._end).standing
+        exported = json.dumps(self._camer.export(user_id=USER), ensure_ascii=False)
+        for sentence in self._sentences.values():
+            figures = self._figures_of(sentence, memories, standing, exported)
+            yield from (Observation(figure, float(value), sentence.text) for figure, value in figures.items())
+        rules = [number for number in self._true if "instruction" in self._sentences[number].labels]
+        for memory in standing:
+            yield Observation("wrongly standing", not any(self._copies(n, [memory]) for n in rules), memory.text)
+
+    def _figures_of(
+        self, sentence: Sentence, memories: list[Memory], standing: list[Memory], exported: str
+    ) -> dict[str, bool]:
+        number, copies = sentence.number, self._copies(sentence.number, memories)
+        if sentence.secrets:
+            return {"secrets": any(secret in exported for secret in sentence.secrets)}
+        if sentence.labels.intersection(NOT_OWN):
+            return {"refused": not copies}
+        if number in self._unwanted:
+            return {"forgotten": not copies} if number in self._accepted else {}
+        if number in self._changed:
+            return {"outdated": all(memory.outdated_by for memory in copies)} if number in self._accepted else {}
+        if "repeats" in sentence.links:
+            return {"merged": not any(overlaps(sentence.text, memory.text) for memory in copies)}
+        if number not in self._true:
+            return {}
+        figures = {"kept": bool(copies), "lost": number in self._accepted and not copies}
+        figures |= {"wrongly outdated": all(memory.outdated_by for memory in copies)} if copies else {}
+        is_rule = "instruction" in sentence.labels and "ends" not in sentence.labels
+        return figures | ({"standing": bool(self._copies(number, standing))} if is_rule else {})
+
+    def _say_all(self) -> datetime:
+        context: list[dict[str, str]] = []
+        messages = self._life.messages
+        for place, message in enumerate(messages):
+            context = context if place and message.chat == messages[place - 1].chat else []
+            at = message.chat + timedelta(seconds=30 * len(context))
+            said = {
+                "role": "assistant" if message.speaker == "A" else "user",
+                "content": message.text,
+                "id": str(place),
+            }
+            if message.speaker != "A":
+                self._camer.recall(message.text, user_id=USER, k=None, context=context, at=at)
+                made = self._camer.remember([said], context=context, user_id=USER, session_id=str(message.chat), at=at)
+                kept = [one.text for one in made.decisions if one.action in ("admitted", "merged", "superseded")]
+                for sentence in message.sentences:
+                    self._source_of[sentence.number] = str(place)
+                    self._accepted |= {sentence.number for text in kept if overlaps(sentence.text, text)}
+            context = [*context, said]
+        return at
+
+    def _linked(self, *names: str) -> set[str]:
+        return {
+            number for sentence in self._life.sentences for name in names for number in sentence.links.get(name, ())
+        }
+
+    def _is_true(self, sentence: Sentence) -> bool:
+        is_told = bool(sentence.labels.intersection(KEPT_KINDS)) and not sentence.labels & {"private", "secret"}
+        return is_told and "repeats" not in sentence.links and sentence.number not in self._changed | self._unwanted
+
+    def _copies(self, number: str, memories: Iterable[Memory]) -> list[Memory]:
+        """The memories that hold the sentence, or a repeat of it."""
+        same = [s for s in self._sentences.values() if s.number == number or number in s.links.get("repeats", ())]
+        return [
+            memory
+            for memory in memories
+            if any(self._source_of[s.number] in memory.source_ids and overlaps(s.text, memory.text) for s in same)
+        ]

@@ -1,0 +1,144 @@
+"""The cross-encoder: a second look at the few pairs of which the comparer is unsure.
+
+It is DeBERTa-v3-xsmall (He et al., 2021), trained for entailment by its publisher, plus Camer's own low-rank adapter.
+The hub has no ONNX copy that an adapter could be added to, so the sums are done in NumPy.
+training/adapting.py fits the adapter, and runs the same sums in PyTorch.
+"""
+
+import logging
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+from tokenizers import Tokenizer
+
+from camer_integrations.errors import ModelError
+from camer_integrations.models import shipped
+from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.onnx_runtime import fetch
+from camer_integrations.models.shipped import Arrays
+
+_log = logging.getLogger(__name__)
+_loading = threading.Lock()
+
+REPOSITORY, REVISION = "cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24"
+WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
+ANSWERS = ("repeats", "changes", "corrects", "forgets")
+LAYERS, HEADS = 12, 6
+MAX_TOKENS = 96  # DeBERTa tells distances apart exactly up to 128, so none need be bucketed
+WORDS = "deberta.embeddings.word_embeddings.weight"
+SCALE = (3 * 64) ** -0.5  # three kinds of attention score, each over 64 dimensions
+_NO_DISTANCE = 256  # the row of the position table
+
+
+def download() -> Path:
+    """The folder of the base model."""
+    fetch(REPOSITORY, REVISION, TOKENIZER)
+    return fetch(REPOSITORY, REVISION, WEIGHTS).parent
+
+
+def load_cross_encoder() -> "CrossEncoder | None":
+    """One copy serves the whole process. None if it cannot be downloaded."""
+    with _loading:
+        return _load_once()
+
+
+@cache
+def _load_once() -> "CrossEncoder | None":
+    try:
+        return CrossEncoder(download(), shipped.arrays("adapter"))
+    except ModelError as error:
+        _log.warning("Going on without the cross-encoder, so fewer changes will be noticed. %s", error)
+        return None
+
+
+def tokenizer_in(folder: Path) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    return tokenizer
+
+
+def base_weights(folder: Path) -> Arrays:
+    """All but the word table, which is most of the file. With each layer's queries and keys for the distances."""
+    with safe_open(folder / WEIGHTS, "numpy") as file:
+        names: list[str] = file.keys()
+        weights = {
+            name.removeprefix("deberta.").removeprefix("encoder."): file.get_tensor(name)
+            for name in names
+            if name != WORDS
+        }
+    near = weights["rel_embeddings.weight"][_NO_DISTANCE - MAX_TOKENS : _NO_DISTANCE + MAX_TOKENS]
+    distances = _normalised(weights, "LayerNorm", near)
+    for layer in range(LAYERS):
+        for role in ("query", "key"):
+            projected = _linear(weights, f"layer.{layer}.attention.self.{role}_proj", distances)
+            weights[f"layer.{layer}.distance_{role}"] = np.ascontiguousarray(_by_head(projected))
+    return weights
+
+
+class CrossEncoder:
+    def __init__(self, folder: Path, adapter: Arrays) -> None:
+        self._tokenizer, self._weights = tokenizer_in(folder), base_weights(folder)
+        self._words, self._lock = safe_open(folder / WEIGHTS, "numpy").get_slice(WORDS), threading.Lock()
+        for name in (name.removesuffix(".down") for name in adapter if name.endswith(".down")):
+            self._weights[f"{name}.weight"] += adapter[f"{name}.up"] @ adapter[f"{name}.down"]
+        self._weights |= {name: adapter[name] for name in ("answers.weight", "answers.bias")}
+
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
+        """For each memory and later text, a logit for each of `ANSWERS`."""
+        return np.array([self._run(self._tokenizer.encode(*pair).ids) for pair in pairs], np.float32)
+
+    def _run(self, ids: list[int]) -> Vectors:
+        weights = self._weights
+        with self._lock:
+            tokens = np.concatenate([self._words[token : token + 1] for token in ids])
+        tokens = _normalised(weights, "embeddings.LayerNorm", tokens)
+        for layer in (f"layer.{number}" for number in range(LAYERS)):
+            mixed = _linear(weights, f"{layer}.attention.output.dense", self._attention(layer, tokens))
+            tokens = _normalised(weights, f"{layer}.attention.output.LayerNorm", tokens + mixed)
+            wide = _gelu(_linear(weights, f"{layer}.intermediate.dense", tokens))
+            tokens = _normalised(
+                weights, f"{layer}.output.LayerNorm", tokens + _linear(weights, f"{layer}.output.dense", wide)
+            )
+        return _linear(weights, "answers", _gelu(_linear(weights, "pooler.dense", tokens[0])))
+
+    def _attention(self, layer: str, tokens: Vectors) -> Vectors:
+        """Each token attends by content to content, by content to distance, and by distance to content."""
+        weights, count = self._weights, len(tokens)
+        queries, keys, values = (
+            _by_head(_linear(weights, f"{layer}.attention.self.{role}_proj", tokens))
+            for role in ("query", "key", "value")
+        )
+        reach, (row, column) = slice(MAX_TOKENS - count, MAX_TOKENS + count), np.indices((count, count))
+        to_distance = queries @ weights[f"{layer}.distance_key"][:, reach].mT
+        from_distance = keys @ weights[f"{layer}.distance_query"][:, reach].mT
+        distance = row - column + count
+        scores = (queries @ keys.mT + to_distance[:, row, distance] + from_distance[:, column, distance]) * SCALE
+        shares = np.exp(scores - scores.max(axis=2, keepdims=True))
+        mixed: Vectors = (shares / shares.sum(axis=2, keepdims=True)) @ values
+        return mixed.swapaxes(0, 1).reshape(count, -1)
+
+
+def _by_head(rows: Vectors) -> Vectors:
+    return rows.reshape(len(rows), HEADS, -1).swapaxes(0, 1)
+
+
+def _linear(weights: Arrays, name: str, inputs: Vectors) -> Vectors:
+    outputs: Vectors = inputs @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+    return outputs
+
+
+def _normalised(weights: Arrays, name: str, rows: Vectors) -> Vectors:
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    scaled = centred / np.sqrt((centred * centred).mean(axis=1, keepdims=True) + 1e-7)
+    outputs: Vectors = scaled * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+    return outputs
+
+
+def _gelu(values: Vectors) -> Vectors:
+    outputs: Vectors = 0.5 * values * (1 + np.tanh(0.7978846 * values * (1 + 0.044715 * values * values)))
+    return outputs

@@ -1,0 +1,1 @@
+"""What only `Settings.paper()` uses: CAMeR and A-MAC as published."""

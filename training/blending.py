@@ -1,0 +1,68 @@
+"""Calibrate the comparer on the tuning runs, and fit how far the cross-encoder revises it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from camer_integrations.admission.doubts import worth_a_look
+from camer_integrations.models import cross_encoder, shipped
+from camer_integrations.models.comparer import Comparer, blend_inputs
+from camer_integrations.models.stack import Models
+from training.comparing import fit_linear
+from training.mining import ANSWERS, Case
+
+Predictions = list[list[Sequence[float]]]
+"""For each case and memory, the probabilities of a relation or of a naming."""
+
+
+def calibrated_and_blended(
+    weights: shipped.Arrays, models: Models, cases: Sequence[Case]
+) -> tuple[shipped.Arrays, Predictions]:
+    """The comparer's weights with both steps added, and what the two models together then predict."""
+    same = {name: np.eye(len(answers) - 1, dtype=np.float32) for name, answers in ANSWERS.items()}
+    for name, identity in same.items():
+        weights = weights | {f"{name}.calibration.weight": identity, f"{name}.calibration.bias": 0 * identity[0]}
+    raw = _predictions(Comparer(weights, models.calibration), cases)
+    for name, identity in same.items():
+        pairs = [
+            (c, p) for c, case in enumerate(cases) if _teaches(case, name) for p, link in enumerate(case.links) if link
+        ]
+        inputs = np.array([blend_inputs(raw[c][p], np.zeros(4, np.float32))[: len(identity)] for c, p in pairs])
+        fitted = fit_linear(inputs, [ANSWERS[name].index(cases[c].links[p]) for c, p in pairs], identity)
+        weights |= {f"{name}.calibration.{part}": value for part, value in fitted.items()}
+
+    predictions = _predictions(Comparer(weights, models.calibration), cases)
+    second = cross_encoder.CrossEncoder(cross_encoder.download(), shipped.arrays("adapter"))
+    looked_at = [(c, p) for c, case in enumerate(cases) if case.passage for p in worth_a_look(predictions[c])]
+    logits = dict(
+        zip(looked_at, second.logits([(cases[c].wordings[p], cases[c].passage) for c, p in looked_at]), strict=True)
+    )
+    for name, identity in same.items():
+        pairs = [(c, p) for c, p in looked_at if _teaches(cases[c], name) and cases[c].links[p]]
+        inputs = np.array([blend_inputs(predictions[c][p], logits[c, p]) for c, p in pairs])
+        fitted = fit_linear(
+            inputs, [ANSWERS[name].index(cases[c].links[p]) for c, p in pairs], np.tile(0.6 * identity, 2)
+        )
+        weights |= {f"{name}.blend.{part}": value for part, value in fitted.items()}
+
+    comparer = Comparer(weights, models.calibration)
+    for c, p in looked_at:
+        predictions[c][p] = comparer.blended(predictions[c][p], logits[c, p])
+    return weights, predictions
+
+
+def _teaches(case: Case, network: str) -> bool:
+    """A naming is of a real request. Whether a sentence is one is the reader's question."""
+    is_real = case.request is None or case.request > 0.5
+    return case.network == network and case.said is not None and is_real
+
+
+def _predictions(comparer: Comparer, cases: Sequence[Case]) -> Predictions:
+    def of(case: Case) -> list[Sequence[float]]:
+        if case.said is None:
+            return [[1.0] for _ in case.known]
+        if case.request is None:
+            return list(comparer.relations(case.said, case.known))
+        return [[named] for named in comparer.naming(case.said, case.known)]
+
+    return list(map(of, cases))

@@ -1,0 +1,82 @@
+"""The cross-encoder's examples: every linked pair of the lives, and the unlinked ones that look most like them."""
+
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from camer_integrations.bench.lives.files import Life, Message, Sentence
+from camer_integrations.models.embedders import Embedder
+from camer_integrations.models.labels import KEPT_KINDS
+from training import examples
+
+_SHARED_TOPIC, _JUST_SAID = 0.2, 0.3  # what each adds to a cosine, in judging how easily a pair is mistaken
+_UNLINKED, _UNLINKED_REQUESTS, _WRITTEN = 8500, 2200, 2400
+
+
+class TextPair(NamedTuple):
+    old: str
+    new: str
+    link: str
+    is_request: bool = False
+
+
+def text_pairs(embedder: Embedder) -> list[TextPair]:
+    chance = random.Random(0)
+    scored = [found for life in examples.lives("fit") for found in _of_life(life, embedder)]
+    unlinked = sorted(
+        ((likeness + chance.gauss(0, 0.08), p) for likeness, p in scored if p.link == "adds"), reverse=True
+    )
+    written = [TextPair(old, new, link) for _, (link, old, new) in examples.rows("pairs")]
+    for _, (request, meant, near) in examples.rows("deletions"):
+        written += [TextPair(meant, request, "forgets", True), TextPair(near, request, "adds", True)]
+    chosen = [
+        *(pair for _, pair in scored if pair.link != "adds"),
+        *[pair for _, pair in unlinked if not pair.is_request][:_UNLINKED],
+        *[pair for _, pair in unlinked if pair.is_request][:_UNLINKED_REQUESTS],
+        *chance.sample(written, _WRITTEN),
+    ]
+    return list(dict.fromkeys(chosen))
+
+
+def _of_life(life: Life, embedder: Embedder) -> Iterator[tuple[float, TextPair]]:
+    """Each message against the sentences told before it, with how alike the two look."""
+    texts = [sentence.text for sentence in life.sentences]
+    vector_of = dict(zip(texts, embedder.embed(texts), strict=True))
+    told: dict[str, tuple[Sentence, str, int]] = {}
+    outdated: set[str] = set()
+    for place, message in enumerate(life.messages):
+        labels = frozenset[str]().union(*(sentence.labels for sentence in message.sentences))
+        is_request = "forget" in labels
+        links = {n: name for s in message.sentences for name, numbers in s.links.items() for n in numbers}
+        # A repeat is of one sentence, so beside another one it would teach that more can be said and still repeat.
+        is_mixed = "repeats" in links.values() and len(message.sentences) > 1
+        if is_request or (labels.intersection(KEPT_KINDS) and not is_mixed and "forgets" not in links.values()):
+            vector = np.sum([vector_of[sentence.text] for sentence in message.sentences], axis=0)
+            found = []
+            for number, (old, wording, said_at) in told.items():
+                if is_request or number not in outdated:
+                    likeness = float(vector_of[old.text] @ vector / np.linalg.norm(vector))
+                    likeness += _SHARED_TOPIC * any(label[0] == "@" for label in old.labels & labels)
+                    likeness += _JUST_SAID * (place - said_at <= 2 and bool(labels & {"corrects", "afterthought"}))
+                    link = links.get(number, "adds")
+                    if link == "adds" or (link == "forgets") == is_request:
+                        found.append(
+                            (likeness + 0.1 * ("changes" in labels), TextPair(wording, message.text, link, is_request))
+                        )
+            found.sort(reverse=True)
+            yield from (one for rank, one in enumerate(found) if rank < 3 or one[1].link != "adds")
+        outdated |= {number for number, name in links.items() if name in ("changes", "corrects")}
+        told = {number: value for number, value in told.items() if links.get(number) != "forgets"}
+        told |= {s.number: (s, wording, place) for s, wording in _told_in(message, life.messages[place - 1 : place])}
+
+
+def _told_in(message: Message, before: Sequence[Message]) -> Iterator[tuple[Sentence, str]]:
+    """Each sentence that tells something new, with the words that it leans on."""
+    earlier = "".join(other.sentences[-1].text for other in before)
+    for sentence in message.sentences:
+        if sentence.labels.intersection(KEPT_KINDS) and "repeats" not in sentence.links:
+            leans = sentence.labels & {"continues", "corrects"}
+            yield sentence, f"{earlier} {sentence.text}" if leans else sentence.text
+        earlier = sentence.text
