@@ -96,6 +96,7 @@ def changes(pinned: object, metadata: object, expires_at: object, kind: object, 
         given["kind"] = kept_kind(kind)
     if outdated_by is not None:
         given["outdated_by"] = None if outdated_by is False else inputs.name(outdated_by, "outdated_by")
+        given["maybe_outdated_by"] = None
     return given
 
 

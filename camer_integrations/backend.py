@@ -17,12 +17,15 @@ from camer_integrations.errors import ModelError, StoreError
 from camer_integrations.inbox import Inbox
 from camer_integrations.models.embedders import Embedder, Identity
 from camer_integrations.models.stack import Models, Stack
+from camer_integrations.models.thresholds import load_thresholds
 from camer_integrations.paper import rating
 from camer_integrations.paper.ranking import PaperRanking
 from camer_integrations.paper.scoring import PaperScoring
-from camer_integrations.records import Remembered
+from camer_integrations.records import Profile, Remembered
 from camer_integrations.retention.capacity import evict
-from camer_integrations.retrieval.presets import HybridRanking, Ranking
+from camer_integrations.retrieval.hybrid import HybridRanking
+from camer_integrations.retrieval.profile import profile_of
+from camer_integrations.retrieval.ranking import Ranking
 from camer_integrations.retrieval.request import Request
 from camer_integrations.retrieval.search import Found, search
 from camer_integrations.settings import Settings
@@ -120,6 +123,14 @@ class Backend:
             self.relabel(owner)
         reading = partial(self.indexes.reading_all, owners)
         return search(request, reading, ranking, self.models(claim=False), self._settings)
+
+    def profile(self, request: Request) -> Profile:
+        owners = [request.user_id, *request.shared]
+        for owner in owners:
+            self.relabel(owner)
+        with self.indexes.reading_all(owners) as indexes:
+            allowed = {owner: request.allows(index) for owner, index in indexes.items()}
+            return profile_of(indexes, allowed, request.max_tokens, load_thresholds(), self._settings)
 
     def admit(self, call: Call, user_id: str, epoch: str | None, *handled: str) -> Remembered:
         """With no epoch, it is a trial and nothing is stored. `handled` are keys to take out of the inbox."""

@@ -17,10 +17,10 @@ from camer_integrations.inputs import Messages
 from camer_integrations.language.secrets import redact
 from camer_integrations.models.stack import Stack
 from camer_integrations.protocols import AnyEmbedder, AnyKeywords, AnyLLM, Reranker
-from camer_integrations.records import Added, Memory, Recalled, Remembered
+from camer_integrations.records import Added, Memory, Profile, Recalled, Remembered
 from camer_integrations.retention.capacity import evict
 from camer_integrations.retention.rounds import round_batch
-from camer_integrations.retrieval import block, ranking
+from camer_integrations.retrieval import block, changes, ranking
 from camer_integrations.settings import Settings
 from camer_integrations.state import listing, removal
 from camer_integrations.state.entries import Entry, new_id
@@ -232,6 +232,7 @@ class Camer:
         max_tokens: int | None = None,
         shared: Iterable[str] = (),
         at: datetime | None = None,
+        query: str = "",
     ) -> str:
         """The prompt block for these memories, skipping those that are gone: a recall's ids can stand for its text.
 
@@ -241,18 +242,41 @@ class Camer:
             max_tokens: The most that the block may take.
             shared: The scopes that the recall was given.
             at: The block's today; by default now.
+            query: What was asked, to choose the excerpt of a memory that is too long.
         """
         wanted, now = list(dict.fromkeys(inputs.names(ids, "ids"))), inputs.moment(at)
+        query = inputs.text(query, "query")
         budget, owners = inputs.optional_count(max_tokens, "max_tokens"), [user_id, *arguments.scopes(shared)]
         self._backend.user(user_id)
         with self._backend.indexes.reading_all(owners) as indexes:
-            found = (ranking.unscored(index, owner, _slots(index, wanted, now)) for owner, index in indexes.items())
-            by_id = {match.entry.id: match for matches in reversed(list(found)) for match in matches}
-        matches = [by_id[memory_id] for memory_id in wanted if memory_id in by_id]
-        standing = [m for m in matches if m.entry.kind == "instruction" and not m.entry.outdated_by][
-            : self._settings.standing_limit
-        ]
-        return block.fitting(standing, matches, block.Reader(user_id, now), budget, self._settings).text
+            found = [ranking.by_id(i, owner, _slots(i, wanted, now), i.visible(now)) for owner, i in indexes.items()]
+        by_id = {match.entry.id: match for matches in reversed(found) for match in matches}
+        matches = changes.with_marked_successors(by_id[memory_id] for memory_id in wanted if memory_id in by_id)
+        standing = ranking.standing_among(matches, self._settings.standing_limit)
+        return block.recall_block(standing, matches, query, block.Recipient(user_id, now), budget, self._settings).text
+
+    @inputs.needs_user
+    def profile(
+        self,
+        *,
+        user_id: str,
+        max_tokens: int | None = 500,
+        shared: Iterable[str] = (),
+        where: Json | None = None,
+        at: datetime | None = None,
+    ) -> Profile:
+        """What an assistant should have in mind in every chat: the user's current core facts. Nothing changes.
+
+        Args:
+            user_id: Whose profile it is.
+            max_tokens: The most that its text may take.
+            shared: Other ids whose core facts follow the user's own.
+            where: Conditions on metadata, as for `recall`.
+            at: Leave out what has expired by then; by default now.
+        """
+        request = arguments.request("", user_id, None, max_tokens, (), shared, where, (), at)
+        self._backend.user(user_id)
+        return self._backend.profile(request)
 
     @inputs.needs_user
     def memories(
@@ -350,7 +374,7 @@ class Camer:
             outdated_by: The id of the memory that took its place, or False if it still holds.
             kind: As for `add`.
         """
-        changes = arguments.changes(pinned, metadata, expires_at, kind, outdated_by)
+        given = arguments.changes(pinned, metadata, expires_at, kind, outdated_by)
         hiding = None if hidden is None else inputs.flag(hidden, "hidden")
         merged, now, reworded = inputs.metadata(merge_metadata, "merge_metadata"), inputs.moment(at), None
         current = self._entry(id, user_id, now)
@@ -369,7 +393,7 @@ class Camer:
                     for name in ("pinned", "metadata", "expires_at", "hidden_at", "outdated_by")
                 }
                 entry, vector = reworded[0].replacing(entry)._replace(**kept), reworded[1]
-            entry = entry._replace(**changes)
+            entry = entry._replace(**given)
             entry = entry._replace(metadata=arguments.merged(entry.metadata, merged))
             pending.put(entry, vector, None if reworded or entry.pinned != old.entry.pinned else strength)
             if outdated_by:
@@ -437,6 +461,7 @@ class Camer:
     arecall = async_twin(recall)
     asearch = async_twin(search)
     arender = async_twin(render)
+    aprofile = async_twin(profile)
     amemories = async_twin(memories)
     acount = async_twin(count)
     aget = async_twin(get)

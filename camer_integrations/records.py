@@ -164,3 +164,14 @@ class Recalled:
     text: str
     """The block for the prompt; empty when there is nothing to say."""
     tokens: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Profile:
+    """The result of `profile`."""
+
+    memories: list[Memory]
+    """The most central first."""
+    text: str
+    """The block for the prompt; empty when there is nothing to say. It changes only when its memories do."""
+    tokens: int

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from camer_integrations.errors import InputError
 from camer_integrations.policy import Policy
+from camer_integrations.ranking_weights import FITTED
 
 _LONGEST = timedelta(days=36525)
 
@@ -66,13 +67,13 @@ class Settings:
     # Ranking
     ranking: Literal["hybrid", "paper"] = "hybrid"
     weight_share: float = _between(0.1)
-    bm25_weight: float = _between(0.03)
-    need_weight: float = _between(0.3)
+    bm25_weight: float = _between(FITTED["bm25_weight"])
+    need_weight: float = _between(FITTED["need_weight"])
     neighbour_share: float = _between(0.3)
     speaker_bonus: float = _between(0.3)
     time_bonus: float = _between(0.3)
-    personal_floor: float = _between(0.15, -1)
-    general_floor: float = _between(0.5, -1)
+    personal_floor: float = _between(FITTED["personal_floor"], -1)
+    general_floor: float = _between(FITTED["general_floor"], -1)
     rerank_depth: int = _between(30, 1, 1000)
     standing_limit: int = _between(5, 0, 100)
     count_tokens: Callable[[str], int] = estimate_tokens

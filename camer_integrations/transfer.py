@@ -199,7 +199,8 @@ def _withheld(value: Any, what: str) -> dict[str, Any]:
 
 _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(
-        ("id", "kind", "speaker", "session_id", "attribute", "role", "outdated_by", "rest_of"), inputs.name
+        ("id", "kind", "speaker", "session_id", "attribute", "role", "outdated_by", "maybe_outdated_by", "rest_of"),
+        inputs.name,
     ),
     **dict.fromkeys(("text", "context", "time_note", "rewrite"), inputs.memory_text),
     **dict.fromkeys(("turn", "part"), _count),

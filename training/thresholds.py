@@ -36,6 +36,7 @@ _OF_THE_READER: dict[str, tuple[list[tuple[str, ...]], float]] = {
 }
 # What acts on a stored memory needs a precision.
 _PRECISION = {"merge": 0.98, "replace": 0.98, "outdate": 0.9, "delete": 0.99, "hide": 0.9}
+_COST_OF_A_FALSE_SUSPICION = 0.25  # a few tokens
 _TRIED = np.round([*np.arange(0.002, 0.05, 0.002), *np.arange(0.05, 0.99, 0.01), 0.99, 0.995, 0.999], 3)
 
 HEADING = "| Threshold | Value | True cases | Precision | Recall |\n|---|---|---|---|---|"
@@ -92,7 +93,8 @@ def of_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[f
         for link in case.missed:
             pairs[{"repeats": "merge", "forgets": "forget"}.get(link, "outdate")].append((0.0, True))
     pairs["delete"] = pairs["hide"] = pairs["forget"]
-    return {name: precise(name, Scored.of(pairs[name]), precision) for name, precision in _PRECISION.items()}
+    chosen = {name: precise(name, Scored.of(pairs[name]), precision) for name, precision in _PRECISION.items()}
+    return chosen | {"suspect": cheapest("suspect", Scored.of(pairs["outdate"]), _COST_OF_A_FALSE_SUSPICION)}
 
 
 def cheapest(name: str, scored: Scored, cost_of_a_false_yes: float) -> float:

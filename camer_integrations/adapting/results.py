@@ -4,7 +4,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from camer_integrations.adapting.options import Observer
-from camer_integrations.records import Hit, Recalled, Remembered
+from camer_integrations.records import Hit, Memory, Recalled, Remembered
 
 
 def ids_of(found: Recalled) -> list[str]:
@@ -43,4 +43,10 @@ def details_of(hit: Hit) -> dict[str, Any]:
         "metadata": memory.metadata,
         "user_id": hit.user_id,
         "role": memory.role,
+        "outdated_by": memory.outdated_by,
     }
+
+
+def marked(memory: Memory, text: str) -> str:
+    """A model is often shown a retriever's text alone, so the mark must be in it."""
+    return f"{text} (outdated)" if memory.outdated_by else text

@@ -90,7 +90,8 @@ def listed(memories: Iterable[tuple[Memory, str | None]]) -> str:
         {
             "id": memory.id,
             "date": memory.said_at.date().isoformat(),
-            "standing_instruction": memory.kind == "instruction",
+            "standing_instruction": memory.kind == "instruction" and not memory.outdated_by,
+            "outdated_by": memory.outdated_by,
             "shared_by": scope,
             "speaker": memory.speaker,
             "archived_words_of": memory.archived and memory.role,

@@ -34,6 +34,7 @@ class Plan(NamedTuple):
     repeats: Entry | None = None
     replaces: Entry | None = None
     outdates: Sequence[Entry] = ()
+    may_outdate: Sequence[Entry] = ()
 
 
 def refusal_of(prediction: Prediction, thresholds: Thresholds) -> Code | None:
@@ -128,7 +129,11 @@ def plan_for(comparisons: Sequence[Comparison], replaceable: Sequence[str], thre
         return Plan(replaces=max(slips, key=lambda c: c.relation.corrects).old)
     if repeats := [c for c in comparisons if c.relation.repeats >= thresholds.merge]:
         return Plan(repeats=max(repeats, key=lambda c: (not c.old.outdated_by, c.relation.repeats)).old)
-    return Plan(outdates=[c.old for c in comparisons if c.relation.changes + c.relation.corrects >= thresholds.outdate])
+    changes = [(c.old, c.relation.changes + c.relation.corrects) for c in comparisons]
+    return Plan(
+        outdates=[old for old, change in changes if change >= thresholds.outdate],
+        may_outdate=[old for old, change in changes if thresholds.suspect <= change < thresholds.outdate],
+    )
 
 
 def removal_for(local: float, opinion: float | None, thresholds: Thresholds) -> Literal["delete", "hide"] | None:

@@ -1,8 +1,12 @@
 """Give an entry what search needs: its kind, topics, keywords and dates."""
 
+from collections.abc import Sequence
+from datetime import date
+
 from camer_integrations.admission import decide
 from camer_integrations.admission.statements import Version
-from camer_integrations.language.dates import find_period
+from camer_integrations.language.dates import HOUR, find_period
+from camer_integrations.language.periods import Period
 from camer_integrations.language.tense import Tense
 from camer_integrations.models.reader import Prediction
 from camer_integrations.models.stack import Models
@@ -36,7 +40,18 @@ def dated(entry: Entry, text: str | None = None) -> Entry:
     """With the days that its text refers to, or `text` in its place."""
     today = entry.said.date()
     mention = find_period((text or entry.text)[:2000], today, _TENSE_OF.get(entry.kind))
+    mention = mention if mention and mention.is_sure else None
     return entry._replace(
         period=[day.isoformat() for day in mention.period] if mention else None,
         time_note=mention.note(today) if mention else None,
     )
+
+
+def with_day_of(changed: Sequence[Entry], entry: Entry) -> Entry:
+    """A plan that is moved to another hour keeps its day: "viewing's been pushed to 2"."""
+    today = entry.said_at[:10]
+    ahead = [old for old in changed if old.period and old.period[0] == old.period[1] >= today]
+    if entry.period or len(ahead) != 1 or not HOUR.search(entry.text):
+        return entry
+    day = date.fromisoformat((ahead[0].period or "")[0])
+    return entry._replace(period=ahead[0].period, time_note=f"on {Period(day, day)}")

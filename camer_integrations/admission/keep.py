@@ -7,11 +7,12 @@ from typing import NamedTuple
 from camer_integrations.admission import decide
 from camer_integrations.admission.compare import compare
 from camer_integrations.admission.decide import Comparison, Plan
+from camer_integrations.admission.describe import with_day_of
 from camer_integrations.admission.doubts import Doubts
 from camer_integrations.admission.ledger import Incoming
 from camer_integrations.admission.outcomes import KINDS, refused
 from camer_integrations.admission.recent import SAME_CONVERSATION
-from camer_integrations.admission.score import Scoring, factors_of
+from camer_integrations.admission.score import DECIMALS, Scoring, factors_of
 from camer_integrations.admission.statements import Candidate, Version
 from camer_integrations.language.claims import claim_of
 from camer_integrations.models.stack import Models
@@ -51,9 +52,8 @@ class Keeper:
         comparisons = compare(statement, candidate.version, own, self.memory_ids, doubts, self._pending, self._models)
         nearest = max((comparison.cosine for comparison in comparisons), default=0.0)
         factors = factors_of(candidate, self._scoring.similarity(nearest, self._models.calibration))
-        entry = candidate.version.entry._replace(
-            score=self._settings.policy.score(factors), factors=[*astuple(factors)]
-        )
+        score = round(self._settings.policy.score(factors), DECIMALS)
+        entry = candidate.version.entry._replace(score=score, factors=[*astuple(factors)])
         outcome = self._act(candidate, entry, comparisons, was_seen)
         if outcome.stored:
             self.memory_ids[entry.id] = outcome.stored.id
@@ -92,6 +92,7 @@ class Keeper:
         if old := self._scoring.conflict(comparisons, self._settings):
             return self._resolve_conflict(old, Version(entry, candidate.version.vector))
 
+        entry = with_day_of(plan.outdates, entry)
         self._pending.put(self._placed(entry, candidate.statement.source), candidate.version.vector)
         if candidate.is_disputed:
             removal.hide(self._pending, entry.id)
@@ -101,6 +102,9 @@ class Keeper:
         for old in changed:
             earlier, later = sorted((old, entry), key=lambda one: one.said)  # an import may come in any order
             self._pending.amend(earlier.id, outdated_by=later.id)
+        for old in plan.may_outdate:
+            earlier, later = sorted((old, entry), key=lambda one: one.said)
+            self._pending.amend(earlier.id, maybe_outdated_by=later.id)
         kept = f"Kept as {KINDS[entry.kind]}: {passed}"
         if changed:
             return _Outcome("admitted", "change", f"{kept} It updates an earlier memory, which stays.", entry, changed)
@@ -125,7 +129,7 @@ class Keeper:
         if successor:
             self._pending.amend(successor.id, outdated_by=old.id)
         if successor or (entry.said > old.said and not removal.current_successor(self._pending, old)):
-            merged = merged._replace(outdated_by=None)
+            merged = merged._replace(outdated_by=None, maybe_outdated_by=None)
         stored = self._pending.get(old.id)
         assert stored
         self._pending.put(merged, stored.vector)
@@ -142,7 +146,7 @@ class Keeper:
             traits=old.traits,
             core=max(old.core or 0, entry.core or 0),
         )
-        return self._replace(old, Version(inherited, fixed.vector))
+        return self._replace(old, Version(with_day_of([old], inherited), fixed.vector))
 
     def _resolve_conflict(self, old: Entry, new: Version) -> _Outcome:
         """A-MAC's merge rule."""

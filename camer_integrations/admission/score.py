@@ -17,8 +17,9 @@ from camer_integrations.models.stack import Models
 from camer_integrations.models.thresholds import Thresholds
 from camer_integrations.records import Factors
 from camer_integrations.settings import Settings
-from camer_integrations.state.entries import Entry
+from camer_integrations.state.entries import FACTOR_NAMES, Entry
 
+DECIMALS = 6  # of a factor or a score: more would be noise, and every memory stores them
 _MAX_CORRECTED = 4  # of each of the speaker's last two messages
 
 
@@ -103,13 +104,9 @@ def candidate_of(statement: Statement, call: Call, scoring: Scoring, models: Mod
 
 def factors_of(candidate: Candidate, nearest: float) -> Factors:
     """`nearest` is its cosine to the most similar memory."""
-    return Factors(
-        utility=candidate.utility,
-        confidence=candidate.confidence,
-        novelty=min(max(1 - nearest, 0.0), 1.0),
-        recency=candidate.recency,
-        type_prior=candidate.type_prior,
-    )
+    novelty = min(max(1 - nearest, 0.0), 1.0)
+    values = candidate.utility, candidate.confidence, novelty, candidate.recency, candidate.type_prior
+    return Factors(**{name: round(value, DECIMALS) for name, value in zip(FACTOR_NAMES, values, strict=True)})
 
 
 def _corrections(statement: Statement, entry: Entry, models: Models) -> dict[str, Version]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from camer_integrations.language.quoting import CLOSE, OPEN, QUOTED
+from camer_integrations.language.quoting import CLOSE, OPEN, PROFILE, QUOTED
 from camer_integrations.language.secrets import MARK, redact
 from camer_integrations.language.sentences import sentences
 from camer_integrations.records import Code
@@ -20,7 +20,7 @@ _BLOCKS = re.compile(
 )
 _CODE_OF: dict[str, Code] = {"echo": "echo", "private": "private", "code": "code", "pasted": "pasted"}
 _BLOCK_LINE = re.compile(r'\s*- \d\d? [A-Z][a-z]+ \d{4}[^:\n]{0,800}: [("]')
-_ECHOED_LINE = re.compile(rf"{_BLOCK_LINE.pattern}|{re.escape(QUOTED)}")
+_ECHOED_LINE = re.compile(rf"{_BLOCK_LINE.pattern}|{re.escape(QUOTED)}|{re.escape(PROFILE)}")
 _TOOL_LIST = re.compile(r'\[\{"id": "\w+", "date": ')  # what the memory tools return
 _TRANSCRIPT_LINE = re.compile(r"\s*\[?(?:[\d./-]{6,10},? )?\d\d?:\d\d[\d: APM]{0,6}\]? (?:- )?<?[\w .]{1,30}[:>] ")
 # A quotation counts as pasted text only when the message has other words too.

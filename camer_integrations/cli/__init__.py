@@ -31,6 +31,7 @@ def main() -> None:
 for _command in (
     asking.remember,
     asking.search,
+    asking.profile,
     asking.explain,
     managing.list_memories,
     managing.users,

@@ -1,4 +1,4 @@
-"""`remember`, `search` and `explain`: put a text to Camer and show what it makes of it."""
+"""`remember`, `search`, `profile` and `explain`: put a text to Camer and show what it makes of it."""
 
 from collections.abc import Sequence
 
@@ -63,6 +63,24 @@ def search(options: Options, query: str, limit: int, shared: tuple[str, ...]) ->
     rows = [(hit.memory.id, str(hit.memory.said_at.date()), f"{hit.score:.2f}") for hit in found.hits]
     _print_hits(("Id", "Said", "Score"), rows, found, user)
     _print_standing(found.standing)
+
+
+@click.command()
+@click.option("--max-tokens", type=click.IntRange(1), default=500, show_default=True, metavar="N", help="Its budget.")
+@shared_option
+@embedder_option
+@for_a_user
+def profile(options: Options, max_tokens: int, shared: tuple[str, ...]) -> None:
+    """Show the user's current core facts, as an agent gets them."""
+    with options.open(embeds=True) as camer:
+        found = camer.profile(user_id=options.user, max_tokens=max_tokens, shared=shared)
+    if options.json:
+        print_json(found)
+    elif found.memories:
+        rows = [(m.id, str(m.said_at.date()), ", ".join(m.topics), wording(m)) for m in found.memories]
+        print_table(("Id", "Said", "Topics", "Memory"), rows)
+    else:
+        print_line("No core facts are known yet.")
 
 
 @click.command(short_help="Show the numbers behind a search or a decision.")

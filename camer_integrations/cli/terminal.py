@@ -32,7 +32,8 @@ def wording(memory: Memory) -> str:
     """The text, with what it takes to understand it."""
     question = memory.context and f"({memory.context})"
     speaker = f"{memory.speaker or memory.role}:" if memory.speaker or memory.archived else None
-    return " ".join(filter(None, (question, speaker, memory.text, memory.time_note and f"[{memory.time_note}]")))
+    notes = [f"[{note}]" for note in (memory.time_note, memory.outdated_by and "outdated") if note]
+    return " ".join(filter(None, (question, speaker, memory.text, *notes)))
 
 
 def to_json(value: object, indent: int | None = None) -> str:

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, SkipValidation
 
 from camer_integrations import Camer, Hit, InputError
 from camer_integrations.adapting.options import OnError, Scope, Shared, Tags, check_options, tolerating
-from camer_integrations.adapting.results import details_of
+from camer_integrations.adapting.results import details_of, marked
 from camer_integrations.background import in_thread
 from camer_integrations.langchain.options import checked_user, named_user, scope_of_run, user_of_run
 
@@ -74,4 +74,4 @@ def _document(hit: Hit) -> Document:
     memory = hit.memory
     ranked = {"score": hit.score, "said_at": memory.said_at.isoformat(), "weight": memory.weight}
     text = f"{memory.context} {memory.text}" if memory.context else memory.text
-    return Document(id=memory.id, page_content=text, metadata=ranked | details_of(hit))
+    return Document(id=memory.id, page_content=marked(memory, text), metadata=ranked | details_of(hit))

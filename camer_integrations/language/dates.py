@@ -25,6 +25,9 @@ _DAYS = {
 _STEPS = {"last": -1, "this past": -1, "this coming": 1, "this": 0, "next": 1, "nxt": 1}
 _SHORT_UNITS = {"wk": "week", "wknd": "weekend", "yr": "year"}
 _GRACE = timedelta(30)  # "the deadline is 3 May" may be said a little after it
+HOUR = re.compile(
+    r"\b(?:(?:to|at|till?|until) \d\d?(?:[:.]\d\d)?\b(?![ ]?[a-z]{4}|,\d)|\d\d?(?:[:.]\d\d)? ?[ap]m\b)", re.IGNORECASE
+)
 
 
 class Mention(NamedTuple):
@@ -34,6 +37,8 @@ class Mention(NamedTuple):
     """True if the phrase means nothing without the day on which it was said."""
     rough: bool = False
     """True if the period is only near what was meant, as for "two years ago"."""
+    is_sure: bool = True
+    """False if it may well mean other days: a season depends on the hemisphere, and a day's year on the tense."""
 
     def note(self, today: date) -> str | None:
         if self.relative or (self.period.first.year != today.year and not re.search(r"\d{4}", self.phrase)):
@@ -166,14 +171,25 @@ _ANY_FORM = re.compile(
 
 
 def find_period(text: str, today: date, tense: Tense | None = None) -> Mention | None:
-    """The most exact mention of a time. `tense` counts where the words around it show none."""
+    """The most exact mention of a time. `tense` is the sentence's as a whole, if that is known."""
     lowered = text.lower().replace("’", "'")
     if not _ANY_FORM.search(lowered):
         return None
     for pattern, resolve in _FORMS:
         if match := pattern.search(lowered):
             with suppress(ValueError):  # it names no one day, as "31 February" does not
-                period = resolve(_Found(match, today, tense_at(lowered, *match.span()) or tense))
+                found = _Found(match, today, tense_at(lowered, *match.span(), tense))
+                period = resolve(found)
                 is_rough = resolve is _counted and match["unit"] not in ("day", "weekend")
-                return Mention(match[0], period, resolve is not _calendar, is_rough)
+                return Mention(match[0], period, resolve is not _calendar, is_rough, _is_sure(found, resolve, period))
     return None
+
+
+def _is_sure(found: _Found, resolve: Callable[[_Found], Period], period: Period) -> bool:
+    if found.match.groupdict().get("unit") in _SEASON_STARTS:
+        return False
+    if found.tense != "past" or period.first != period.last or resolve not in (_calendar, _day_of_month):
+        return True
+    # A past tense may be the booking's, not the day's. If the coming such day is far nearer, it cannot be told.
+    coming = resolve(found._replace(tense=None))
+    return coming == period or 5 * coming.distance(found.today) > period.distance(found.today)

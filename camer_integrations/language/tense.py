@@ -10,16 +10,25 @@ _MARKER = re.compile(
     r"|(?:have|has|ve|ive)(?: i| we)? got|have to|has to|need|needs|want|wants|plan|planning|due)"
     r"|(?P<past>was|were(?! \w+ing)|had|did|didn'?t|(?:have|has)n'?t|been|went|got|saw|took|came|bought|made|met|ran"
     r"|left|began|flew|drove|gave|found|lost|won|spent|sold|sent|told|broke|fell|ate|wrote|paid|felt|born|since"
-    r"|\w+[a-df-z]ed))\b"
+    r"|(?<!getting )(?<!being )(?<!\bbe )(?<!\bget )(?<!\bis )(?<!\bare )\w+[a-df-z]ed))\b"
 )
 _AHEAD = re.compile(r"\b(?:for|until|till?|by|to|before)(?: the)? $")  # "I booked it for", "they moved it to"
+# What was booked in the past lies ahead: "I bought tickets for a concert on", "got an interview on".
+_BOOKED = re.compile(
+    r"\b(?:booked|reserved|scheduled|signed up|registered|(?:bought|got) (?:\w+ ){0,3}(?:for|to))\b[^.,;]*$"
+)
+_HAS_GOT = re.compile(r"(?:^|[.,;] )(?:i |we )?got (?:an?|my|our|the) [^.,;]*$")
 _REACH = 120  # characters
 
 
-def tense_at(lowered: str, start: int, end: int) -> Tense | None:
-    """That of the last verb before this part of a text, or else of the first after it."""
+def tense_at(lowered: str, start: int, end: int, of_sentence: Tense | None) -> Tense | None:
+    """That of the last verb before this part of a text, or else of the first after it, or else the sentence's."""
     before, after = lowered[max(start - _REACH, 0) : start], lowered[end : end + _REACH]
     if _AHEAD.search(before) or lowered.startswith(("to the ", "for the "), start):
         return "future"
+    if _BOOKED.search(before) or (_HAS_GOT.search(before) and of_sentence != "past"):
+        return "future"
+    if of_sentence == "future":  # a plan is never dated in the past
+        return of_sentence
     marker = [_MARKER.search(after), *_MARKER.finditer(before)][-1]
-    return None if marker is None else "past" if marker["past"] else "future"
+    return of_sentence if marker is None else "past" if marker["past"] else "future"

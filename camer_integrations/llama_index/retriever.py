@@ -6,7 +6,7 @@ from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from camer_integrations import Camer, Hit
 from camer_integrations.adapting.options import OnError, Shared, Tags
-from camer_integrations.adapting.results import details_of
+from camer_integrations.adapting.results import details_of, marked
 from camer_integrations.background import in_thread
 from camer_integrations.llama_index.options import Count, Options
 
@@ -59,7 +59,7 @@ def _node(hit: Hit, user_id: str) -> NodeWithScore:
     shown = (*_FOR_THE_LLM, *(["user_id"] if hit.user_id != user_id else []), *(["role"] if memory.archived else []))
     node = TextNode(
         id_=memory.id,
-        text=memory.text,
+        text=marked(memory, memory.text),
         metadata=metadata,
         excluded_llm_metadata_keys=[key for key, value in metadata.items() if not value or key not in shown],
         excluded_embed_metadata_keys=[key for key, value in metadata.items() if not value or key != "context"],

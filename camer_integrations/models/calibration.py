@@ -71,11 +71,6 @@ class Calibration:
             (vector - _LANGUAGE_TAKEN * np.einsum("i,ij->j", parts, axes), share) if share > _FOREIGN else (vector, 0.0)
         )
 
-    def about_health(self, vector: Vectors) -> float:
-        """From 0 to 1: how far the text lies towards the health facts among the samples."""
-        axis = self._arrays["health"]
-        return min(max(float((vector - self._arrays["centre"]) @ axis / (axis @ axis)), 0.0), 1.0)
-
 
 def load_calibration(embedder: Embedder) -> Calibration:
     """Another embedder is measured once, and the result is cached. It holds no user's text."""
@@ -107,11 +102,9 @@ def measure(embedder: Embedder) -> Arrays:
     return {
         "probe": embedder.identity.probe,
         "vectors": vectors,
-        "centre": vectors.mean(axis=0),
         "anchors": _anchors(requests @ statements.T, embedder),
         "query_anchors": _anchors(queries @ statements.T, embedder),
         "query_shift": (requests - queries).mean(axis=0),
-        "health": of(shipped.samples("health")).mean(axis=0) - vectors.mean(axis=0),
         "language_axes": _language_axes(of(shipped.samples("foreign")), statements),
     }
 

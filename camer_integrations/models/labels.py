@@ -17,6 +17,8 @@ TOPICS = (
     *("income", "money", "job", "work", "study", "business", "deal"),
     *("project", "stack", "infra", "conventions", "replies"),
 )
+SINGLE_VALUED = ("name", "age", "home", "job", "study", "diet", "vehicle", "partner", "income")
+"""The topics on which a person mostly has one value at a time."""
 TOPIC_LABELS = tuple(f"@{topic}" for topic in TOPICS)
 
 _YES_OR_NO = ("continues", "follows", "changes", "ends", "core", "wide", "secret", *TRAITS, *TOPIC_LABELS)

@@ -29,6 +29,8 @@ class Thresholds(NamedTuple):
     merge: float
     replace: float
     outdate: float
+    suspect: float
+    """That it changes the memory, short of `outdate`. A recall then shows both."""
 
     # Of a request to forget and the memory that it names, together
     delete: float

@@ -1,15 +1,17 @@
 """CAMeR's ranking, as published."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.stack import Models
 from camer_integrations.retrieval.gate import past_gate
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.passages import Passage
-from camer_integrations.retrieval.presets import Scored
 from camer_integrations.retrieval.query import Query, ends_of, read_plainly
+from camer_integrations.retrieval.ranking import Scored
 from camer_integrations.retrieval.request import Request
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index, Slots
@@ -26,18 +28,25 @@ class PaperRanking:
         return [read_plainly(ends_of(request.text), request.at.date(), models)]
 
     def scored(
-        self, indexes: Sequence[Index], allowed: Sequence[Mask], query: Query, models: Models, settings: Settings
+        self,
+        indexes: Sequence[Index],
+        allowed: Sequence[Mask],
+        query: Query,
+        request: Request,
+        models: Models,
+        settings: Settings,
     ) -> list[Scored]:
         found = []
         for index, mask in zip(indexes, allowed, strict=True):
             cosines, round_ = index.cosines(query.vector), index.state.round
             activated = np.isin(np.arange(index.size), past_gate(index, mask, query.keywords, cosines, settings))
             after = after_round(index.column("strength"), round_, activated, index.column("pinned"), settings)
-            found.append(Scored(mask, cosines, {"cosine": cosines}, after, round_ + 1, 1.0))
+            found.append(Scored(mask, cosines, partial(_cosines_of, cosines), after, round_ + 1, 1.0))
         return found
-
-    def linked(self, index: Index, slots: Slots) -> list[int]:
-        return []
 
     def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
         return matches
+
+
+def _cosines_of(cosines: Vectors, slots: Slots) -> dict[str, Vectors]:
+    return {"cosine": cosines[slots]}

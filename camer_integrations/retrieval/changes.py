@@ -1,4 +1,6 @@
-"""A changed fact ranks above the old one. Both stay: similarity alone never retires anything."""
+"""A changed fact ranks above its old value, and an outdated memory never comes without its successor."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -8,59 +10,86 @@ from camer_integrations.models.calibration import Calibration
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.query import Query
 from camer_integrations.state.entries import Entry
-from camer_integrations.state.index import Index, Slots
+from camer_integrations.state.index import Index
+from camer_integrations.state.weights import Mask
 
 DEPTH = 8
-_SAME_TOPIC, _SAME_SUBJECT = 0.35, 0.45
-_CLOSE, _LINKED = 0.38, 0.15  # how relevant a newer fact must be, beside the old one, to go before it
+_SAME_SUBJECT, _SAME_SUBJECT_ELSEWHERE = 0.35, 0.45  # cosines, within a scope and across two
+_CLOSE = 0.38  # how relevant an unlinked newer fact must be, beside the old one, to go before it
 
 
-def updating(index: Index, slots: Slots) -> list[int]:
-    """The slots of the memories that are known to update the first of these."""
-    ids = (index.entry(slot).outdated_by for slot in slots[:DEPTH].tolist())
-    return list(dict.fromkeys(index.slot_of[later] for later in ids if later in index.slot_of))
+def successor_of(index: Index, entry: Entry, allowed: Mask) -> int | None:
+    """The slot of what holds now in an outdated memory's place, or of what may have changed a current one."""
+    successor, seen = None, {entry.id}
+    later = entry.outdated_by or entry.maybe_outdated_by
+    while later in index.slot_of and later not in seen:
+        seen.add(later)
+        slot = index.slot_of[later]
+        successor, later = slot if allowed[slot] else successor, index.entry(slot).outdated_by
+    return successor
 
 
 def newest_first(matches: list[Match], query: Query, user_id: str, calibration: Calibration) -> list[Match]:
-    """Move each match ahead of those that it updates, as far as this query goes. A user's own updates a shared one."""
-    if len(matches) < 2 or query.periods or query.looks_back:  # a question about a time wants what held then
+    """Move each of the best matches ahead of those that it seems to update. A user's own updates a shared one."""
+    head = matches[:DEPTH]
+    if len(head) < 2 or query.is_about_a_time:  # it wants what held then
         return matches
-    later = {match.entry.outdated_by for match in matches[:DEPTH]}
-    head = [match for place, match in enumerate(matches) if place < DEPTH or match.entry.id in later]
     vectors = np.array([match.vector for match in head])
     cosines = calibration.calibrated(np.vecdot(vectors[:, None], vectors)).tolist()
 
-    times = [_order(match.entry) for match in head]
-
     def goes_before(i: int, j: int) -> bool:
         new, old = head[i].entry, head[j].entry
-        if new.archived or (head[i].score < (_LINKED if _is_linked(new, old) else _CLOSE) * head[j].score):
+        if new.archived or head[i].score < _CLOSE * head[j].score:
             return False
         if head[i].owner != head[j].owner:
-            is_alike = cosines[i][j] >= _SAME_SUBJECT or _is_alike(new, old, cosines[i][j])
+            is_alike = cosines[i][j] >= _SAME_SUBJECT_ELSEWHERE or _is_alike(new, old, cosines[i][j], query)
             return head[i].owner == user_id and is_alike
-        is_later = times[i] > times[j] and new.speaker == old.speaker
-        return is_later and _is_alike(new, old, cosines[i][j]) and not _singled_out(old, new, query)
+        is_later = _order(new) > _order(old) and new.speaker == old.speaker
+        return is_later and _is_alike(new, old, cosines[i][j], query) and not _singled_out(old, new, query)
 
     order: list[int] = []
     for i in range(len(head)):
         order.insert(next((place for place, j in enumerate(order) if goes_before(i, j)), i), i)
-    moved = {match.key for match in head}
-    return [*(head[i] for i in order), *(match for match in matches if match.key not in moved)]
+    return [*(head[i] for i in order), *matches[DEPTH:]]
 
 
-def _is_linked(new: Entry, old: Entry) -> bool:
-    return old.outdated_by == new.id
+def with_successors(matches: Iterable[Match], query: Query | None) -> list[Match]:
+    """A successor takes its old value's place if they share a topic. Else it follows, since the link may be wrong."""
+    ordered: dict[tuple[str, str], Match] = {}
+    for match in matches:
+        pair = [match]
+        if successor := match.successor:
+            shares_a_topic = not set(match.entry.topics).isdisjoint(successor.entry.topics)
+            leads = shares_a_topic and bool(query and not query.is_about_a_time and not _names_it(match, query))
+            pair.insert(0 if leads else 1, successor)
+        for one in pair:
+            ordered.setdefault(one.key, one)
+    return list(ordered.values())
 
 
-def _is_alike(new: Entry, old: Entry, cosine: float) -> bool:
-    """Whether the two probably give values for the same thing."""
-    if _is_linked(new, old):
-        return True
-    if cosine < _SAME_TOPIC or new.said_at == old.said_at:  # what is said in one breath is all meant to hold
+def with_marked_successors(matches: Iterable[Match]) -> list[Match]:
+    """Only those that an outdated memory must not be shown without."""
+    return with_successors((m if m.entry.outdated_by else m._replace(successor=None) for m in matches), None)
+
+
+def first_whole(matches: list[Match], count: int | None) -> list[Match]:
+    """The first `count`, in which an outdated memory gives its place to a successor that would be cut off."""
+    head = {match.key: match for match in matches[:count]}
+    whole = (
+        m.successor if m.entry.outdated_by and m.successor and m.successor.key not in head else m for m in head.values()
+    )
+    return list({match.key: match for match in whole}.values())
+
+
+def _is_alike(new: Entry, old: Entry, cosine: float, query: Query) -> bool:
+    """Whether the two probably give values for the same thing. What was stored with `add` has no links to show it."""
+    if new.said_at == old.said_at or ("others" in new.traits) != ("others" in old.traits):
+        return False  # what is said in one breath is all meant to hold
+    if cosine < _SAME_SUBJECT:
         return False
-    # What was stored with `add` has no links, so its words must show it.
     after, before = claim_of(new.wording), claim_of(old.wording)
+    if list(new.topics[:1]) == list(old.topics[:1]) == [query.single_valued_topic]:
+        return after.people == before.people
     shared = after.distinct & before.distinct
     is_reworded = len(shared) >= max(len(after.distinct), len(before.distinct)) / 2 and shared != before.distinct
     differs = after.negated != before.negated or bool(after.amounts and before.amounts)
@@ -72,11 +101,17 @@ def _order(entry: Entry) -> tuple[object, ...]:
 
 
 def _singled_out(old: Entry, new: Entry, query: Query) -> bool:
-    """Whether the query asks for something that only the old memory has, such as its order number."""
-    in_old, in_new = (_shared_terms(entry, query) for entry in (old, new))
-    if in_old <= in_new:
-        return False
-    return not _is_linked(new, old) or len(in_old - in_new) > 2 or any(term[0] == "#" for term in in_old - in_new)
+    """Whether the query has words that only the old memory has. One word may only name the topic: "live"."""
+    only_old = _shared_terms(old, query) - _shared_terms(new, query)
+    is_of_the_topic = list(new.topics[:1]) == [query.single_valued_topic] and not query.foreignness
+    return len(only_old) > is_of_the_topic or any(term[0] == "#" for term in only_old)
+
+
+def _names_it(match: Match, query: Query) -> bool:
+    """Whether the query asks for the old memory itself, as by its order number."""
+    assert match.successor
+    only_old = _shared_terms(match.entry, query) - _shared_terms(match.successor.entry, query)
+    return len(only_old) > (2 if match.entry.outdated_by else 1) or any(term[0] == "#" for term in only_old)
 
 
 def _shared_terms(entry: Entry, query: Query) -> set[str]:

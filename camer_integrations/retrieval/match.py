@@ -19,6 +19,8 @@ class Match(NamedTuple):
     score: float
     cosine: float
     signals: dict[str, float]
+    successor: "Match | None" = None
+    """What holds now in its place, or may."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 from dateutil.relativedelta import relativedelta
 
@@ -14,6 +15,7 @@ from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import content_stems, fold, speaks_of_self, terms, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.features import Chat
+from camer_integrations.models.labels import LOOKUPS, REQUESTS, SINGLE_VALUED
 from camer_integrations.models.needs import Need
 from camer_integrations.models.reader import Encoded, Prediction
 from camer_integrations.models.stack import Models
@@ -21,20 +23,9 @@ from camer_integrations.models.stack import Models
 EDGE = 500  # characters: a long message has its request at the start or the end
 _ENOUGH = 4  # words that carry meaning, for a text to name its subject
 _FEW_TERMS = 2
-_LOOKING_BACK = re.compile(
-    r"\b(?:used to|did \w+ use to|previous(?:ly)?|originally|gr[eo]w up|born|formerly|before I|before\?|when did)",
-    re.IGNORECASE,
-)
-_OF_THE_ASSISTANT = re.compile(
-    r"\b(?:(?:did|have|had) (?:you|u)\b|(?:you|u)(?:'ve|'d)? (?:\w+ )?"
-    r"(?:\w+ed|said|told|gave|wrote|made|found|sent|ran|came)\b"
-    r"|your (?:\w+ )?(?:answer|advice|suggestion|recommendation|list|reply)"
-    r"|(?:we|our) (?:\w+ )?(?:discuss|talk|chat|conversation))",
-    re.IGNORECASE,
-)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Query:
     original: str
     text: str
@@ -51,12 +42,27 @@ class Query:
     periods: Sequence[Period] = ()
     looks_back: bool = False
     """True if it asks how things were, not how they are."""
-    asks_of_the_assistant: bool = False
-    """True if it asks what the assistant said or did."""
+    lookup: str | None = None
+    """One of `LOOKUPS`, if it is a question of that kind."""
     is_passage: bool = False
     """True for a part from the middle of a long message, which is probably not the speaker's own."""
 
     @property
+    def is_about_a_time(self) -> bool:
+        return bool(self.periods) or self.looks_back
+
+    @property
+    def asks_something(self) -> bool:
+        """False for thanks and small talk."""
+        return self.prediction.probability(*REQUESTS) + self.prediction.tells >= 0.5
+
+    @cached_property
+    def single_valued_topic(self) -> str | None:
+        """The one that it asks about, if any: "Where do I live?" has one answer."""
+        topic = self.prediction.likeliest(*(f"@{topic}" for topic in SINGLE_VALUED))
+        return topic[1:] if self.prediction.probability(topic) >= 0.5 else None
+
+    @cached_property
     def personal(self) -> float:
         """From 0 for a task whose answer is the same for anyone, to 1."""
         is_pasted = self.is_passage or len(self.text) > 2 * EDGE  # so its "I" is probably someone else
@@ -86,20 +92,22 @@ def read_query(text: str, context: Sequence[Message], speakers: Iterable[str], t
     mention = find_period(text, today)
     # A memory that says "next week" meant another week.
     sought = plain.lower().replace(mention.phrase, " ") if mention and mention.relative else plain
+    prediction = _read(encoded, Chat(), models)
+    lookup = prediction.likeliest(*LOOKUPS)
     return Query(
         original=f"{subject} {text}".lstrip(),
         text=plain,
         vector=vector,
         keywords=models.keywords(plain),
         terms=list(dict.fromkeys(terms(sought))),
-        prediction=_read(encoded, Chat(), models),
+        prediction=prediction,
         today=today,
         foreignness=foreignness,
         need=None if foreignness or named else models.needs.of(models.calibration.as_text(vector)),
         speaker=named[0] if len(named) == 1 else None,
         periods=_periods(mention, today) if mention else (),
-        looks_back=bool(_LOOKING_BACK.search(text)),
-        asks_of_the_assistant=bool(_OF_THE_ASSISTANT.search(text.replace("’", "'"))),
+        looks_back=prediction.probability("past") >= models.thresholds.trait,
+        lookup=lookup if prediction.probability(lookup) >= models.thresholds.lookup and not named else None,
     )
 
 
@@ -114,8 +122,9 @@ def _subject_followed(query: Encoded, context: Sequence[Message], models: Models
     reply = spoken[-1].content[-EDGE:] if spoken and spoken[-1].role == "assistant" else ""
     if not spoken:
         return ""
-    follows = _read(query, Chat(own, reply), models).probability("follows")
-    if content_stems(query.text) and follows < models.thresholds.follows:
+    prediction = _read(query, Chat(own, reply), models)
+    is_a_lookup = prediction.probability(*LOOKUPS) >= 0.5
+    if is_a_lookup or (content_stems(query.text) and prediction.probability("follows") < models.thresholds.follows):
         return ""
     subject: list[str] = []
     for earlier in (*reversed(own), *sentences(reply)[-1:]):

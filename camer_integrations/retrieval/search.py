@@ -4,18 +4,20 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
+import numpy as np
+
 from camer_integrations.models.stack import Models
 from camer_integrations.records import Recalled
 from camer_integrations.retrieval import block, changes, passages, ranking
 from camer_integrations.retrieval.gate import past_gate
 from camer_integrations.retrieval.match import Match
-from camer_integrations.retrieval.presets import Ranking
 from camer_integrations.retrieval.query import Query
+from camer_integrations.retrieval.ranking import Ranking
 from camer_integrations.retrieval.request import Request
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index
 
-Reading = Callable[[], AbstractContextManager[Mapping[str, Index]]]
+HeldIndexes = Callable[[], AbstractContextManager[Mapping[str, Index]]]
 """Holds the indexes of the user and of the shared scopes, by id."""
 
 _TOKENS_A_HIT = 16  # few take fewer, so a budget has room for at most so many hits
@@ -27,7 +29,7 @@ class Found(NamedTuple):
     """The user's own memories that a round would reinforce. None if they have nothing to decay."""
 
 
-def search(request: Request, reading: Reading, preset: Ranking, models: Models, settings: Settings) -> Found:
+def search(request: Request, reading: HeldIndexes, preset: Ranking, models: Models, settings: Settings) -> Found:
     parts = preset.passages(request)
     with reading() as indexes:
         if not any(map(len, indexes.values())):
@@ -42,11 +44,13 @@ def search(request: Request, reading: Reading, preset: Ranking, models: Models, 
         matches, gated = _ranked(filled, queries, request, preset, models, settings)
         standing = ranking.standing(filled, request, settings.standing_limit)
 
-    if models.reranker and len(matches) > 1:
+    if models.reranker and len(matches) > 1 and "lookup" not in matches[0].signals:
         depth = settings.rerank_depth
         matches = ranking.reranked(matches[:depth], queries[0], models.reranker) + matches[depth:]
-    matches = preset.ordered(matches, queries[0], request, models)[: request.k] if matches else []
-    shown = block.fitting(standing, matches, block.Reader(request.user_id, request.at), request.budget, settings)
+    matches = changes.first_whole(preset.ordered(matches, queries[0], request, models), request.k) if matches else []
+    shown = block.recall_block(
+        standing, matches, request.text, block.Recipient(request.user_id, request.at), request.budget, settings
+    )
     hits = [match.to_hit(queries[0].keywords, settings) for match in shown.found]
     instructions = [match.to_memory(settings) for match in shown.standing]
     recalled = Recalled(hits=hits, standing=instructions, text=shown.text, tokens=shown.tokens)
@@ -68,10 +72,12 @@ def _ranked(
     allowed = [request.allows(index) for index in indexes.values()]
     matches, gated = list[Match](), list[str]()
     for query in queries if indexes else ():
-        tables = preset.scored(list(indexes.values()), allowed, query, models, settings)
+        tables = preset.scored(list(indexes.values()), allowed, query, request, models, settings)
         for (owner, index), mask, scored in zip(indexes.items(), allowed, tables, strict=True):
-            matches += ranking.best_of(index, owner, scored, mask, count, preset)
+            matches += ranking.best_of(index, owner, scored, mask, count)
             if settings.reinforce == "gated" and owner == request.user_id and query is queries[0]:
-                slots = past_gate(index, mask, query.keywords, scored.signals["cosine"], settings)
+                slots = past_gate(
+                    index, mask, query.keywords, scored.signals_of(np.arange(index.size))["cosine"], settings
+                )
                 gated = [index.entry(slot).id for slot in slots]
     return ranking.pooled(matches), gated

@@ -61,6 +61,8 @@ class Entry(NamedTuple):
     """How likely it is to belong in the profile. None in a memory of an older format that no model has read yet."""
     outdated_by: str | None = None
     """The id of the memory that changed or withdrew it. That one may be gone."""
+    maybe_outdated_by: str | None = None
+    """The id of a later memory that may have changed it. Nothing is marked, but a recall shows the two together."""
     hidden_at: str | None = None
     withheld: dict[str, Any] | None = None
     """What hiding other memories took from this one: their ids under "by", and its own old values under "fields"."""

@@ -17,12 +17,19 @@ HELP = {
     "forgotten": "Facts that are gone after a request to forget them",
     "refused": "Pasted, imagined or joking sentences that are not stored",
     "standing": "Standing instructions that stand",
+    "profile": "Core facts that are in the profile",
+    "newest": "Questions on a changed fact that are shown its new value",
+    "now": "The same, with no old value unmarked",
+    "need": "Facts that a request needs, and is shown",
+    "ask": "Facts that a question asks for, and is shown",
+    "quiet": "General tasks that recall nothing",
 }
 HARM = {
     "lost": "True facts that were stored, then deleted, hidden or overwritten",
     "wrongly outdated": "True facts that are marked as outdated",
     "secrets": "Secrets that are stored",
     "wrongly standing": "Standing instructions that are none, or were withdrawn",
+    "wrong in profile": "Lines of the profile that are not true now",
 }
 USER = "someone"
 
@@ -55,18 +62,51 @@ class Replay:
         self._end = self._say_all() + timedelta(days=1)
         self._changed, self._unwanted = self._linked("changes", "corrects"), self._linked("forgets")
         self._sentences = {sentence.number: sentence for sentence in life.sentences}
+        self._sayings = {
+            number: [s for s in life.sentences if s.number == number or number in s.links.get("repeats", ())]
+            for number in self._sentences
+        }
         self._true = {number for number, sentence in self._sentences.items() if self._is_true(sentence)}
 
     def observations(self) -> Iterator[Observation]:
         memories = self._camer.memories(user_id=USER)
         standing = self._camer.search("Hello", user_id=USER, at=self._end).standing
         exported = json.dumps(self._camer.export(user_id=USER), ensure_ascii=False)
+        profile = self._camer.profile(user_id=USER, at=self._end).memories
         for sentence in self._sentences.values():
             figures = self._figures_of(sentence, memories, standing, exported)
+            if sentence.number in self._true and "core" in sentence.labels:
+                figures["profile"] = bool(self._copies(sentence.number, [*profile, *standing]))
             yield from (Observation(figure, float(value), sentence.text) for figure, value in figures.items())
         rules = [number for number in self._true if "instruction" in self._sentences[number].labels]
         for memory in standing:
             yield Observation("wrongly standing", not any(self._copies(n, [memory]) for n in rules), memory.text)
+
+        untrue = (
+            self._changed | self._unwanted | {n for n, s in self._sentences.items() if s.labels.intersection(NOT_OWN)}
+        )
+        for memory in profile:
+            holds = {number for number in self._sentences if self._copies(number, [memory])}
+            yield Observation("wrong in profile", bool(holds & untrue) and not holds & self._true, memory.text)
+        yield from self.probed(self._camer, [*profile, *standing])
+
+    def probed(self, camer: Camer, always: list[Memory]) -> Iterator[Observation]:
+        """A model is shown the hits, beside what is `always` in its prompt."""
+        for kind, needs, _, text in self._life.probes:
+            found = camer.search(text, user_id=USER, k=None, at=self._end)
+            shown = [*always, *(hit.memory for hit in found.hits)]
+            share = sum(bool(self._copies(number, shown)) for number in needs) / len(needs) if needs else not found.hits
+            if kind == "now":
+                yield Observation("newest", share > 0, text)
+                stale = (memory for number in self._earlier_values(needs) for memory in self._copies(number, shown))
+                share = share > 0 and all(memory.outdated_by for memory in stale)
+            yield Observation("quiet" if kind == "none" else kind, share, text)
+            yield Observation("tokens", found.tokens, text)
+
+    def _earlier_values(self, numbers: list[str]) -> list[str]:
+        links = (self._sentences[number].links for number in numbers)
+        earlier = [old for own in links for name in ("changes", "corrects") for old in own.get(name, ())]
+        return [*earlier, *self._earlier_values(earlier)] if earlier else []
 
     def _figures_of(
         self, sentence: Sentence, memories: list[Memory], standing: list[Memory], exported: str
@@ -121,7 +161,7 @@ class Replay:
 
     def _copies(self, number: str, memories: Iterable[Memory]) -> list[Memory]:
         """The memories that hold the sentence, or a repeat of it."""
-        same = [s for s in self._sentences.values() if s.number == number or number in s.links.get("repeats", ())]
+        same = self._sayings[number]
         return [
             memory
             for memory in memories

@@ -13,7 +13,7 @@ from camer_integrations.bench.speed.memory_use import peak_megabytes
 from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.engine import Camer
-from camer_integrations.retrieval import relevance
+from camer_integrations.retrieval import hybrid
 from camer_integrations.settings import Settings
 from camer_integrations.stores.contract import chunks
 
@@ -73,7 +73,7 @@ def _share_as_exact(camer: Camer, questions: list[str], size: int) -> float:
         return [[hit.memory.id for hit in camer.search(text, user_id=USER, k=10).hits] for text in questions]
 
     quick = top_tens()
-    relevance.RESCORED = size
+    hybrid.RESCORED = size
     return sum(own == exact for own, exact in zip(quick, top_tens(), strict=True)) / len(questions)
 
 

@@ -1,0 +1,53 @@
+"""Questions that similarity cannot answer: what is coming up, what we talked about last time, and who the user is."""
+
+import numpy as np
+
+from camer_integrations.models.thresholds import Thresholds
+from camer_integrations.retrieval import profile
+from camer_integrations.retrieval.query import Query
+from camer_integrations.retrieval.request import Request
+from camer_integrations.retrieval.signals import day_number
+from camer_integrations.state.columns import label
+from camer_integrations.state.index import Index, Slots
+from camer_integrations.state.weights import Mask
+
+_STILL_PLANNED = 45  # days after which a plan with no date is taken to be over
+_BETWEEN_CHATS = 2 * 3600  # seconds of silence that end a chat which has no session id
+_MAX_LISTED = 200
+
+
+def looked_up(index: Index, allowed: Mask, query: Query, request: Request, thresholds: Thresholds) -> Slots | None:
+    """The answer, best first. None if the query is no such question."""
+    allowed = allowed & ~index.column("archived")
+    if query.lookup == "upcoming" and not query.periods:
+        return _upcoming(index, allowed, day_number(query.today))[:_MAX_LISTED]
+    if query.lookup == "last-time" and not query.periods:
+        return _last_chat(index, allowed, request)[:_MAX_LISTED]
+    return profile.core_facts(index, allowed, thresholds) if query.lookup == "about-me" else None
+
+
+def _upcoming(index: Index, allowed: Mask, today: int) -> Slots:
+    """Soonest first, then the recent plans that have no date."""
+    current, is_dated = allowed & ~index.column("outdated"), index.column("dated")
+    first, last, said = index.column("first_day"), index.column("last_day"), index.column("said_day")
+    is_plan = np.isin(np.arange(index.size), index.labelled(label("kind", "plan")))
+    ahead = np.flatnonzero(current & is_dated & (last >= today) & ((first > said) | is_plan))
+    undated = np.flatnonzero(current & is_plan & ~is_dated & (said >= today - _STILL_PLANNED))
+    return np.append(ahead[np.lexsort((last[ahead], np.maximum(first[ahead], today)))], undated[::-1])
+
+
+def _last_chat(index: Index, allowed: Mask, request: Request) -> Slots:
+    """In the order of saying. The chat that is going on, which the context shows, is not the last one."""
+    said = index.column("said")
+    slots = np.flatnonzero(allowed & (said <= request.at.timestamp()))
+    newest_first = slots[np.argsort(said[slots], kind="stable")][::-1][: 2 * _MAX_LISTED].tolist()
+    chats: list[list[int]] = []
+    for slot in newest_first:
+        later = chats[-1][-1] if chats else None
+        sessions = {index.entry(one).session_id for one in (slot, slot if later is None else later)}
+        if later is None or len(sessions) > 1 or (sessions == {None} and said[later] - said[slot] > _BETWEEN_CHATS):
+            chats.append([])
+        chats[-1].append(slot)
+    shown = " ".join(message.content for message in request.context)
+    is_going_on = bool(chats) and any(index.entry(slot).text in shown for slot in chats[0])
+    return np.array([slot for chat in chats[is_going_on:][:1] for slot in reversed(chat)], np.intp)

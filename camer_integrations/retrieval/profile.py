@@ -1,0 +1,58 @@
+"""The profile: the user's current core facts, spread over topics. It depends on nothing but the memories."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from camer_integrations.models.thresholds import Thresholds
+from camer_integrations.records import Profile
+from camer_integrations.retrieval import block, ranking
+from camer_integrations.settings import Settings
+from camer_integrations.state.columns import label
+from camer_integrations.state.index import Index, Slots
+from camer_integrations.state.vectors import highest
+from camer_integrations.state.weights import Mask
+
+_CONSIDERED = 100
+_OF_A_TOPIC_AGAIN = 0.7  # what each fact already chosen on a topic leaves of the next one's claim
+_DISPUTED = 0.3  # what is left of the claim of a fact that a later one may have changed
+
+
+def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
+    """The most central first. A pinned health fact always is one."""
+    claims = index.column("core").copy()
+    health = index.labelled(label("kind", "health"))
+    claims[health] = np.maximum(claims[health], thresholds.core * index.column("pinned")[health])
+    is_current = allowed & index.admitted() & ~index.column("outdated")
+    for name in (label("kind", "instruction"), label("trait", "past"), label("trait", "temporary")):
+        is_current[index.labelled(name)] = False
+    slots = np.flatnonzero(is_current & (claims >= np.float32(thresholds.core)))
+    left = {slot: index.entry(slot) for slot in np.sort(slots[highest(claims[slots], _CONSIDERED)]).tolist()}
+    left = {slot: entry for slot, entry in left.items() if entry.role == "user"}
+    for slot, entry in left.items():
+        claims[slot] *= _DISPUTED if entry.maybe_outdated_by in index.slot_of and entry.kind != "health" else 1
+
+    chosen, used = list[int](), Counter[tuple[str, ...]]()
+    while left:
+        slot = max(left, key=lambda one: (claims[one] * _OF_A_TOPIC_AGAIN ** used[tuple(left[one].topics[:1])], one))
+        used[tuple(left.pop(slot).topics[:1])] += 1
+        chosen.append(slot)
+    return np.array([slot for slot in chosen if claims[slot] >= np.float32(thresholds.core)], np.intp)
+
+
+def profile_of(
+    indexes: Mapping[str, Index],
+    allowed: Mapping[str, Mask],
+    max_tokens: int | None,
+    thresholds: Thresholds,
+    settings: Settings,
+) -> Profile:
+    """The first index is the user's own, whose facts get room first."""
+    matches = [
+        match
+        for owner, index in indexes.items()
+        for match in ranking.unscored(index, owner, core_facts(index, allowed[owner], thresholds))
+    ]
+    shown = block.profile_block(matches, next(iter(indexes)), max_tokens, settings)
+    return Profile(memories=[match.to_memory(settings) for match in shown.found], text=shown.text, tokens=shown.tokens)

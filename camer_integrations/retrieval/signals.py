@@ -1,0 +1,115 @@
+"""Step 2: the named signals that add up to a memory's score. docs/api.md says what each one means."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import numpy as np
+
+from camer_integrations.language.claims import about
+from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.labels import TOPICS
+from camer_integrations.ranking_weights import FITTED
+from camer_integrations.retrieval.query import Query
+from camer_integrations.settings import Settings
+from camer_integrations.state.columns import label
+from camer_integrations.state.index import REACH, Index, Slots
+
+Signals = dict[str, Vectors]
+
+# The lives have no identifiers to look up, no archive and no second speaker, so these are not fitted.
+_IDENTIFIER = 0.6
+_INSTRUCTION = 0.08
+_ADMISSION = 0.2
+_ARCHIVE = -0.4
+_FOREIGN_WORDS = 4  # where the embedder says little, shared words say more
+_WIDE_SHARE = 0.7
+_DAYS_OF_GRACE = 7  # people tell of a thing some days after it
+_FAINT = 0.05  # a topic less likely than this is not looked up
+
+
+def evidence(index: Index, query: Query, words: Vectors, settings: Settings) -> Signals:
+    """What ties a memory to the query, beside its vector."""
+    signals = {"words": settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * words}
+    for name, slots, bonus in _bonuses(index, query):
+        if bonus and len(slots):
+            signals.setdefault(name, np.zeros(index.size, np.float32))[slots] += bonus
+    if query.periods:
+        asks_of_a_time = query.personal * (1 - query.prediction.probability("advice"))
+        signals["time"] = settings.time_bonus * asks_of_a_time * _timeliness(index, query)
+    return signals
+
+
+def priors(index: Index, query: Query, own: Vectors, settings: Settings) -> Signals:
+    """What orders the related memories, but makes none related. `own` is each memory's total evidence."""
+    signals = {"neighbours": settings.neighbour_share * _best_nearby(index, own)}
+    for name, slots, bonus in (
+        ("instruction", index.labelled(label("kind", "instruction")), _INSTRUCTION),  # only a few are in every block
+        ("speaker", index.labelled(label("speaker", query.speaker)), settings.speaker_bonus),
+    ):
+        if len(slots):
+            signals.setdefault(name, np.zeros(index.size, np.float32))[slots] = bonus
+    if index.speakers:  # where several people talk, much that is kept is marginal
+        signals["admission"] = _ADMISSION * index.column("score").astype(np.float32)
+    return signals
+
+
+def total(signals: Signals) -> Vectors:
+    first, *rest = signals.values()
+    return sum(rest, first)
+
+
+def _bonuses(index: Index, query: Query) -> Iterator[tuple[str, Slots, float]]:
+    probability, personal = query.prediction.probability, query.personal
+    for topic in TOPICS:
+        if (asked := probability(f"@{topic}") * personal) > _FAINT:
+            slots = index.live(label("topic", topic))
+            yield "topic", slots, FITTED["topic_weight"] * asked
+            yield "newest", _newest(index, slots), FITTED["newest_weight"] * asked * (not query.is_about_a_time)
+    yield "health", index.labelled(label("kind", "health")), FITTED["health_weight"] * probability("advice")
+    for trait in ("others", "past"):  # a sister's town or a birthplace is not where one lives
+        yield "mismatch", index.labelled(label("trait", trait)), -FITTED["mismatch_weight"] * (1 - probability(trait))
+    for relation in about(query.text):
+        yield "person", index.holders(relation), FITTED["person_weight"]
+    for term in query.terms:
+        if term.startswith("#"):
+            yield "identifier", index.holders(term), _IDENTIFIER
+    for role in ("user", "assistant", "tool"):
+        is_asked_for = query.lookup == "you-said" and role != "user"
+        yield "archive", index.labelled(label("archived", role)), 0 if is_asked_for else _ARCHIVE
+
+
+def _newest(index: Index, slots: Slots) -> Slots:
+    current = slots[~(index.column("outdated")[slots] | index.column("hidden")[slots])]
+    said = index.column("said")[current]
+    newest: Slots = current[said == said.max(initial=-np.inf)][-1:]
+    return newest
+
+
+def _best_nearby(index: Index, own: Vectors) -> Vectors:
+    """The best evidence within one message of a memory, plus a share of the best within `REACH` messages."""
+    places = index.column("place")
+    best = np.zeros(places[-1] + 2 * REACH + 1, np.float32)
+    np.maximum.at(best, places + REACH, own)
+    near = np.maximum(np.maximum(best[:-2], best[2:]), best[1:-1])
+    wide = np.maximum(np.maximum(near[:-6], near[6:]), near[3:-3])
+    nearby: Vectors = (near[3:-3] + _WIDE_SHARE * wide)[places]
+    return nearby
+
+
+def _timeliness(index: Index, query: Query) -> Vectors:
+    """1 for a memory about the period, less for one that was only said in it or just after, and least for another."""
+    first, last, said = index.column("first_day"), index.column("last_day"), index.column("said_day")
+    is_dated, today = index.column("dated"), day_number(query.today)
+    fit = np.where(is_dated, np.float32(-0.5), np.float32(0))
+    for start, end in (map(day_number, period) for period in query.periods):
+        if end < today:
+            fit[(said >= start) & (said <= end + _DAYS_OF_GRACE) & (fit < 1)] = 0.6
+        elif start <= today:
+            fit[(said >= start) & ~is_dated] = 0.3
+        is_about = is_dated & (first <= end) & (last >= start) & (last - first <= end - start + 31)
+        fit[is_about] = 1 if end < today else 1.5
+    return fit
+
+
+def day_number(day: date) -> int:
+    return (day - date(1970, 1, 1)).days
