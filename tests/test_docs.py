@@ -59,4 +59,9 @@ def test_the_settings_page_gives_every_default():
     defaults = {field.name: getattr(Settings(), field.name) for field in fields(Settings)}
     plain = {name: repr(value).replace("'", '"') for name, value in defaults.items() if name in rows}
     assert plain.keys() == defaults.keys()
-    assert {name for name in plain if rows[name] != plain[name]} == {"policy", "count_tokens", "cache_bytes"}
+    assert {name for name in plain if rows[name] != plain[name]} == {
+        "policy",
+        "count_tokens",
+        "cache_bytes",
+        "keep_hidden",
+    }

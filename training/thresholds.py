@@ -29,7 +29,7 @@ _OF_THE_READER: dict[str, tuple[list[tuple[str, ...]], float]] = {
     "continues": ([("continues",)], 0.3),
     "follows": ([("follows",)], 0.7),
     "changes": ([("changes",)], 1),
-    "core": ([("core",)], 0.4),
+    "core": ([("core",)], 0.12),
     "topic": ([(label,) for label in TOPIC_LABELS], 0.3),
     "trait": ([(label,) for label in TRAITS], 1),
     "lookup": ([(label,) for label in LOOKUPS], 1),

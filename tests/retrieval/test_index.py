@@ -6,7 +6,7 @@ import pytest
 
 from camer_integrations import Camer, Settings
 from camer_integrations.bench.speed.texts import Texts
-from camer_integrations.retrieval import relevance
+from camer_integrations.retrieval import hybrid
 from tests.helpers import day, found, user
 
 TOPICS = ["bees", "a tuba", "two kayaks", "a red bicycle", "an orchard", "a telescope", "ticket AB-70412"]
@@ -45,7 +45,7 @@ def test_the_coarse_scan_gives_the_top_ten_of_an_exact_one(camer, monkeypatch):
     camer.add([texts.statement() for _ in range(700)], user_id="ana")
     questions = [texts.question() for _ in range(30)]
     quick = [found(camer, question, k=10) for question in questions]
-    monkeypatch.setattr(relevance, "RESCORED", 700)
+    monkeypatch.setattr(hybrid, "RESCORED", 700)
     assert all(quick) and quick == [found(camer, question, k=10) for question in questions]
 
 
