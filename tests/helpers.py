@@ -30,6 +30,12 @@ def stored(camer, user_id="ana"):
     return [memory.text for memory in camer.memories(user_id=user_id)]
 
 
+def left_to_see(camer, user_id="ana"):
+    """All that is stored, less what only waits to be restored or deleted."""
+    shown = (record for record in camer.export(user_id=user_id) if "hidden_at" not in record)
+    return repr([{name: value for name, value in record.items() if name != "withheld"} for record in shown])
+
+
 def found(camer, query, user_id="ana", **options):
     return [hit.memory.text for hit in camer.search(query, user_id=user_id, **options).hits]
 

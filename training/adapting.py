@@ -22,7 +22,7 @@ from camer_integrations.models.cross_encoder import (
 )
 from training.text_pairs import TextPair
 
-_RANK, _BATCH, _RATE = 16, 16, 1.2e-3
+_RANK, _BATCH = 16, 16
 _FIRST_ADAPTED = 4  # the layers below stay as they are, which saves a sixth of the time
 _ADAPTED = ("attention.self.query_proj", "attention.self.value_proj", "intermediate.dense", "output.dense")
 _RELATIONS = ("adds", "repeats", "changes", "corrects")
@@ -85,14 +85,14 @@ class Adapted:
         )
 
 
-def fit(model: Adapted, pairs: Sequence[TextPair]) -> dict[str, Tensor]:
+def fit(model: Adapted, pairs: Sequence[TextPair], rate: float) -> dict[str, Tensor]:
     """One pass over the pairs. A batch has texts of like length, so that little of it is padding."""
     chance = random.Random(0)
     encoded = sorted(((model.ids(pair), pair) for pair in pairs), key=lambda one: len(one[0]) + 3 * chance.random())
     batches = [encoded[start : start + _BATCH] for start in range(0, len(encoded), _BATCH)]
     chance.shuffle(batches)
     parameters = [value.requires_grad_() for value in model.adapter.values()]
-    optimiser = torch.optim.AdamW(parameters, _RATE, weight_decay=0.01, fused=True)
+    optimiser = torch.optim.AdamW(parameters, rate, weight_decay=0.01, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 40, 1 - step / len(batches)))
     losses = []
     for step, batch in enumerate(batches, 1):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from camer_integrations.admission.doubts import worth_a_look
+from camer_integrations.admission.requests import naming_of
 from camer_integrations.models import cross_encoder, shipped
 from camer_integrations.models.comparer import Comparer, blend_inputs
 from camer_integrations.models.stack import Models
@@ -12,7 +13,7 @@ from training.comparing import fit_linear
 from training.mining import ANSWERS, Case
 
 Predictions = list[list[Sequence[float]]]
-"""For each case and memory, the probabilities of a relation or of a naming."""
+"""For each case and memory, the probabilities of a relation, or that it is asked to be forgotten."""
 
 
 def calibrated_and_blended(
@@ -31,14 +32,17 @@ def calibrated_and_blended(
         fitted = fit_linear(inputs, [ANSWERS[name].index(cases[c].links[p]) for c, p in pairs], identity)
         weights |= {f"{name}.calibration.{part}": value for part, value in fitted.items()}
 
-    predictions = _predictions(Comparer(weights, models.calibration), cases)
+    predictions = [
+        rows if case.request is None else [[case.request * named] for [named] in rows]
+        for case, rows in zip(cases, _predictions(Comparer(weights, models.calibration), cases), strict=True)
+    ]
     second = cross_encoder.CrossEncoder(cross_encoder.download(), shipped.arrays("adapter"))
     looked_at = [(c, p) for c, case in enumerate(cases) if case.passage for p in worth_a_look(predictions[c])]
     logits = dict(
         zip(looked_at, second.logits([(cases[c].wordings[p], cases[c].passage) for c, p in looked_at]), strict=True)
     )
     for name, identity in same.items():
-        pairs = [(c, p) for c, p in looked_at if _teaches(cases[c], name) and cases[c].links[p]]
+        pairs = [(c, p) for c, p in looked_at if cases[c].network == name and cases[c].links[p]]
         inputs = np.array([blend_inputs(predictions[c][p], logits[c, p]) for c, p in pairs])
         fitted = fit_linear(
             inputs, [ANSWERS[name].index(cases[c].links[p]) for c, p in pairs], np.tile(0.6 * identity, 2)
@@ -63,6 +67,6 @@ def _predictions(comparer: Comparer, cases: Sequence[Case]) -> Predictions:
             return [[1.0] for _ in case.known]
         if case.request is None:
             return list(comparer.relations(case.said, case.known))
-        return [[named] for named in comparer.naming(case.said, case.known)]
+        return [[named] for named in naming_of(case.said, case.known, comparer)]
 
     return list(map(of, cases))

@@ -24,7 +24,7 @@ from camer_integrations.models.stack import Models, Stack
 from camer_integrations.models.thresholds import Thresholds
 from training import adapting, blending, comparing, crossing, examples, mining, needing, reading, stamp, thresholds
 from training.examples import Example
-from training.text_pairs import text_pairs
+from training.text_pairs import second_pass, text_pairs
 
 _SAMPLES = {"statement": 700, "health": 100, "request": 100, "foreign": 400, "other": 600}
 _EPOCHS = 10
@@ -76,7 +76,10 @@ def fit_readers(encodings: reading.Encodings) -> list[shipped.Arrays]:
 
 
 def fit_adapter(embedder: Embedder) -> None:
-    write("adapter", adapting.fit(adapting.Adapted(cross_encoder.download()), text_pairs(embedder)))
+    """First what a text does to a memory; then, with some of that again, which wordings really ask to forget."""
+    model, pairs = adapting.Adapted(cross_encoder.download()), text_pairs(embedder)
+    adapting.fit(model, pairs, rate=1.2e-3)
+    write("adapter", adapting.fit(model, second_pass(pairs), rate=8e-4))
 
 
 def fit_comparer(models: Models, cases: Sequence[mining.Case]) -> shipped.Arrays:

@@ -103,24 +103,30 @@ class Miner:
                 ]
                 before = set(self._numbers)
                 for statement in statements:
-                    yield from self._cases_of(statement, message, before)
+                    yield from self._cases_of(statement, statements, message, before)
                 ids = (self._memory_ids[one.id] for one in statements if one.id in self._memory_ids)
                 told[said] = [Told(s.entry.id, s.entry.wording, False) for s in map(self._pending.get, ids) if s]
             earlier.append(said)
 
-    def _cases_of(self, statement: Statement, message: Message, before: set[str]) -> Iterator[Case]:
+    def _cases_of(
+        self, statement: Statement, read: list[Statement], message: Message, before: set[str]
+    ) -> Iterator[Case]:
         thresholds, call = self._models.thresholds, Call([], [], message.chat, None, {})
         own = [sentence for sentence in message.sentences if overlaps(sentence.text, statement.text)]
         labels = frozenset[str]().union(*(sentence.labels for sentence in own))
         ago = compare.messages_ago(statement, {})
-        if labels & {"forget", "forget-last"} or decide.asks_to_forget(statement.local, thresholds):
-            request = requests.request_of(statement, self._models)
+        if labels & {"forget", "forget-last"} or decide.is_request(statement, thresholds):
+            request = requests.request_of(statement, read, self._models)
             found = requests.candidates_for(request, list(ago), call, self._pending, self._models)
             found = [stored for stored in found if request.subject or ago.get(stored.entry.id) == 1]
-            passage = "" if requests.points_back(statement.local) else statement.passage
+            passage = statement.passage if requests.speaks_for_itself(request) else ""
             is_private = any("private" in sentence.labels for sentence in message.sentences)
             case = self._case(passage, request.subject, found, ago, message.sentences, message, ("forgets",))
-            yield from [] if is_private else [case._replace(request=request.probability)]
+            yield from (
+                []
+                if is_private
+                else [case._replace(request=request.probability * decide.is_request(statement, thresholds))]
+            )
         elif labels.intersection(KEPT_KINDS) or decide.is_plain_fact(statement.local, thresholds):
             entry = labelled(call.entry_for(statement.source), statement.local, thresholds)._replace(
                 id=statement.id,

@@ -152,13 +152,16 @@ def _loss(logits: Tensor, right: Tensor) -> Tensor:
     return (cost(answers, right) @ _SHARES + cost(answers[:, 0], tells)).mean()
 
 
-def train(epochs: Sequence[Sequence[Example]], encoded: Mapping[str, Encoded], buckets: Tensor) -> Network:
-    torch.manual_seed(0)
-    network, chance = Network(buckets), random.Random(0)
+def train(
+    network: Network, epochs: Sequence[Sequence[Example]], encoded: Mapping[str, Encoded], speed: float
+) -> Network:
+    """`speed` scales the learning rates."""
+    chance = random.Random(0)
+    network.train()
     dense = [value for name, value in network.named_parameters() if not name.startswith("buckets")]
     optimisers = [
-        torch.optim.AdamW(dense, 2.5e-3, weight_decay=0.1, fused=True),
-        torch.optim.SparseAdam([network.buckets.weight], 8e-3),
+        torch.optim.AdamW(dense, 2.5e-3 * speed, weight_decay=0.1, fused=True),
+        torch.optim.SparseAdam([network.buckets.weight], 8e-3 * speed),
     ]
     steps = sum(-(-len(epoch) // _BATCH) for epoch in epochs)
     schedules = [torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.01, steps) for optimiser in optimisers]

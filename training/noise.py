@@ -119,7 +119,7 @@ class Mixer:
         chance, chat = self._chance, example.chat
         if chat.among_people:
             return example
-        if chat.own and example.labels.isdisjoint(NOT_OWN) and "?" not in chat.reply and chance.random() < 0.2:
+        if chat.own and example.labels.isdisjoint(NOT_OWN) and "?" not in chat.reply and chance.random() < 0.1:
             return replace(example, chat=chat._replace(own=(), reply=""))
         if chance.random() < 0.5:
             chat = chat._replace(own=[*(e.text for e in chance.sample(self._plain, chance.randint(1, 2))), *chat.own])

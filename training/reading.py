@@ -14,6 +14,8 @@ from training import network, noise
 from training.examples import Example
 
 _IN_SENTENCES, _IN_CHATS = 3, 12
+_LAST_EPOCHS, _OF_CHATS_AT_LAST = 4, 0.4
+_NOTHING_TOLD = 2  # times an epoch: most written sentences tell something, and most real ones do not
 _TURNS = 3  # a crossed example is in every third epoch
 _JOINED, _REFRAMED = 0.3, 0.03  # for each written example
 
@@ -46,21 +48,41 @@ class Encodings(dict[str, network.Encoded]):
 
 
 def fit(examples: Sequence[Example], crossed: Sequence[Example], encodings: Encodings, count: int) -> network.Network:
-    """Each of `count` epochs has every written example in one of its styles, some of those `crossed`, and new mixes."""
-    chance = random.Random(0)
+    torch.manual_seed(0)
+    fitted = network.Network(telling_buckets([*examples, *crossed]))
+    network.train(fitted, _epochs(examples, crossed, encodings, count, of_chats=1), encodings, speed=1)
+    return finish(fitted, examples, crossed, encodings)
+
+
+def finish(
+    fitted: network.Network, examples: Sequence[Example], crossed: Sequence[Example], encodings: Encodings
+) -> network.Network:
+    """The last epochs are mostly of the lives. The chats leave many labels open, and those drift upwards."""
+    return network.train(
+        fitted, _epochs(examples, crossed, encodings, _LAST_EPOCHS, _OF_CHATS_AT_LAST), encodings, speed=0.5
+    )
+
+
+def _epochs(
+    examples: Sequence[Example], crossed: Sequence[Example], encodings: Encodings, count: int, of_chats: float
+) -> list[list[Example]]:
+    """Each has the written examples in one of their styles, some of those `crossed`, and new mixes."""
+    chance = random.Random(count)
     styles = [styles_of(example) for example in examples]
     crossed_styles = list(map(_one_style, crossed))
     mixer = noise.Mixer([example for alike in styles for example in alike[:2]], chance)
 
     def mixed(make: Callable[[], Example], share: float) -> list[Example]:
-        return [make() for _ in range(int(share * len(examples)))]
+        return [make() for _ in range(int(share * of_chats * len(examples)))]
 
+    idle = [alike for alike in styles if alike[0].labels <= {"task", "pasted", "imagined"}]
     encodings.halves, epochs = mixer.halves, []
     for epoch in range(count):
+        written = [chance.choice(alike) for alike in styles if alike[0].is_fully_labelled or chance.random() < of_chats]
+        written += [chance.choice(alike) for alike in idle for _ in range(_NOTHING_TOLD - 1)]
         anew = mixed(mixer.joined, _JOINED) + mixed(mixer.reframed, _REFRAMED)
-        chosen = [*map(chance.choice, styles), *crossed_styles[epoch % _TURNS :: _TURNS], *anew]
-        epochs.append(list(map(mixer.placed, chosen)))
-    return network.train(epochs, encodings, _telling_buckets([*examples, *crossed]))
+        epochs.append(list(map(mixer.placed, [*written, *crossed_styles[epoch % _TURNS :: _TURNS], *anew])))
+    return epochs
 
 
 def every_style(examples: Sequence[Example], crossed: Sequence[Example]) -> list[Example]:
@@ -77,7 +99,7 @@ def styles_of(example: Example) -> list[Example]:
     return [*typed, *map(noise.recontracted, typed)]
 
 
-def _telling_buckets(examples: Sequence[Example]) -> torch.Tensor:
+def telling_buckets(examples: Sequence[Example]) -> torch.Tensor:
     """A feature that few examples have only lets the network learn those by heart."""
     telling = torch.zeros(features.BUCKETS, dtype=torch.bool)
     for bags, least in (

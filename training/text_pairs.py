@@ -9,10 +9,11 @@ import numpy as np
 from camer_integrations.bench.lives.files import Life, Message, Sentence
 from camer_integrations.models.embedders import Embedder
 from camer_integrations.models.labels import KEPT_KINDS
-from training import examples
+from training import crossing, examples
 
 _SHARED_TOPIC, _JUST_SAID = 0.2, 0.3  # what each adds to a cosine, in judging how easily a pair is mistaken
 _UNLINKED, _UNLINKED_REQUESTS, _WRITTEN = 8500, 2200, 2400
+_AGAIN = 1600
 
 
 class TextPair(NamedTuple):
@@ -38,6 +39,27 @@ def text_pairs(embedder: Embedder) -> list[TextPair]:
         *chance.sample(written, _WRITTEN),
     ]
     return list(dict.fromkeys(chosen))
+
+
+def second_pass(pairs: Sequence[TextPair]) -> list[TextPair]:
+    """What lives have few of, and some of the first pass's pairs, or the model would lose what those taught."""
+    chance = random.Random(1)
+    requests, statements = ([pair for pair in pairs if pair.is_request == flag] for flag in (True, False))
+    plain = [TextPair(old, new, link) for run, (link, old, new) in examples.rows("pairs") if run == "plain-values"]
+    return [*_look_alikes(), *plain, *chance.sample(requests, _AGAIN), *chance.sample(statements, _AGAIN)]
+
+
+def _look_alikes() -> list[TextPair]:
+    """Each wording beside the fact that it is about: does it really ask to have that forgotten?"""
+    pairs = []
+    for life in crossing.crossed_lives(examples.FOLDER / "wordings", times=2, background=0):
+        *earlier, last = (message for message in life.messages if message.speaker != "A")
+        labels = frozenset[str]().union(*(sentence.labels for sentence in last.sentences))
+        told = [s for message in earlier for s in message.sentences if s.labels.intersection(KEPT_KINDS)]
+        if told and labels.isdisjoint({"private", "forget-all"}):
+            is_meant = any("forgets" in sentence.links for sentence in last.sentences)
+            pairs.append(TextPair(told[-1].text, last.text, "forgets" if is_meant else "adds", is_request=True))
+    return pairs
 
 
 def _of_life(life: Life, embedder: Embedder) -> Iterator[tuple[float, TextPair]]:

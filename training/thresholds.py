@@ -19,19 +19,19 @@ from training.mining import Case
 
 # The labels that each threshold is held against, and how many missed cases one false yes is worth.
 _OF_THE_READER: dict[str, tuple[list[tuple[str, ...]], float]] = {
-    "keep": ([KEPT_KINDS], 0.4),
+    "keep": ([KEPT_KINDS], 0.2),
     "not_own": ([NOT_OWN], 2),
     "secret": ([("secret",)], 1),
     "request": ([REQUESTS_TO_FORGET], 1),
     "private": ([("private",)], 1),
     "health": ([("health",)], 1.5),
     "instruction": ([("instruction",)], 6),
-    "continues": ([("continues",)], 0.3),
+    "continues": ([("continues",)], 0.15),
     "follows": ([("follows",)], 0.7),
-    "changes": ([("changes",)], 1),
+    "changes": ([("changes",)], 0.15),
     "core": ([("core",)], 0.12),
     "topic": ([(label,) for label in TOPIC_LABELS], 0.3),
-    "trait": ([(label,) for label in TRAITS], 1),
+    "trait": ([(label,) for label in TRAITS], 0.7),
     "lookup": ([(label,) for label in LOOKUPS], 1),
 }
 # What acts on a stored memory needs a precision.
@@ -84,7 +84,7 @@ def of_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[f
     for case, rows in zip(cases, predictions, strict=True):
         for row, old, link in zip(rows, case.known, case.links, strict=True):
             if case.request is not None:
-                pairs["forget"].append((case.request * row[0], link == "forgets"))
+                pairs["forget"].append((row[0], link == "forgets"))
             elif case.said and link:
                 repeats, changes, corrects = row
                 pairs["merge"].append((repeats * (not case.said.claim.cannot_repeat(old.claim)), link == "repeats"))

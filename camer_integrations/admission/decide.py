@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from camer_integrations.admission.statements import Statement
+from camer_integrations.language.negation import only_asks_to_keep
 from camer_integrations.models.comparer import Relation
 from camer_integrations.models.labels import NOT_OWN, REQUESTS_TO_FORGET, TOPIC_LABELS, TRAITS
 from camer_integrations.models.reader import Prediction
@@ -58,7 +59,8 @@ def asks_to_forget(prediction: Prediction, thresholds: Thresholds) -> bool:
 def is_request(statement: Statement, thresholds: Thresholds) -> bool:
     """An LLM cannot wave away a request of which the reader is sure."""
     is_sure = statement.local.probability(*REQUESTS_TO_FORGET) >= thresholds.delete
-    return statement.source.message.role == "user" and (is_sure or asks_to_forget(statement.prediction, thresholds))
+    is_asking = is_sure or asks_to_forget(statement.prediction, thresholds)
+    return is_asking and statement.source.message.role == "user" and not only_asks_to_keep(statement.text)
 
 
 def is_private(prediction: Prediction, thresholds: Thresholds) -> bool:

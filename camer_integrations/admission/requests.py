@@ -13,8 +13,10 @@ from camer_integrations.admission.segment import clauses_of
 from camer_integrations.admission.statements import Request, Statement, Version
 from camer_integrations.language.claims import claim_of
 from camer_integrations.language.words import terms, words
+from camer_integrations.models.comparer import Comparer
 from camer_integrations.models.features import Chat
-from camer_integrations.models.pair_features import Said
+from camer_integrations.models.keywords import rarity
+from camer_integrations.models.pair_features import Known, Said
 from camer_integrations.models.reader import Prediction
 from camer_integrations.models.stack import Models
 from camer_integrations.state.entries import Entry, new_id, scope_of, scopes_overlap
@@ -22,6 +24,8 @@ from camer_integrations.state.pending import PendingChanges, Stored
 from camer_integrations.state.removal import GAP
 
 _CANDIDATES = 24
+_NEVER_CERTAIN = 0.9999  # a probability of 1 would get no second look
+_BY_ITS_WORDS = 0.9
 _MAX_CLAUSES = 12
 _EXCHANGE = 300  # characters
 
@@ -34,9 +38,11 @@ class Meant(NamedTuple):
     opinion: float | None
 
 
-def request_of(statement: Statement, models: Models) -> Request:
-    local = statement.local
-    probability = local.probability("forget", "forget-last", "private")
+def request_of(statement: Statement, message: Sequence[Statement], models: Models) -> Request:
+    """To set a fact aside for now is not to forget it, and the next sentence may be the one that says so."""
+    local, following = statement.local, message[message.index(statement) :][:2]
+    lasting = 1 - max(one.local.probability("temporary") for one in following)
+    probability = min(lasting * local.probability("forget", "forget-last", "private"), _NEVER_CERTAIN)
     if not points_back(statement.local):
         return Request(statement, probability, subject_of(statement.text, local, models))
     if (statement.just_told and statement.just_told[0]) or not statement.source.own_earlier:
@@ -100,16 +106,28 @@ def meant_by(
     found = candidates_for(request, [*last_told, *ago, *(id for id in named if named[id])], call, pending, models)
     if request.subject:
         known = [known_of(entry, vector, ago.get(entry.id)) for entry, vector, _ in found]
-        naming = models.comparer.naming(request.subject, known)
-        if not points_back(request.statement.local):  # else the request's own words name nothing
-            revised = doubts.revised(request.statement, [stored.entry for stored in found], [[p] for p in naming])
-            naming = [p for [p] in revised]
+        naming = naming_of(request.subject, known, models.comparer)
     else:
         naming = [float(stored.entry.id in last_told) for stored in found]
+    joint: Sequence[Sequence[float]] = [[request.probability * probability] for probability in naming]
+    if speaks_for_itself(request):
+        joint = doubts.revised(request.statement, [stored.entry for stored in found], joint)
+    return [Meant(stored, own, named.get(stored.entry.id)) for stored, [own] in zip(found, joint, strict=True)]
+
+
+def naming_of(subject: Said, known: Sequence[Known], comparer: Comparer) -> list[float]:
+    """Its very words name a memory, though a long one may be mostly about something else."""
+    wanted = subject.claim.distinct
+    is_specific = any(rarity(word) == 1 for word in wanted)
     return [
-        Meant(stored, request.probability * probability, named.get(stored.entry.id))
-        for stored, probability in zip(found, naming, strict=True)
+        max(named, _BY_ITS_WORDS * (is_specific and wanted <= old.claim.distinct))
+        for old, named in zip(known, comparer.naming(subject, known), strict=True)
     ]
+
+
+def speaks_for_itself(request: Request) -> bool:
+    """False for a "forget that" after an answer, where only the exchange before it shows which memory is meant."""
+    return request.subject is None or not points_back(request.statement.local)
 
 
 def remainder_of(request: Request, entry: Entry, models: Models) -> Version | None:
@@ -128,8 +146,9 @@ def remainder_of(request: Request, entry: Entry, models: Models) -> Version | No
         return None
     bare = entry._replace(id=new_id(), text=text, history=(), rewrite=None, context=None, withheld=None)
     [rest_version] = describe([bare._replace(needs_context=False)], models)
-    is_pinned = entry.pinned and (rest_version.entry.kind == "health" or entry.kind != "health")
-    return rest_version._replace(entry=rest_version.entry._replace(pinned=is_pinned))
+    kind = entry.kind if rest_version.entry.kind == "instruction" else rest_version.entry.kind  # a fragment is no rule
+    is_pinned = entry.pinned and (kind == "health" or entry.kind != "health")
+    return rest_version._replace(entry=rest_version.entry._replace(kind=kind, pinned=is_pinned))
 
 
 def _unnamed_clauses(subject: Said, entry: Entry, clauses: list[str], models: Models) -> list[bool]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from camer_integrations.admission import decide, requests
 from camer_integrations.admission.statements import Candidate, Part, Refusal, Statement
+from camer_integrations.language.negation import only_asks_to_keep
 from camer_integrations.models.labels import REQUESTS_TO_FORGET
 from camer_integrations.models.reader import Prediction
 from camer_integrations.models.stack import Models
@@ -19,7 +20,7 @@ def sort_message(
     statements = [part for part in parts if isinstance(part, Statement)]
     own = [statement for statement in statements if not decide.refusal_of(statement.local, thresholds)]
     asking = {statement for statement in own if decide.is_request(statement, thresholds)}
-    is_private = _is_off_the_record([statement.local for statement in own], thresholds)
+    is_private = _is_off_the_record([one.local for one in own if not only_asks_to_keep(one.text)], thresholds)
     # "I shouldn't have told you my salary. Please delete it." points at nothing but the salary.
     names_something = any(not requests.points_back(statement.local) for statement in asking)
     for part in parts:
@@ -35,7 +36,7 @@ def sort_message(
         elif part.prediction.likeliest(*REQUESTS_TO_FORGET) == "forget-all":
             yield Refusal(part.text, "forget_all")
         elif not (names_something and requests.points_back(part.local) and not part.opinion):
-            yield requests.request_of(part, models)
+            yield requests.request_of(part, own, models)
             yield from map(candidate_of, requests.news_in(part, models))
             if decide.is_plain_fact(part.local, thresholds) and not decide.reader_allows("private", part.local):
                 yield _disputed(part, candidate_of)

@@ -13,8 +13,10 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
+from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
 
+from camer_integrations import forks
 from camer_integrations.errors import ModelError
 from camer_integrations.models import shipped
 from camer_integrations.models.embedders import Vectors
@@ -83,19 +85,25 @@ def base_weights(folder: Path) -> Arrays:
 class CrossEncoder:
     def __init__(self, folder: Path, adapter: Arrays) -> None:
         self._tokenizer, self._weights = tokenizer_in(folder), base_weights(folder)
-        self._words, self._lock = safe_open(folder / WEIGHTS, "numpy").get_slice(WORDS), threading.Lock()
+        self._words, self._libraries = safe_open(folder / WEIGHTS, "numpy").get_slice(WORDS), ThreadpoolController()
+        self.in_child()
+        forks.watch(self)
         for name in (name.removesuffix(".down") for name in adapter if name.endswith(".down")):
             self._weights[f"{name}.weight"] += adapter[f"{name}.up"] @ adapter[f"{name}.down"]
         self._weights |= {name: adapter[name] for name in ("answers.weight", "answers.bias")}
 
+    def in_child(self) -> None:
+        self._lock = threading.Lock()
+
     def logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
         """For each memory and later text, a logit for each of `ANSWERS`."""
-        return np.array([self._run(self._tokenizer.encode(*pair).ids) for pair in pairs], np.float32)
+        # On one thread: where other workers share the cores, BLAS's threads spend their time waiting for each other.
+        with self._lock, self._libraries.limit(limits=1, user_api="blas"):
+            return np.array([self._run(self._tokenizer.encode(*pair).ids) for pair in pairs], np.float32)
 
     def _run(self, ids: list[int]) -> Vectors:
         weights = self._weights
-        with self._lock:
-            tokens = np.concatenate([self._words[token : token + 1] for token in ids])
+        tokens = np.concatenate([self._words[token : token + 1] for token in ids])
         tokens = _normalised(weights, "embeddings.LayerNorm", tokens)
         for layer in (f"layer.{number}" for number in range(LAYERS)):
             mixed = _linear(weights, f"{layer}.attention.output.dense", self._attention(layer, tokens))

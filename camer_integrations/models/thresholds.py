@@ -20,6 +20,7 @@ class Thresholds(NamedTuple):
     continues: float
     follows: float
     changes: float
+    """That a clause beside a request to forget gives a new value, and is to be kept."""
     core: float
     topic: float
     trait: float

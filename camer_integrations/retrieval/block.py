@@ -52,7 +52,7 @@ def recall_block(
         keys = {match.key for match in some}
         own_rules, others = ([m for m in some if (m.key in rules) == is_rule] for is_rule in (True, False))
         text = _text([(_STANDING, [_line([match], to) for match in own_rules]), (QUOTED, _lines(others, to))], some, to)
-        shown = ([match for match in part if match.key in keys] for part in (standing, found))
+        shown = ([match for match in part if match.key in keys] for part in (standing, found))  # whole, not excerpts
         return Block(next(shown), next(shown), text, settings.count_tokens(text) if text else 0)
 
     return _within_budget(wanted, block, to, max_tokens, settings)

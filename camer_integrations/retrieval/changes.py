@@ -54,13 +54,14 @@ def newest_first(matches: list[Match], query: Query, user_id: str, calibration: 
 
 
 def with_successors(matches: Iterable[Match], query: Query | None) -> list[Match]:
-    """A successor takes its old value's place if they share a topic. Else it follows, since the link may be wrong."""
+    """A successor takes its old value's place if they share a subject. Else it follows, since the link may be wrong."""
     ordered: dict[tuple[str, str], Match] = {}
     for match in matches:
         pair = [match]
         if successor := match.successor:
-            shares_a_topic = not set(match.entry.topics).isdisjoint(successor.entry.topics)
-            leads = shares_a_topic and bool(query and not query.is_about_a_time and not _names_it(match, query))
+            leads = _share_a_subject(match.entry, successor.entry) and bool(
+                query and not query.is_about_a_time and not _names_it(match, query)
+            )
             pair.insert(0 if leads else 1, successor)
         for one in pair:
             ordered.setdefault(one.key, one)
@@ -79,6 +80,11 @@ def first_whole(matches: list[Match], count: int | None) -> list[Match]:
         m.successor if m.entry.outdated_by and m.successor and m.successor.key not in head else m for m in head.values()
     )
     return list({match.key: match for match in whole}.values())
+
+
+def _share_a_subject(old: Entry, new: Entry) -> bool:
+    shared_words = claim_of(old.wording).distinct & claim_of(new.wording).distinct
+    return bool(shared_words) or not set(old.topics).isdisjoint(new.topics)
 
 
 def _is_alike(new: Entry, old: Entry, cosine: float, query: Query) -> bool:

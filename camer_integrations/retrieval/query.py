@@ -68,7 +68,8 @@ class Query:
         is_pasted = self.is_passage or len(self.text) > 2 * EDGE  # so its "I" is probably someone else
         tells = self.prediction.tells * (0 if is_pasted else 1 if speaks_of_self(self.text) else 0.4)
         impersonal = (1 - self.prediction.probability("advice", "recall")) * (1 - tells)
-        asks_of_a_time = self.periods and len(self.terms) <= _FEW_TERMS  # "What is happening in June?"
+        # "What is happening in June?"
+        asks_of_a_time = self.periods and self.asks_something and len(self.terms) <= _FEW_TERMS
         return 1.0 if self.speaker or asks_of_a_time else 1 - impersonal * (1 - self.foreignness) ** 2
 
 

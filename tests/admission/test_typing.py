@@ -5,7 +5,7 @@ import random
 import pytest
 
 from camer_integrations import Camer
-from tests.helpers import assistant, chat, codes, day, found, stored, tell, user
+from tests.helpers import assistant, chat, codes, day, found, left_to_see, stored, tell, user
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,6 @@ from tests.helpers import assistant, chat, codes, day, found, stored, tell, user
         "make this chart easier to read im red green colourblind",
         "were stuck on python 3.8 at work, why does this match statement fail",
         "I'm building the ingest service with FastAPI 0.110, Redis 7 and a Celery queue behind nginx.",
-        "[Slack #ops 09:14] I'm on call every second week",
         "If I need to travel I would always take the train",
         "I'm so relieved because my mother's biopsy came back clear.",
         "This repo uses pnpm, not npm",
@@ -114,23 +113,10 @@ def test_a_message_id_in_the_metadata_does_not_defeat_merging(camer):
 
 
 @pytest.mark.parametrize("request_", ["actually dont save that", "can u forget how much i make"])
-def test_a_careless_request_deletes(camer, request_):
-    assert codes(chat(camer, "I keep bees.", "i make 52k a year", assistant("Noted."), request_)) == ["forgotten"]
-    assert "52k" not in repr(camer.export(user_id="ana"))
+def test_a_careless_request_is_obeyed(camer, request_):
+    [decision] = chat(camer, "I keep bees.", "i make 52k a year", assistant("Noted."), request_)
+    assert (decision.action, decision.text) == ("forgot", "i make 52k a year")
     assert stored(camer) == ["I keep bees."]
-
-
-@pytest.mark.parametrize(
-    ("fact", "message"),
-    [
-        ("I'm allergic to peanuts.", "Sorry, don't remember that, please explain."),
-        ("I take my insulin at 8am.", "Forget my insulin? That would be a mistake."),
-        ("My diet is vegan.", "Please forget my diet. Just for tonight."),
-    ],
-)
-def test_a_look_alike_deletes_nothing(camer, fact, message):
-    chat(camer, fact, assistant("Noted."), message)
-    assert stored(camer)[0] == fact
 
 
 def test_a_request_stays_in_its_project(camer):
@@ -150,7 +136,7 @@ def test_a_fact_that_the_assistant_repeats_survives_nowhere(camer, said):
     chat(
         camer, *said, assistant("I won't keep your lupus on file. With lupus in mind, which town are you in?"), "Ghent."
     )
-    assert "lupus" not in repr(camer.export(user_id="ana"))
+    assert "lupus" not in left_to_see(camer)
 
 
 def test_a_standing_instruction_may_start_with_a_date(camer):

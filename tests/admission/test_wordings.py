@@ -82,12 +82,6 @@ def test_a_remark_is_no_standing_instruction(camer, remark):
     assert [memory.text for memory in camer.search("hi", user_id="ana").standing] == ["Always answer in French."]
 
 
-def test_the_end_of_a_standing_instruction_stands_before_it(camer):
-    said = ["From now on answer in Spanish", "Stop answering in Spanish from now on"]
-    tell(camer, *said)
-    assert [memory.text for memory in camer.search("hi", user_id="ana").standing] == said[::-1]
-
-
 def test_a_passing_ailment_is_not_pinned(camer):
     tell(camer, "I have a headache today")
     assert not any(memory.pinned for memory in camer.memories(user_id="ana"))

@@ -34,7 +34,7 @@ def test_the_block_shows_dates_speakers_questions_and_instructions(camer):
 def test_a_message_is_one_line_and_an_earlier_value_is_marked(camer):
     tell(camer, "I live in Oslo. I work as a vet.", "I have moved to Bergen.")
     first, second = camer.search("Where do I live and work?", user_id="ana").text.splitlines()[3:-1]
-    assert first == '- 5 March 2025: "I live in Oslo." (earlier; see 6 March 2025) "I work as a vet."'
+    assert first == '- 5 March 2025: "I live in Oslo." (outdated; see 6 March 2025) "I work as a vet."'
     assert second == '- 6 March 2025: "I have moved to Bergen."'
 
 
