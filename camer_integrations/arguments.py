@@ -81,6 +81,13 @@ def _one_of(kind: object, kinds: tuple[str, ...]) -> str | None:
     return None if kind is None else str(kind)
 
 
+def keys(values: object, text_count: int) -> list[str] | None:
+    listed = None if values is None else inputs.names(values, "keys")
+    if listed is not None and len(listed) != text_count:
+        raise InputError(f"keys has {len(listed):,} items and texts has {text_count:,}; give one key for each text.")
+    return listed
+
+
 def expiry(expires_at: object) -> str | None:
     return None if expires_at is None else inputs.moment(expires_at, "expires_at").isoformat()
 

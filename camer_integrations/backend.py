@@ -106,10 +106,10 @@ class Backend:
     ) -> Result:
         """What has expired by `now` is deleted first."""
 
-        def plan(index: Index, _: Seen) -> tuple[Batch, Result]:
+        def plan(index: Index, seen: Seen) -> tuple[Batch, Result]:
             if epoch and epoch != (index.revision and index.revision.epoch):
                 raise StoreError("The user was erased during this call, so nothing was stored.")
-            pending = PendingChanges(index, self._settings)
+            pending = PendingChanges(index, self._settings, seen)
             if now:
                 removal.expire(pending, now)
             result = edit(pending)

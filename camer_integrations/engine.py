@@ -10,6 +10,7 @@ import numpy as np
 
 from camer_integrations import arguments, inputs, transfer
 from camer_integrations.admission.describe import describe
+from camer_integrations.admission.ledger import once_per_key
 from camer_integrations.backend import Backend
 from camer_integrations.background import async_twin
 from camer_integrations.errors import InputError, NotFoundError
@@ -138,6 +139,7 @@ class Camer:
         remove_secrets: bool = False,
         kind: str | None = None,
         expires_at: datetime | None = None,
+        keys: str | Iterable[str] | None = None,
     ) -> Added:
         """Store each text as given, with no admission.
 
@@ -150,8 +152,10 @@ class Camer:
             remove_secrets: Blank out keys, passwords and card numbers first.
             kind: "fact", "preference", "event", "plan", "health" or "instruction"; by default each text's own.
             expires_at: When they are to be forgotten.
+            keys: One for each text. A text whose key was given before is left out, even after `forget`.
         """
         listed, now, kind = inputs.texts(texts), inputs.moment(at), arguments.kept_kind(kind)
+        checked_keys = arguments.keys(keys, len(listed))
         if inputs.flag(remove_secrets, "remove_secrets"):
             listed = [redact(text) for text in listed]
         shared = Entry("", "", now.isoformat(), 0, pinned=inputs.flag(pinned, "pinned"))
@@ -163,10 +167,11 @@ class Camer:
         entries = describe([shared._replace(id=new_id(), text=text) for text in listed], models, kind)
 
         def put(pending: PendingChanges) -> Added:
-            for entry, vector in entries:
+            new = entries if checked_keys is None else once_per_key(entries, checked_keys, pending)
+            for entry, vector in new:
                 pinned = entry.pinned or (self._settings.pin_health and entry.kind == "health")
                 pending.put(entry._replace(turn=pending.next_turn(follows=False), pinned=pinned), vector)
-            return Added(pending.memories([pending.written[entry.id] for entry, _ in entries]), evict(pending))
+            return Added(pending.memories([pending.written[entry.id] for entry, _ in new]), evict(pending))
 
         return self._backend.change(user_id, put, epoch, now)
 

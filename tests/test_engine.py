@@ -16,6 +16,16 @@ from tests.helpers import A_FACT, START, actions, day, found, stored, tell, user
 VERBS = [name for name, member in vars(Camer).items() if inspect.isfunction(member) and not name.startswith("_")]
 
 
+def test_add_stores_a_key_once_for_each_user_even_after_forget(camer):
+    bees, _ = camer.add(["I keep bees.", "I keep hens.", "I keep goats."], user_id="ana", keys=["a", "b", "a"])
+    camer.forget(bees.id, user_id="ana")
+    assert not camer.add("I keep bees.", user_id="ana", keys="a")
+    assert camer.add("I keep bees.", user_id="ben", keys="a")
+    assert [memory.text for memory in camer.memories(user_id="ana")] == ["I keep hens."]
+    with pytest.raises(InputError, match="one key for each text"):
+        camer.add(["One.", "Two."], user_id="ana", keys="c")
+
+
 def test_a_fact_survives_a_restart(tmp_path):
     with Camer(tmp_path / "memory.db") as camer:
         camer.remember([user("I keep bees.", id="m1", name="Ana")], user_id="ana", at=START, metadata={"app": "x"})

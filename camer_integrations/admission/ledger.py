@@ -5,14 +5,16 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from camer_integrations.inputs import Message
 from camer_integrations.language.secrets import redact_reply
 from camer_integrations.state.entries import Entry
+from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores.contract import Seen
 
 Key = list[str | None]
+Item = TypeVar("Item")
 
 _RECENT = 6
 
@@ -120,6 +122,18 @@ def seen_among(messages: Sequence[Incoming], seen: Seen) -> set[Incoming]:
             found.add(incoming)
         known.update(incoming.to_record)
     return found
+
+
+def once_per_key(items: Sequence[Item], keys: Sequence[str], pending: PendingChanges) -> list[Item]:
+    """The items whose keys are new to the ledger, which then has them."""
+    digests = [[_digest(salt, [key]) for salt in pending.state.salts] for key in keys]
+    known, new = pending.seen([digest for own in digests for digest in own]), []
+    for item, own in zip(items, digests, strict=True):
+        if known.isdisjoint(own):
+            new.append(item)
+            known.add(own[0])
+            pending.digests.append(own[0])
+    return new
 
 
 def _keys(message: Message, before: str | None, session_id: str | None, is_newest: bool) -> tuple[list[Key], list[Key]]:

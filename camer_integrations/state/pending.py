@@ -18,7 +18,7 @@ from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.vectors import highest
 from camer_integrations.state.weights import STRENGTH, Floats, Mask, fresh, long_term_after, renewed, weights_at
-from camer_integrations.stores.contract import Batch, Strength
+from camer_integrations.stores.contract import Batch, Seen, Strength
 
 _SHARED = 0.25  # what a shared topic or term adds to a cosine, in choosing what to compare
 _LOOKED_AT = 128
@@ -32,8 +32,8 @@ class Stored(NamedTuple):
 
 
 class PendingChanges:
-    def __init__(self, index: Index, settings: Settings) -> None:
-        self.index, self.settings = index, settings
+    def __init__(self, index: Index, settings: Settings, seen: Seen = lambda _: set()) -> None:
+        self.index, self.settings, self.seen = index, settings, seen
         self.state = index.state.salted()
         self.digests: list[str] = []
         self.handled: list[str] = []
