@@ -5,11 +5,9 @@ import json
 import os
 import re
 import tempfile
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,68 +18,33 @@ INPUTS = click.Path(exists=True, allow_dash=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 STDOUT = Path("-")
 
-Part = TypeVar("Part")
-
-_PART = re.compile(r"conversations(?:[-_ ]\d+)?\.json", re.IGNORECASE)
-_MAX_UNZIPPED = 4 * 2**30
 _GAP = re.compile(r"[\s\ufeff]*")  # files that were joined end to end have byte-order marks inside
 
 
-def read_logs(paths: Iterable[Path]) -> Iterator[tuple[str, list[tuple[int, Any]]]]:
-    """Each file's name and values. Of a folder or a ZIP, the files that hold an export's conversations."""
-    for path in paths:
-        if path.is_dir():
-            parts = [part for part in sorted(path.rglob("*.json")) if _PART.fullmatch(part.name)]
-            yield from ((str(part), read_values(part)) for part in _found(parts, path))
-        elif path.is_file() and zipfile.is_zipfile(path):
-            yield from _unzipped(path)
-        else:
-            yield str(path), read_values(path)
-
-
-def _unzipped(path: Path) -> Iterator[tuple[str, list[tuple[int, Any]]]]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            parts = [part for part in archive.infolist() if _PART.fullmatch(PurePosixPath(part.filename).name)]
-            if sum(part.file_size for part in _found(parts, path)) > _MAX_UNZIPPED:
-                raise InputError(
-                    f"{path} unpacks to over {_MAX_UNZIPPED // 2**30} GiB. Unpack it, and import its parts."
-                )
-            for part in sorted(parts, key=lambda part: part.filename):
-                name = f"{path}, {part.filename}"
-                yield name, _values(archive.read(part), name)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise InputError(f"{path} cannot be unpacked ({error}). Download it again.") from error
-
-
-def _found(parts: list[Part], path: Path) -> list[Part]:
-    if not parts:
-        raise InputError(f"{path} holds no conversations.json or numbered part of one. Name the files to import.")
-    return parts
-
-
 def read_values(path: Path) -> list[tuple[int, Any]]:
-    """Each JSON value of the file, with the line that it starts on."""
     with click.open_file(path, "rb") as file:
-        return _values(file.read(), str(path))
+        return list(json_values(decode(file.read(), str(path)), str(path)))
 
 
-def _values(data: bytes, path: str) -> list[tuple[int, Any]]:
+def decode(data: bytes, name: str) -> str:
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, or download it again if it is a ZIP.") from error
-    values, decoder, line, start, end = [], json.JSONDecoder(), 1, 0, 0
+        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8, or download it again if it is a ZIP.") from error
+
+
+def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    """Each JSON value of the text, with the line that it starts on."""
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}, line {line}: the JSON that starts here is not valid ({error}).") from error
-        values.append((line, value))
-    if not values:
-        raise InputError(f"{path} is empty.")
-    return values
+            raise InputError(f"{name}, line {line}: the JSON that starts here is not valid ({error}).") from error
+        yield line, value
+    if not end:
+        raise InputError(f"{name} is empty.")
 
 
 def write_private(path: Path, parts: Iterable[str], store: Path | None) -> None:

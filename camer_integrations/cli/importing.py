@@ -1,6 +1,8 @@
-"""`import`: replay a chat log through admission."""
+"""`import`: replay chat logs through admission, and add notes and mem0's memories as they are."""
 
+import hashlib
 from collections import Counter
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -9,16 +11,17 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from camer_integrations import Camer, Decision, Settings
 from camer_integrations.cli import files
-from camer_integrations.cli.chatlogs import DATE_ORDERS, Conversation, Message, mem0, read_log
+from camer_integrations.cli.chatlogs import DATE_ORDERS, Conversation, Log, Message, mem0, notes, read_log, read_sources
 from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option
 from camer_integrations.cli.terminal import counted, print_outcome
 
 _CONTEXT = 5
+_NOTES_PER_CALL = 1000
 _OUTCOMES = ("kept", "merged", "rejected", "skipped", "forgotten")
 _OUTCOME_OF = {"admitted": "kept", "superseded": "kept", "forgot": "forgotten"}
 
 
-@click.command("import", short_help="Remember from a chat log, or a ChatGPT or Claude export.")
+@click.command("import", short_help="Remember from chat logs, exports, transcripts or notes.")
 @click.argument("file", type=files.INPUTS, nargs=-1, required=True)
 @click.option(
     "--date-order",
@@ -31,48 +34,86 @@ _OUTCOME_OF = {"admitted": "kept", "superseded": "kept", "forgot": "forgotten"}
 def import_log(options: Options, file: tuple[Path, ...], date_order: str | None) -> None:
     """Keep what is worth keeping of a chat log, each message at its own time.
 
-    FILE is a ChatGPT or Claude export (its ZIP, its folder or its conversations files), or JSON or JSON Lines with
-    OpenAI-style, LangChain, LlamaIndex or ShareGPT messages, or with mem0's memories. All of it is checked before
-    anything is stored. It is safe to interrupt and to repeat.
+    FILE is an export of ChatGPT or Claude (its ZIP, folder or conversations files), Open WebUI or Google AI Studio; a
+    transcript of Claude Code or Codex, or a folder of them; JSON or JSON Lines with OpenAI-style, LangChain,
+    LlamaIndex or ShareGPT messages, or with mem0's memories; or notes in a .md or .txt file. All of it is checked
+    before anything is stored. It is safe to interrupt and to repeat.
     """
     user = options.user
-    conversations, memories, withheld = read_log(files.read_logs(file), date_order)
-    memories = mem0.of_user(memories, user)
-    turns = [(c, place) for c in conversations for place, message in enumerate(c.messages) if message.role == "user"]
+    log = read_log(read_sources(file), user, date_order)
+    turns = [(c, place) for c in log.conversations for place, m in enumerate(c.messages) if m.role == "user"]
     counts: Counter[str] = Counter()
     try:
         settings = Settings(forget_requests="session")
         with options.open(create=True, embeds=True, settings=settings) as camer, _progress_bar() as bar:
             for conversation, place in bar.track(turns, description="Importing"):
                 counts.update(_replay(camer, user, conversation, place))
-            for memory in bar.track(memories, description="Adding") if memories else ():
-                counts[_add(camer, user, memory)] += 1
+            for memory in bar.track(log.memories, description="Adding") if log.memories else ():
+                counts[_add_memory(camer, user, memory)] += 1
+            for file_of_notes in bar.track(log.notes, description="Adding notes") if log.notes else ():
+                counts.update(_add_notes(camer, user, file_of_notes))
     except KeyboardInterrupt as error:
         raise click.Abort(f"Interrupted after {_summary(counts)}. Run the same command to go on.") from error
     if counts["fallback"]:
         failed = counted(counts["fallback"], "message", "messages")
         click.echo(f"Warning: the LLM failed for {failed}, so the local scorer stood in.", err=True)
-    totals = {"conversations": len(conversations), "messages": len(turns)} | {name: counts[name] for name in _OUTCOMES}
-    totals |= {name: count for name, count in {"memories": len(memories), "withheld": withheld}.items() if count}
-    chats = f"{counted(len(turns), 'user message', 'user messages')} in {_conversations(len(conversations))}"
-    read = " and ".join(
-        [*([chats] if conversations or not memories else []), *([counted(len(memories))] if memories else [])]
+    if log.warning:
+        click.echo(f"Warning: {log.warning}", err=True)
+    _print_totals(options.json, log, len(turns), counts)
+
+
+def _print_totals(as_json: bool, log: Log, messages: int, counts: Counter[str]) -> None:
+    conversations, memories, note_count = (
+        len(log.conversations),
+        len(log.memories),
+        sum(len(n.texts) for n in log.notes),
     )
-    left_out = f" Left out {_conversations(withheld)} marked as not to be remembered." if withheld else ""
-    print_outcome(options.json, totals, f"Read {read}: {_summary(counts)}.{left_out}")
+    totals = {"conversations": conversations, "messages": messages} | {name: counts[name] for name in _OUTCOMES}
+    optional = {"memories": memories, "notes": note_count, "withheld": log.withheld, "partial": bool(log.warning)}
+    totals |= {name: count for name, count in optional.items() if count}
+    read = [counted(memories)] if memories else []
+    read += [counted(note_count, "note", "notes")] if note_count else []
+    if conversations or not read:
+        read.insert(0, f"{counted(messages, 'user message', 'user messages')} in {_conversations(conversations)}")
+    left_out = f" Left out {_conversations(log.withheld)} marked as not to be remembered." if log.withheld else ""
+    print_outcome(as_json, totals, f"Read {' and '.join(read)}: {_summary(counts)}.{left_out}")
 
 
 def _conversations(count: int) -> str:
     return counted(count, "conversation", "conversations")
 
 
-def _add(camer: Camer, user: str, memory: mem0.Memory) -> str:
+def _add_memory(camer: Camer, user: str, memory: mem0.Memory) -> str:
+    if not memory.is_the_users or (memory.expires_at and memory.expires_at <= datetime.now(UTC)):
+        return "rejected"
     # Under a key that names a message, which does not set the memory apart from the user's others.
     tag = {"mem0_message_id": memory.id}
     if camer.count(user_id=user, where=tag):
         return "skipped"
-    camer.add(memory.text, user_id=user, at=memory.at, metadata=tag, remove_secrets=True)
-    return "kept"
+    added = camer.add(
+        memory.text,
+        user_id=user,
+        at=memory.at,
+        metadata=tag,
+        expires_at=memory.expires_at,
+        remove_secrets=True,
+        keys=_key("mem0", memory.id),
+    )
+    return "kept" if added else "skipped"
+
+
+def _add_notes(camer: Camer, user: str, file: notes.Notes) -> Counter[str]:
+    kept = 0
+    for start in range(0, len(file.texts), _NOTES_PER_CALL):
+        texts = file.texts[start : start + _NOTES_PER_CALL]
+        keys = [_key("note", text) for text in texts]
+        kept += len(camer.add(texts, user_id=user, at=file.at, remove_secrets=True, keys=keys))
+    return Counter(kept=kept, skipped=len(file.texts) - kept)
+
+
+def _key(kind: str, identity: str) -> str:
+    """Stores remember these: a change here would bring back what was forgotten."""
+    return f"{kind}-{hashlib.sha256(identity.encode()).hexdigest()}"
 
 
 def _progress_bar() -> Progress:

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from camer_integrations import InputError, inputs
-from camer_integrations.cli import files
-from camer_integrations.cli.chatlogs import fields, read_log
+from camer_integrations.cli.chatlogs import fields, read_log, read_sources
+from camer_integrations.cli.chatlogs.formats import READABLE
+from camer_integrations.cli.chatlogs.sources import Source
 from camer_integrations.cli.chatlogs.times import read_time
 
 MOMENT = datetime(2024, 3, 14, 9, 30, tzinfo=UTC)
@@ -23,7 +24,7 @@ def read(log):
     data = log if isinstance(log, bytes) else (log if isinstance(log, str) else json.dumps(log)).encode()
     with TemporaryDirectory() as folder:
         (path := Path(folder, "log")).write_bytes(data)
-        return read_log([("log", files.read_values(path))], None).conversations
+        return read_log([source._replace(name="log") for source in read_sources([path])], "ana", None).conversations
 
 
 def said(log):
@@ -106,6 +107,147 @@ def test_claude_gives_the_current_branch_or_all_of_an_older_export(samples):
     assert said(conversation) == [[*start, pilot, nurse]]
 
 
+SPOKEN = [
+    ("user", "I live in Ghent.", "14 09:30"),
+    ("assistant", "What do you do for a living?", "14 09:31"),
+    ("user", "I work as a nurse.", "14 09:32"),
+]
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("name", ["open_webui.json", "ai_studio.json", "claude_code.jsonl", "codex.jsonl"])
+def test_only_what_was_said_on_screen_is_read(samples, name):
+    assert said((samples / name).read_bytes()) == [SPOKEN]
+
+
+@pytest.mark.parametrize("name", ["claude_code.jsonl", "codex.jsonl"])
+def test_a_transcript_keeps_its_ids_as_it_grows(samples, name):
+    [start], [whole] = read(lines(*rows(samples / name)[:7])), read(rows(samples / name))
+    assert (start.id, start.messages) == (whole.id, whole.messages[:1])
+
+
+def test_open_webui_s_older_shapes(samples):
+    [export] = json.loads((samples / "open_webui.json").read_bytes())
+    assert said(export["chat"]) == [SPOKEN]
+    assert said(export | {"chat": export["chat"] | {"history": {}}}) == [SPOKEN[:2]]
+
+
+def test_of_an_administrator_s_export_only_the_user_s_chats_are_read():
+    ana, ben, cy = ({"user_id": id, "chat": {"messages": [HELLO | {"content": id}]}} for id in ("ana", "ben", "cy"))
+    assert said([ben, ana]) == [[("user", "ana", "14 09:30")]]
+    with pytest.raises(InputError, match="2 users, and none is 'ana'"):
+        read([ben, cy])
+
+
+def test_codex_with_no_events_or_no_payloads(samples):
+    header, *rest = rows(samples / "codex.jsonl")
+    items = [line for line in rest if line["type"] == "response_item"]
+    assert said(lines(header, *items)) == [SPOKEN]
+    bare = [header["payload"] | {"instructions": None}, {"record_type": "state"}, *(i["payload"] for i in items)]
+    assert said(lines(*bare)) == [[(role, text, "14 09:30") for role, text, _ in SPOKEN]]
+
+
+def test_a_codex_subagent_is_not_the_person_even_with_a_copy_of_its_parent(samples):
+    parent = rows(samples / "codex.jsonl")
+    origin = {"id": "child", "forked_from_id": parent[0]["payload"]["id"], "source": {"subagent": "review"}}
+    task = {"type": "event_msg", "payload": {"type": "user_message", "message": "I want a review."}}
+    assert said(lines(parent[0] | {"payload": origin}, *parent, task, *parent)) == [SPOKEN]
+
+
+@pytest.mark.parametrize(
+    ("content", "typed"),
+    [
+        ("<user-memory-input>I use tabs.</user-memory-input>", "I use tabs."),
+        ("<my-button> is mine, as is <b>this</b>", "<my-button> is mine, as is <b>this</b>"),
+        ([{"text": "<new-notice>I am new.</new-notice>"}, {"text": "I use tabs."}], "I use tabs."),
+        ('<pasted_content id="1">I am Odile.</pasted_content id="1"> I use tabs.', "I use tabs."),
+    ],
+)
+def test_a_transcript_s_markup_is_told_from_the_person_s(content, typed):
+    assert said({"type": "user", "parentUuid": None, "message": {"content": content}}) == [[("user", typed, None)]]
+
+
+UNDATED = {"role": "user", "content": "Hello"}
+NODES = {"a": {"message": {"author": {"role": "user"}, "content": {"parts": ["Hello"]}}}}
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        {"mapping": NODES, "create_time": None, "update_time": 1710408600},
+        {"chat_messages": [{"sender": "human", "text": "Hello"}], "updated_at": "2024-03-14T09:30:00Z"},
+        {"chat": {"messages": [UNDATED]}, "updated_at": 1710408600},
+        {"messages": [UNDATED], "updatedAt": 1710408600},
+        [UNDATED | {"updated_at": 1710408600}],
+        {"messages": [HELLO | {"updated_at": "2025-01-01"}], "updated_at": "2025-01-01"},
+    ],
+)
+def test_the_time_of_the_last_change_dates_what_has_no_other(log):
+    [conversation] = read(log)
+    assert conversation.at == conversation.messages[0].at == MOMENT
+
+
+def test_the_time_of_the_last_change_is_no_part_of_an_id():
+    assert read([UNDATED | {"updated_at": 1710408600}])[0].messages[0].id == read([UNDATED])[0].messages[0].id
+
+
+def notes(text):
+    return read_log([Source("MEMORY.md", text)], "ana", None).notes[0].texts
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I live in\nGhent.\n\n    I use __init__.", ["I live in Ghent.", "I use __init__."]),
+        ("Lives in Ghent\nHas a beagle", ["Lives in Ghent", "Has a beagle"]),
+        ("• tea\n• jazz", ["tea", "jazz"]),
+        ("[[Priya]] is my sister.\n\n[home]: Ghent", ["[[Priya]] is my sister.", "[home]: Ghent"]),
+        ("# Priya\n## Home\n- Oslo\n## Job\n- vet\n# Notes\nTea.", ["Priya: Home: Oslo", "Priya: Job: vet", "Tea."]),
+        ("**Allergies:**\n- nuts\n- kiwi\n\nTea.", ["Allergies: nuts", "Allergies: kiwi", "Tea."]),
+        ("- Has a beagle\n  - named Luna\n- Tea", ["Has a beagle", "Has a beagle: named Luna", "Tea"]),
+        ("Test with:\n```sh\nmake test\n```", ["Test with: make test"]),
+        ("| Name | Is |\n|---|---|\n| Luna | a beagle |", ["Name: Luna; Is: a beagle"]),
+        ("> I live in Ghent.\n\n---\n-\n", ["I live in Ghent."]),
+    ],
+)
+def test_each_item_or_paragraph_is_a_note(text, expected):
+    assert notes(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no notes"),
+        ("# Memory\n", "holds no notes"),
+        ("**You:** Hi\n\n**ChatGPT:** I am a model.\n\n" * 2, "looks like a chat"),
+        ("T\0e\0a\0", "not UTF-8"),
+        pytest.param("x" * (inputs.MAX_TEXT + 1), "Split it", id="long"),
+    ],
+)
+def test_what_is_not_notes_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        notes(text)
+
+
+@given(st.lists(st.sampled_from([*"#->|:*` \na", "- ", "\n\n", "```", "<!--", "|-|\n", "1. "])).map("".join))
+def test_any_notes_are_refused_or_fit_for_add(text):
+    with suppress(InputError):
+        assert all(note.strip() for note in notes(text))
+
+
+def test_json_is_read_as_json_whatever_its_name():
+    assert read_log([Source("log.txt", lines(HELLO))], "ana", None).conversations == read([HELLO])
+
+
+@pytest.mark.parametrize("log", ["role,content", "<html>", b"%PDF\xff", "{}", "[]", "[1]", '{"title": "x"}'])
+def test_a_file_of_another_kind_gets_the_list_of_formats(log):
+    with pytest.raises(InputError, match=re.escape(READABLE)):
+        read(log)
+
+
 @pytest.mark.parametrize(
     ("log", "message"),
     [
@@ -113,6 +255,7 @@ def test_claude_gives_the_current_branch_or_all_of_an_older_export(samples):
         ("[]", "log holds no messages"),
         ("Hello".encode("utf-16"), "log is not UTF-8"),
         (lines(HELLO) + '\n\n{"role": "user",\n' + lines(HELLO), "log, line 3: the JSON that starts here"),
+        ("{}\n{}\n{ never reached", "log, line 1: it has no 'role'"),
         (lines(HELLO, 7), "log, line 2: expected a JSON object"),
         ([HELLO, {"content": "x"}], "log, item 2: it has no 'role'"),
         ([{"messages": [HELLO, {"role": "user", "text": "x"}]}], "log, item 1, message 2: it has no 'content'"),
@@ -135,7 +278,8 @@ def test_the_limits_are_the_engines():
 
 
 MESSAGE_KEYS = ["role", "content", "name", "id", "at", "type", "text", "parts", "author", "sender", "uuid"]
-KEYS = st.sampled_from([*MESSAGE_KEYS, "messages", "chat_messages", "mapping", "message", "parent"])
+OTHER_KEYS = ["chat", "history", "chunkedPrompt", "chunks", "parentUuid", "payload", "memory", "results", "data_files"]
+KEYS = st.sampled_from([*MESSAGE_KEYS, "messages", "chat_messages", "mapping", "message", "parent", *OTHER_KEYS])
 SCALARS = (
     st.none() | st.integers() | st.floats() | st.text(max_size=5) | st.sampled_from(["user", "text", "1 May 2024"])
 )

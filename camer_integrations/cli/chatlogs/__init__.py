@@ -1,59 +1,125 @@
-"""A chat log's JSON, in any of the known formats, as checked conversations with stable ids."""
+"""Files in any of the known formats, as checked conversations and memories with stable ids."""
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from camer_integrations import InputError
-from camer_integrations.cli.chatlogs import chatgpt, claude, frameworks, mem0, openai
+from camer_integrations.cli.chatlogs import (
+    ai_studio,
+    chatgpt,
+    claude,
+    claude_code,
+    codex,
+    frameworks,
+    mem0,
+    notes,
+    open_webui,
+    openai,
+)
 from camer_integrations.cli.chatlogs.conversations import Conversation, Message, completed
 from camer_integrations.cli.chatlogs.fields import Fields
+from camer_integrations.cli.chatlogs.formats import READABLE
+from camer_integrations.cli.chatlogs.owners import of_user
+from camer_integrations.cli.chatlogs.sources import Source, read_sources
 from camer_integrations.cli.chatlogs.times import DATE_ORDERS
+from camer_integrations.cli.files import json_values
 
-__all__ = ["DATE_ORDERS", "Conversation", "Message", "read_log"]
+__all__ = ["DATE_ORDERS", "Conversation", "Log", "Message", "read_log", "read_sources"]
 
-_READERS = {"mapping": chatgpt.conversation, "chat_messages": claude.conversation, "messages": openai.conversation}
+_READERS = {
+    "mapping": chatgpt.conversation,
+    "chat_messages": claude.conversation,
+    "chunkedPrompt": ai_studio.conversation,
+    "messages": openai.conversation,
+}
+_OPENS_AN_OBJECT = re.compile(r'[\s\ufeff\[]*\{\s*["}]')  # notes may start with a bracket too: "[[Ana]]", "[ ] Call"
+_MAY_BE_JSON = re.compile(r"[\s\ufeff]*(?:[\[{]|\Z)")
+
+Item = Conversation | mem0.Memory | mem0.Page | notes.Notes | None
+"""None stands for a conversation that its owner marked as not to be remembered."""
 
 
 class Log(NamedTuple):
     conversations: list[Conversation]
     """Oldest first."""
     memories: list[mem0.Memory]
+    notes: list[notes.Notes]
     withheld: int
-    """The conversations that their owner marked as not to be remembered."""
+    warning: str | None
 
 
-def read_log(files: Iterable[tuple[str, list[tuple[int, Any]]]], date_order: str | None) -> Log:
-    """From each file's name, and its JSON values with their lines."""
-    found: list[Conversation | mem0.Memory | None] = []
+def read_log(sources: Iterable[Source], user_id: str, date_order: str | None) -> Log:
+    found: list[Item] = []
     names = []
-    for name, values in files:
-        placed = [(f"{name}, line {line}" if len(values) > 1 else name, value) for line, value in values]
-        found += _contents(placed, date_order)
-        names.append(name)
+    for source in sources:
+        found += _read(source, date_order)
+        names.append(source.name)
     if not found:
-        raise InputError(f"{' and '.join(names)} holds no messages.")
-    conversations = completed([item for item in found if isinstance(item, Conversation)])
-    return Log(conversations, [item for item in found if isinstance(item, mem0.Memory)], found.count(None))
+        others = " (nor do the other files)" if len(names) > 1 else ""
+        raise InputError(f"{names[0]} holds no messages{others}. {READABLE}")
+    conversations = [item for item in found if isinstance(item, Conversation)]
+    memories = [item for item in found if isinstance(item, mem0.Memory)]
+    named = [conversation for conversation in conversations if conversation.user_id]
+    own = [conversation for conversation in conversations if not conversation.user_id] + of_user(named, user_id)
+    return Log(
+        conversations=completed(own),
+        memories=of_user(memories, user_id),
+        notes=[item for item in found if isinstance(item, notes.Notes)],
+        withheld=found.count(None),
+        warning=mem0.warning_if_partial([item for item in found if isinstance(item, mem0.Page)], memories),
+    )
 
 
-def _contents(placed: list[tuple[str, Any]], date_order: str | None) -> Iterator[Conversation | mem0.Memory | None]:
-    """Of a list whose items are conversations, memories, lists, or messages that belong together."""
-    loose = []
-    for place, value in placed:
+def _read(source: Source, date_order: str | None) -> Iterable[Item]:
+    if source.name.lower().endswith(notes.SUFFIXES) and not _OPENS_AN_OBJECT.match(source.text):
+        return [notes.read(source)]
+    if not _MAY_BE_JSON.match(source.text):
+        raise InputError(f"{source.name} is not JSON. {READABLE}")
+    values = json_values(source.text, source.name)
+    if len(first := list(islice(values, 2))) == 1:
+        return _contents([(source.name, first[0][1])], date_order)
+    return _contents(((f"{source.name}, line {line}", value) for line, value in chain(first, values)), date_order)
+
+
+def _contents(placed: Iterable[tuple[str, Any]], date_order: str | None) -> Iterator[Item]:
+    """Of a list whose items are conversations, memories, lists, or messages that belong together.
+
+    Each item is checked as it comes, so a file of the wrong kind is refused at its first.
+    """
+    loose, remaining = openai.LooseMessages(), iter(placed)
+    for number, (place, value) in enumerate(remaining):
         if isinstance(value, list):
-            yield from _contents([(f"{place}, item {n}", item) for n, item in enumerate(value, 1)], date_order)
+            yield from _contents(((f"{place}, item {n}", item) for n, item in enumerate(value, 1)), date_order)
             continue
         record = Fields(value, place, date_order)
-        if record.get("is_do_not_remember"):
-            yield None
-        elif reader := next((reader for key, reader in _READERS.items() if key in record), None):
-            yield reader(record)
-        elif "memory" in record and "role" not in record:
-            yield mem0.memory(record)
-        elif key := next((key for key in ("conversations", "results", "memories") if key in record), None):
-            yield from _contents([(place, record.items(key))], date_order)
-        elif "store" in record or "chat_store" in record:
-            yield from _contents(frameworks.chats_in_store(record), date_order)
+        if (items := _whole_items(record, date_order)) is not None:
+            yield from items
+        elif number == 0 and (codex.starts_with(record) or claude_code.starts_with(record)):
+            lines = chain([record], (Fields(line, place, date_order) for place, line in remaining))
+            yield from (codex if codex.starts_with(record) else claude_code).conversations(lines)
         else:
-            loose.append(record)
-    yield from openai.grouped(loose)
+            loose.add(record)
+    yield from loose.conversations()
+
+
+def _whole_items(record: Fields, date_order: str | None) -> Iterable[Item] | None:
+    """None if the record is only one line of a conversation."""
+    if record.get("is_do_not_remember"):
+        return [None]
+    if open_webui.is_chat(record):
+        return [open_webui.conversation(record)]
+    if reader := next((reader for key, reader in _READERS.items() if key in record), None):
+        return [reader(record)]
+    if "memory" in record and not ("role" in record and "content" in record):
+        return [mem0.memory(record)]
+    if key := next((key for key in ("conversations", "results", "memories") if key in record), None):
+        if "salts" in record:
+            raise record.fault("this is Camer's own export. Use 'camer load'.")
+        return chain(mem0.pages(record), _contents([(record.place, record.items(key))], date_order))
+    if "store" in record or "chat_store" in record:
+        return _contents(frameworks.chats_in_store(record), date_order)
+    if claude.is_manifest(record):
+        raise claude.what_to_download(record)
+    return None

@@ -8,20 +8,20 @@ _SPOKEN = ("text", "multimodal_text")  # the others are code, reasoning, browsin
 
 
 def conversation(record: Fields) -> Conversation:
-    if not isinstance(mapping := record.get("mapping") or {}, dict):
-        raise record.fault("'mapping' must be a JSON object.")
-    nodes = {id: record.inner(node, f"message {id!r:.60}") for id, node in mapping.items()}
+    nodes = record.messages_by_id("mapping")
     parents = {id: node.name("parent") for id, node in nodes.items()}
     bodies = {id: node.inner(body) for id, node in nodes.items() if (body := node.get("message"))}
-    messages = map(_message, current_branch(record, parents, bodies, record.name("current_node")))
-    return Conversation(record.name("conversation_id", "id"), record.time(), list(filter(None, messages)))
+    branch = current_branch(record, parents, bodies, record.name("current_node"))
+    messages = list(filter(None, map(_message, branch)))
+    return Conversation(record.name("conversation_id", "id"), record.time(), messages, record.time_of_change())
 
 
 def _message(body: Fields) -> Message | None:
-    author, content, metadata = (body.inner(body.get(key) or {}) for key in ("author", "content", "metadata"))
+    author, content, metadata = (body.child(key) for key in ("author", "content", "metadata"))
     is_hidden = metadata.get("is_visually_hidden_from_conversation") or metadata.get("is_user_system_message")
     is_for_a_tool = body.get("recipient") not in (None, "all")
     if is_hidden or is_for_a_tool or (content.name("content_type") or "text").lower() not in _SPOKEN:
         return None
-    role = author.role("role")
-    return Message(role, content.text("parts"), body.name("id"), body.time()) if role else None
+    if not (role := author.role("role")):
+        return None
+    return Message(role, content.text("parts"), body.name("id"), body.time(), changed_at=body.time_of_change())

@@ -1,5 +1,6 @@
 """Claude's export: a conversation is a list, which in newer exports holds every branch and names each parent."""
 
+from camer_integrations import InputError
 from camer_integrations.cli.chatlogs.branches import current_branch
 from camer_integrations.cli.chatlogs.conversations import Conversation, Message
 from camer_integrations.cli.chatlogs.fields import Fields
@@ -9,11 +10,27 @@ _ROOT = "00000000-0000-4000-8000-000000000000"
 
 def conversation(record: Fields) -> Conversation:
     messages = [_message(body) for body in _shown(record)]
-    return Conversation(record.name("uuid"), record.time(), list(filter(None, messages)))
+    return Conversation(record.name("uuid"), record.time(), list(filter(None, messages)), record.time_of_change())
+
+
+def is_manifest(record: Fields) -> bool:
+    """A newer export arrives as a list of links to its ZIPs."""
+    files = record.get("data_files")
+    return isinstance(files, list) and any(isinstance(file, dict) and "export_url" in file for file in files)
+
+
+def what_to_download(manifest: Fields) -> InputError:
+    """By name only: whoever has a link can fetch the export."""
+    names = [manifest.inner(file).name("filename") or "" for file in manifest.items("data_files")]
+    wanted = ", ".join(name for name in names if name.startswith("conversations")) or "the conversations ZIP"
+    return manifest.fault(
+        f"this is Claude's list of links, with no chats. Download {wanted} from the 'export_url' given here, "
+        "in a browser that is signed in to Claude, and import that. Each link works once."
+    )
 
 
 def _shown(record: Fields) -> list[Fields]:
-    listed = record.messages("chat_messages")
+    listed = list(record.messages("chat_messages"))
     bodies = {id: body for body in listed if (id := body.name("uuid"))}
     parents = {id: body.name("parent_message_uuid") for id, body in bodies.items()}
     is_a_tree = all(parent == _ROOT or parent in bodies for parent in list(parents.values())[1:])
@@ -25,4 +42,4 @@ def _shown(record: Fields) -> list[Fields]:
 def _message(body: Fields) -> Message | None:
     # Where there are content blocks, `text` joins them all, thinking and tool use too.
     text, role = body.text("content" if body.get("content") else "text"), body.role("sender")
-    return Message(role, text, body.name("uuid"), body.time()) if role else None
+    return Message(role, text, body.name("uuid"), body.time(), changed_at=body.time_of_change()) if role else None

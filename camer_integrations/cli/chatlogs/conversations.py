@@ -19,6 +19,8 @@ class Message:
     id: str | None
     at: datetime | None
     name: str | None = None
+    changed_at: datetime | None = None
+    """Stands in for `at`. It is no part of the message's id, since it moves."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,9 @@ class Conversation:
     id: str | None
     at: datetime | None
     messages: list[Message]
+    changed_at: datetime | None = None
+    """Dates the conversation if nothing else does."""
+    user_id: str | None = None
 
 
 def completed(conversations: list[Conversation]) -> list[Conversation]:
@@ -37,13 +42,15 @@ def completed(conversations: list[Conversation]) -> list[Conversation]:
 
 def _completed(conversation: Conversation, occurrences: Counter[str]) -> Conversation:
     own_id = _unique(conversation.id)
-    start = conversation.at or next((message.at for message in conversation.messages if message.at), None)
+    times = (message.at or message.changed_at for message in conversation.messages)
+    start = conversation.at or next(filter(None, times), conversation.changed_at)
     messages: list[Message] = []
     for message in conversation.messages:
         if message.content or message.role == "user":
             before = messages[-1] if messages else None
             id = _unique(message.id) or _made_id(own_id, before, message, occurrences)
-            messages.append(replace(message, id=id, at=message.at or (before.at if before else start)))
+            at = message.at or message.changed_at or (before.at if before else start)
+            messages.append(replace(message, id=id, at=at))
     # A request to forget reaches its whole session. So with no sure id, only the very same messages share one.
     name = own_id or [conversation.id, [message.id for message in messages]]
     return Conversation(f"import-{_digest(name)}", start, messages)

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from camer_integrations import InputError
+from camer_integrations.cli.chatlogs.formats import READABLE
 from camer_integrations.cli.chatlogs.times import read_time
 from camer_integrations.inputs import MAX_NAME, MAX_TEXT, UNSTORABLE
 
 _TIME_KEYS = ("at", "timestamp", "created_at", "create_time", "created", "sent_at", "datetime", "ts", "date", "time")
+_CHANGE_KEYS = ("updated_at", "update_time", "updated", "last_updated", "modified_at", "last_modified")
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "bot", "chatbot", "model"), "assistant"),
@@ -30,7 +33,7 @@ class Fields:
     def __init__(self, value: object, place: str, date_order: str | None) -> None:
         self.place, self._date_order = place, date_order
         if not isinstance(value, dict):
-            raise self.fault(f"expected a JSON object, not {value!r:.40}.")
+            raise self.fault(f"expected a JSON object, not {value!r:.40}. {READABLE}")
         self._values = {_folded(key): item for key, item in value.items()}
 
     def __contains__(self, key: str) -> bool:
@@ -54,8 +57,28 @@ class Fields:
             raise self.fault(f"'{key}' must be a list, not {value!r:.40}.")
         return value
 
-    def messages(self, key: str) -> list["Fields"]:
-        return [self.inner(value, f"message {number}") for number, value in enumerate(self.items(key), 1)]
+    def child(self, key: str) -> "Fields":
+        """The object under the key, or an empty one."""
+        return self.inner(self._object(key))
+
+    def messages(self, key: str) -> Iterator["Fields"]:
+        return (self.inner(value, f"message {number}") for number, value in enumerate(self.items(key), 1))
+
+    def messages_by_id(self, key: str) -> dict[str, "Fields"]:
+        return {id: self.inner(value, f"message {id!r:.60}") for id, value in self._object(key).items()}
+
+    def _object(self, key: str) -> dict[str, Any]:
+        if not isinstance(value := self.get(key) or {}, dict):
+            raise self.fault(f"'{key}' must be a JSON object.")
+        return value
+
+    def flag(self, key: str) -> bool:
+        return str(self.get(key)).strip().lower() in ("true", "1", "yes")
+
+    def kind(self) -> str:
+        if (kind := self.name("type")) is None:
+            raise self.fault(f"it has no 'type'. {READABLE}")
+        return kind.lower()
 
     def name(self, *keys: str) -> str | None:
         if (value := self.get(*keys)) is None:
@@ -68,22 +91,25 @@ class Fields:
     def role(self, key: str) -> str | None:
         """None for a role that is neither a person's nor the assistant's."""
         if (role := self.name(key)) is None:
-            raise self.fault(f"it has no '{key}'. See 'camer import --help' for the formats.")
+            raise self.fault(f"it has no '{key}'. {READABLE}")
         if role.lower() not in _ROLES:
             raise self.fault(f"its {key} is {role!r:.40}; use user, assistant, system, developer, tool or function.")
         return _ROLES[role.lower()]
 
     def text(self, key: str) -> str:
+        return "\n".join(self.texts(key)).strip()
+
+    def texts(self, key: str) -> list[str]:
         """Of a string or of content parts. Images, files, thinking and tool traffic have none."""
         value = self.get(key)
         if isinstance(value, dict) and "parts" in value:
             value = value["parts"]
-        parts = [self._text_of(part) for part in (value if isinstance(value, list) else [value])]
+        parts = filter(None, map(self._text_of, value if isinstance(value, list) else [value]))
         # One spelling of accents and line ends, so that a re-saved message is recognised.
-        text = unicodedata.normalize("NFC", "\n".join(filter(None, parts))).replace("\r\n", "\n").strip()
-        if len(text) > MAX_TEXT:
-            raise self.fault(f"it has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten or remove it.")
-        return text
+        texts = [unicodedata.normalize("NFC", part).replace("\r\n", "\n") for part in parts]
+        if (length := len("\n".join(texts).strip())) > MAX_TEXT:
+            raise self.fault(f"it has {length:,} characters; the limit is {MAX_TEXT:,}. Shorten or remove it.")
+        return texts
 
     def _text_of(self, part: object) -> str:
         if isinstance(part, dict):
@@ -100,6 +126,12 @@ class Fields:
         value, clock = self.get(*_TIME_KEYS), self.get("time")
         if value == self.get("date") and isinstance(clock, str) and re.match(r"\d\d?:", clock):
             value = f"{value} {clock}"
+        return self.read_time(value)
+
+    def time_of_change(self) -> datetime | None:
+        return self.read_time(self.get(*_CHANGE_KEYS))
+
+    def read_time(self, value: object) -> datetime | None:
         try:
             return read_time(value, self._date_order)
         except ValueError as error:

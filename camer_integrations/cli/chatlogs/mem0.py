@@ -1,11 +1,12 @@
 """mem0's export: memories that were already chosen and worded, so they are stored as they are."""
 
 import hashlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from camer_integrations import InputError
 from camer_integrations.cli.chatlogs.fields import Fields
+
+_DEFAULT_TOP_K = 20
 
 
 class Memory(NamedTuple):
@@ -13,18 +14,55 @@ class Memory(NamedTuple):
     text: str
     at: datetime | None
     user_id: str | None
+    expires_at: datetime | None
+    is_the_users: bool
+    """With `infer=False`, mem0 stores the assistant's messages too."""
+
+
+class Page(NamedTuple):
+    """One answer of `get_all`. Only the hosted service gives a total and a link to the next."""
+
+    rows: int
+    total: int | None
+    has_next: bool
 
 
 def memory(record: Fields) -> Memory:
     if not (text := record.text("memory")):
         raise record.fault("its 'memory' is empty.")
-    own_id = record.name("id") or hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
-    return Memory(own_id, text, record.time(), record.name("user_id"))
+    return Memory(
+        id=record.name("id") or hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24],
+        text=text,
+        at=record.time_of_change() or record.time(),  # mem0 rewrites a memory in place when the fact changes
+        user_id=record.name("user_id"),
+        expires_at=_expiry(record),
+        is_the_users=record.get("role") is None or record.role("role") == "user",
+    )
 
 
-def of_user(memories: list[Memory], user_id: str) -> list[Memory]:
-    """An export of one user may go to any id. Of several users' memories, only the user's own are taken."""
-    owners = {memory.user_id for memory in memories}
-    if len(owners) > 1 and user_id not in owners:
-        raise InputError(f"The file holds the memories of {len(owners)} users, and none is {user_id!r}. Check --user.")
-    return [memory for memory in memories if len(owners) == 1 or memory.user_id == user_id]
+def _expiry(record: Fields) -> datetime | None:
+    """mem0 shows a memory all through the day of its expiry."""
+    value = record.get("expiration_date")
+    moment = record.read_time(value)
+    is_a_day = moment and not (moment.hour or moment.minute or moment.second) and ":" not in str(value)
+    return moment + timedelta(days=1) if moment and is_a_day else moment
+
+
+def pages(record: Fields) -> list[Page]:
+    if not (rows := record.items("results")):
+        return []
+    total = record.name("count") or ""
+    return [Page(len(rows), int(total) if total.isdecimal() else None, bool(record.get("next")))]
+
+
+def warning_if_partial(pages: list[Page], memories: list[Memory]) -> str | None:
+    if not pages or not memories:
+        return None
+    found, total = len({memory.id for memory in memories}), max(page.total or 0 for page in pages)
+    if found < total:
+        return f"this is only {found:,} of mem0's {total:,} memories. Save the other pages of get_all too."
+    if not total and all(page.has_next for page in pages):
+        return "mem0 has a further page of memories. Save the other pages of get_all too."
+    if pages == [Page(_DEFAULT_TOP_K, None, False)]:
+        return f"mem0's get_all stops at {_DEFAULT_TOP_K} memories by default, so some may be missing. Raise its top_k."
+    return None

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from camer_integrations.cli.chatlogs.conversations import Conversation, Message
 from camer_integrations.cli.chatlogs.fields import Fields
+from camer_integrations.cli.chatlogs.formats import READABLE
 from camer_integrations.cli.chatlogs.frameworks import as_openai
 
 _CONVERSATION_KEYS = ("conversation_id", "session_id", "thread_id", "chat_id")
@@ -11,25 +12,36 @@ _TOOL_ITEMS = ("_call", "_call_output", "reasoning")  # the Responses API lists 
 
 
 def conversation(record: Fields) -> Conversation:
-    return Conversation(record.name(*_CONVERSATION_KEYS, "id"), record.time(), _messages(record.messages("messages")))
+    messages = list(filter(None, map(_message, record.messages("messages"))))
+    return Conversation(record.name(*_CONVERSATION_KEYS, "id"), record.time(), messages, record.time_of_change())
 
 
-def grouped(records: list[Fields]) -> list[Conversation]:
+class LooseMessages:
     """Messages that stand alone make one conversation, unless they name theirs."""
-    groups: dict[str | None, list[Fields]] = defaultdict(list)
-    for record in records:
-        groups[record.name(*_CONVERSATION_KEYS)].append(record)
-    return [Conversation(id, None, _messages(group)) for id, group in groups.items()]
+
+    def __init__(self) -> None:
+        self._groups: dict[str | None, list[Message]] = defaultdict(list)
+
+    def add(self, record: Fields) -> None:
+        self._groups[record.name(*_CONVERSATION_KEYS)] += filter(None, [_message(record)])
+
+    def conversations(self) -> list[Conversation]:
+        return [Conversation(id, None, messages) for id, messages in self._groups.items()]
 
 
-def _messages(records: list[Fields]) -> list[Message]:
-    return [message for record in records if (message := _message(as_openai(record)))]
+def is_item(record: Fields) -> bool:
+    return "role" in as_openai(record) or _is_tool_item(record)
+
+
+def _is_tool_item(record: Fields) -> bool:
+    return "role" not in record and (record.name("type") or "").endswith(_TOOL_ITEMS)
 
 
 def _message(record: Fields) -> Message | None:
-    is_tool_item = "role" not in record and (record.name("type") or "").endswith(_TOOL_ITEMS)
-    if is_tool_item or not (role := record.role("role")):
+    record = as_openai(record)
+    if _is_tool_item(record) or not (role := record.role("role")):
         return None
     if role == "user" and "content" not in record:
-        raise record.fault("it has no 'content'.")
-    return Message(role, record.text("content"), record.name("id", "message_id"), record.time(), record.name("name"))
+        raise record.fault(f"it has no 'content'. {READABLE}")
+    id, name = record.name("id", "message_id"), record.name("name")
+    return Message(role, record.text("content"), id, record.time(), name, record.time_of_change())

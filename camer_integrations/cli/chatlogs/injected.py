@@ -1,0 +1,31 @@
+"""Coding agents put their own notices, files and command output into the user's turns."""
+
+import re
+
+_TAGS = (
+    r"system-reminder|(?:local-)?command-[a-z]+|bash-[a-z]+|ide_[a-z_]+|[a-z-]{1,30}-hook|task-notification"
+    r"|teammate-message|pasted_content|environment_context|user_instructions|turn_aborted"
+)
+_KNOWN_ELEMENT = re.compile(rf"<({_TAGS})[\s>].*?(?:</\1\b[^<>]*>|\Z)", re.DOTALL)
+_ONE_ELEMENT = re.compile(r"<([\w-]+)[\s>].*</\1>", re.DOTALL)  # each release brings new tags
+_MEMORY_SHORTCUT = re.compile(r"</?user-memory-input>")  # around what the person typed after "#"
+_NOTICES = (
+    "[Request interrupted by user",
+    "Caveat: The messages below were generated",
+    "This session is being continued from a previous conversation",
+    "# AGENTS.md instructions",
+    "Another language model started to solve this problem",
+)
+_AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
+
+
+def typed_text(parts: list[str]) -> str:
+    """What the person wrote, of the text parts of one turn."""
+    return "\n".join(filter(None, map(_typed, parts)))
+
+
+def _typed(part: str) -> str:
+    text = _KNOWN_ELEMENT.sub("", _MEMORY_SHORTCUT.sub("", part)).strip()
+    if text.startswith(_NOTICES) or _ONE_ELEMENT.fullmatch(text):
+        return ""
+    return _AFTER_EDITOR_CONTEXT.split(text)[-1].strip()

@@ -1,0 +1,21 @@
+"""An administrator's export holds many people, and all that is imported goes to one."""
+
+from typing import Protocol, TypeVar
+
+from camer_integrations import InputError
+
+
+class _Owned(Protocol):
+    @property
+    def user_id(self) -> str | None: ...
+
+
+Owned = TypeVar("Owned", bound=_Owned)
+
+
+def of_user(items: list[Owned], user_id: str) -> list[Owned]:
+    """An export of one user may go to any id. Of several users' items, only the user's own are taken."""
+    owners = {item.user_id for item in items}
+    if len(owners) > 1 and user_id not in owners:
+        raise InputError(f"The file holds {len(owners)} users, and none is {user_id!r}. Give --user a 'user_id' of it.")
+    return [item for item in items if len(owners) == 1 or item.user_id == user_id]
