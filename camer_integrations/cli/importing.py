@@ -69,13 +69,15 @@ def _print_totals(as_json: bool, log: Log, messages: int, counts: Counter[str]) 
         sum(len(n.texts) for n in log.notes),
     )
     totals = {"conversations": conversations, "messages": messages} | {name: counts[name] for name in _OUTCOMES}
-    optional = {"memories": memories, "notes": note_count, "withheld": log.withheld, "partial": bool(log.warning)}
+    optional = {"memories": memories, "notes": note_count, "withheld": log.withheld}
+    optional |= {"of_other_users": log.of_other_users, "partial": bool(log.warning)}
     totals |= {name: count for name, count in optional.items() if count}
     read = [counted(memories)] if memories else []
     read += [counted(note_count, "note", "notes")] if note_count else []
     if conversations or not read:
         read.insert(0, f"{counted(messages, 'user message', 'user messages')} in {_conversations(conversations)}")
     left_out = f" Left out {_conversations(log.withheld)} marked as not to be remembered." if log.withheld else ""
+    left_out += f" Left out {log.of_other_users:,} with another user's id." if log.of_other_users else ""
     print_outcome(as_json, totals, f"Read {' and '.join(read)}: {_summary(counts)}.{left_out}")
 
 

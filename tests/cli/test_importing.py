@@ -159,7 +159,8 @@ def test_mem0_s_memories_are_stored_once_and_only_the_user_s_own(cli):
             {"id": who, "user_id": who, "memory": text, "created_at": "2024-07-20T01:30:36-07:00"} for who, text in rows
         ]
     }
-    assert [imported(cli, log) for _ in range(2)] == [{"kept": 1, "memories": 1}, {"skipped": 1, "memories": 1}]
+    read = {"memories": 1, "of_other_users": 1}
+    assert [imported(cli, log) for _ in range(2)] == [read | {"kept": 1}, read | {"skipped": 1}]
     assert [(m["text"], m["said_at"][:10]) for m in cli.json("list")] == [("Is vegetarian", "2024-07-20")]
     assert "none is 'cy'" in cli.error("import", "log.json", "--user", "cy")
 

@@ -23,3 +23,6 @@ def test_the_commands_work_on_other_stores(cli, samples, url, monkeypatch):
     assert cli.json("users") == []
     cli.ok("load", "ana.jsonl")
     assert cli.texts() == ["I live in Ghent.", "I work as a nurse."]
+    assert cli.json("import", samples / "MEMORY.md")["kept"] == 4
+    cli.ok("forget", cli.json("list")[-1]["id"])
+    assert cli.json("import", samples / "MEMORY.md")["skipped"] == 4

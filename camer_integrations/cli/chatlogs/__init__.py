@@ -47,6 +47,8 @@ class Log(NamedTuple):
     memories: list[mem0.Memory]
     notes: list[notes.Notes]
     withheld: int
+    of_other_users: int
+    """The conversations and memories that were left out for that."""
     warning: str | None
 
 
@@ -63,11 +65,13 @@ def read_log(sources: Iterable[Source], user_id: str, date_order: str | None) ->
     memories = [item for item in found if isinstance(item, mem0.Memory)]
     named = [conversation for conversation in conversations if conversation.user_id]
     own = [conversation for conversation in conversations if not conversation.user_id] + of_user(named, user_id)
+    own_memories = of_user(memories, user_id)
     return Log(
         conversations=completed(own),
-        memories=of_user(memories, user_id),
+        memories=own_memories,
         notes=[item for item in found if isinstance(item, notes.Notes)],
         withheld=found.count(None),
+        of_other_users=len(conversations) + len(memories) - len(own) - len(own_memories),
         warning=mem0.warning_if_partial([item for item in found if isinstance(item, mem0.Page)], memories),
     )
 
