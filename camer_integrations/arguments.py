@@ -3,7 +3,7 @@
 from typing import Any
 
 from camer_integrations import inputs
-from camer_integrations.admission.ledger import Call
+from camer_integrations.admission.call import Call
 from camer_integrations.errors import InputError
 from camer_integrations.models.labels import KEPT_KINDS
 from camer_integrations.retrieval.request import Request
@@ -67,7 +67,6 @@ def selection(
         archived=inputs.flag(archived, "archived"),
         current=inputs.flag(current, "current"),
         hidden=inputs.flag(hidden, "hidden"),
-        now=inputs.moment(None),
     )
 
 
@@ -105,10 +104,3 @@ def changes(pinned: object, metadata: object, expires_at: object, kind: object, 
         given["outdated_by"] = None if outdated_by is False else inputs.name(outdated_by, "outdated_by")
         given["maybe_outdated_by"] = None
     return given
-
-
-def merged(metadata: dict[str, Any] | None, keys: dict[str, Any]) -> dict[str, Any] | None:
-    joined = (metadata or {}) | keys
-    return (
-        inputs.metadata({key: value for key, value in joined.items() if value is not None or key not in keys}) or None
-    )

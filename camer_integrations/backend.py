@@ -1,18 +1,16 @@
 """What the verbs share: the store, the indexes and the models, and the order in which they are used."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import TypeVar
 
 from camer_integrations import forks, inputs
 from camer_integrations.admission import pipeline, relabel
+from camer_integrations.admission.call import Call
 from camer_integrations.admission.doubts import Doubts
-from camer_integrations.admission.ledger import Call
 from camer_integrations.admission.llm import review
 from camer_integrations.admission.score import CamerScoring, Scoring
-from camer_integrations.background import Backlog
 from camer_integrations.errors import ModelError, StoreError
 from camer_integrations.inbox import Inbox
 from camer_integrations.models.embedders import Embedder, Identity
@@ -29,8 +27,8 @@ from camer_integrations.retrieval.ranking import Ranking
 from camer_integrations.retrieval.request import Request
 from camer_integrations.retrieval.search import Found, search
 from camer_integrations.settings import Settings
-from camer_integrations.state import removal
 from camer_integrations.state.cache import IndexCache
+from camer_integrations.state.expiry import expire
 from camer_integrations.state.index import Index
 from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores.contract import Batch, Seen, Store
@@ -61,16 +59,15 @@ class Backend:
     def in_child(self) -> None:
         """Start afresh. What the parent had queued is in the store's inbox, and is its own to finish."""
         self.indexes = IndexCache(self.store, self._settings.cache_bytes)
-        self.backlog = Backlog(self._settings.queue_size)
-        self.inbox = Inbox(self.store, self.backlog, self._admit_posted)
+        self.inbox = Inbox(self.store, self._settings, self._admit_posted, self._remove_posted)
 
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            self.backlog.close()
+            self.inbox.close()
             self.indexes.clear()
             self.store.close()
-            self.backlog.report()
+            self.inbox.report()
 
     def check_open(self) -> None:
         if self._closed:
@@ -80,8 +77,7 @@ class Backend:
         """The checked id, once all that `remember_later` accepted for the user is done."""
         self.check_open()
         checked = inputs.name(user_id, "user_id")
-        self.inbox.adopt(checked)
-        self.backlog.wait(checked)
+        self.inbox.finish(checked)
         return checked
 
     def models(self, *, claim: bool) -> Models:
@@ -102,20 +98,26 @@ class Backend:
         user_id: str,
         edit: Callable[[PendingChanges], Result],
         epoch: str | None = None,
-        now: datetime | None = None,
     ) -> Result:
-        """What has expired by `now` is deleted first."""
+        """What has expired is deleted first."""
 
         def plan(index: Index, seen: Seen) -> tuple[Batch, Result]:
             if epoch and epoch != (index.revision and index.revision.epoch):
                 raise StoreError("The user was erased during this call, so nothing was stored.")
             pending = PendingChanges(index, self._settings, seen)
-            if now:
-                removal.expire(pending, now)
+            expire(pending)
             result = edit(pending)
             return pending.batch(), result
 
         return self.indexes.write(user_id, plan)
+
+    def erase(self, user_id: str) -> None:
+        self.inbox.wait(user_id)
+        try:
+            self.store.erase(user_id)
+        finally:
+            self.indexes.drop(user_id)
+        self.inbox.take_failures(user_id)  # those calls wait no more
 
     def search(self, request: Request) -> Found:
         owners, ranking = [request.user_id, *request.shared], _RANKINGS[self._settings.ranking]
@@ -140,7 +142,7 @@ class Backend:
             self.relabel(user_id)
         admission = pipeline.read(self._begin(call, user_id), models, settings)
         if models.llm:
-            with self._draft(user_id, call.at) as draft:
+            with self._draft(user_id) as draft:
                 consult = prepare_call(admission, draft, models)
             admission = consult()
         admission = pipeline.sort(admission, scoring, models, settings)
@@ -155,7 +157,7 @@ class Backend:
             if epoch and epoch != (index.revision and index.revision.epoch):
                 decisions = pipeline.all_refused(admission, "erased")
             else:
-                removal.expire(pending, call.at)
+                expire(pending)
                 decisions = pipeline.apply(admission, pending, seen, doubts, scoring, models)
                 pending.handled += handled
             result = Remembered(decisions=decisions, evicted=evict(pending), usage=admission.usage)
@@ -169,6 +171,10 @@ class Backend:
             planned = self.indexes.plan(user_id, plan)
         return self.indexes.commit(user_id, planned, plan) if epoch else planned.result
 
+    def reading_ahead(self, texts: Iterable[str]) -> AbstractContextManager[None]:
+        """Inside, other cores embed these texts, for calls that must be made one after the other."""
+        return self.models(claim=True).reader.working_ahead(texts)
+
     def relabel(self, user_id: str) -> None:
         """Label the memories of an older format, if the user has any."""
         while True:
@@ -180,11 +186,11 @@ class Backend:
             self.change(user_id, partial(relabel.apply, relabel.read(batch, models), models=models), epoch or None)
 
     @contextmanager
-    def _draft(self, user_id: str, now: datetime) -> Iterator[PendingChanges]:
+    def _draft(self, user_id: str) -> Iterator[PendingChanges]:
         """The user's memories, to look at. Changes to it are thrown away."""
         with self.indexes.reading(user_id) as index:
             pending = PendingChanges(index, self._settings)
-            removal.expire(pending, now)
+            expire(pending)
             yield pending
 
     def _begin(self, call: Call, user_id: str) -> pipeline.Admission:
@@ -197,11 +203,10 @@ class Backend:
             admission = self._begin(call, user_id)
             decisions = pipeline.all_refused(admission, "seen" if admission.seen else "erased")
             return Remembered(decisions=decisions, evicted=[], usage=admission.usage)
-        try:
-            return self.admit(call, user_id, epoch, key)
-        except Exception:  # the caller is told, and it must not fail every later call too
-            self.change(user_id, lambda pending: pending.handled.append(key), epoch)
-            raise
+        return self.admit(call, user_id, epoch, key)
+
+    def _remove_posted(self, user_id: str, key: str) -> None:
+        self.change(user_id, lambda pending: pending.handled.append(key))
 
     def _check_embedder(self, embedder: Embedder, *, claim: bool) -> None:
         if self._embedder_matches:

@@ -11,9 +11,6 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from typing import Any, ParamSpec, TypeVar
 
-from camer_integrations.errors import CamerError
-from camer_integrations.records import Remembered
-
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -49,12 +46,11 @@ class Backlog:
     def __init__(self, size: int) -> None:
         self._threads = ThreadPoolExecutor(_ADMISSION_THREADS, _ADMISSION)
         self._room = threading.Semaphore(size)
-        self._queues: dict[str, deque[tuple[Callable[[], Remembered], Future[Remembered]]]] = {}
-        self._failures: dict[str, BaseException] = {}
+        self._queues: dict[str, deque[tuple[Callable[[], Any], Future[Any]]]] = {}
         self._lock = threading.Lock()
 
-    def submit(self, user_id: str, job: Callable[[], Remembered]) -> Future[Remembered]:
-        future: Future[Remembered] = Future()
+    def submit(self, user_id: str, job: Callable[[], Result]) -> Future[Result]:
+        future: Future[Result] = Future()
         future.set_running_or_notify_cancel()  # so that it cannot be cancelled out of its order
         self._room.acquire()
         with self._lock:
@@ -73,16 +69,6 @@ class Backlog:
         if last:
             wait(last)
 
-    def report(self, user_id: str | None = None) -> None:
-        """Raise for the failures that no one has been told of yet."""
-        with self._lock:
-            users = list(self._failures) if user_id is None else [user_id]
-            errors = [self._failures.pop(user) for user in users if user in self._failures]
-        if errors:
-            cause = errors[0] if isinstance(errors[0], CamerError) else type(errors[0]).__name__
-            message = f"Messages given to remember_later were not stored; give them again. {cause}"
-            raise CamerError(message) from errors[0]
-
     def close(self) -> None:
         self._threads.shutdown()
 
@@ -97,8 +83,6 @@ class Backlog:
                 future.set_result(job())
             except BaseException as error:  # or the user's later calls would wait for ever
                 _log.error("Admission in the background failed with %s.", type(error).__name__)
-                with self._lock:
-                    self._failures.setdefault(user_id, error)
                 future.set_exception(error)
             with self._lock:
                 self._queues[user_id].popleft()

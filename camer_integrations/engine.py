@@ -4,21 +4,23 @@ import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from camer_integrations import arguments, inputs, transfer
+from camer_integrations import arguments, editing, inputs, transfer
 from camer_integrations.admission.describe import describe
 from camer_integrations.admission.ledger import once_per_key
 from camer_integrations.backend import Backend
 from camer_integrations.background import async_twin
-from camer_integrations.errors import InputError, NotFoundError
+from camer_integrations.errors import InputError
 from camer_integrations.inputs import Messages
 from camer_integrations.language.secrets import redact
 from camer_integrations.models.stack import Stack
 from camer_integrations.protocols import AnyEmbedder, AnyKeywords, AnyLLM, Reranker
 from camer_integrations.records import Added, Memory, Profile, Recalled, Remembered
+from camer_integrations.retention import sweeping
 from camer_integrations.retention.capacity import evict
 from camer_integrations.retention.rounds import round_batch
 from camer_integrations.retrieval import block, changes, ranking
@@ -26,7 +28,7 @@ from camer_integrations.settings import Settings
 from camer_integrations.state import listing, removal
 from camer_integrations.state.entries import Entry, new_id
 from camer_integrations.state.index import Index, Slots
-from camer_integrations.state.pending import PendingChanges, Stored
+from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores import ChromaClient, open_store
 from camer_integrations.stores.contract import Store
 
@@ -105,7 +107,7 @@ class Camer:
     ) -> Future[Remembered]:
         """`remember`, in the background. Once this has returned, a killed process loses nothing of it.
 
-        The user's next call waits for it, and `recall` and `close` raise if it failed.
+        The user's next call waits for it. If it fails, it is tried again then, and `recall` or `close` raises once.
         """
         call = arguments.call(messages, context, session_id, at, metadata, expires_at)
         self._backend.check_open()
@@ -173,7 +175,7 @@ class Camer:
                 pending.put(entry._replace(turn=pending.next_turn(follows=False), pinned=pinned), vector)
             return Added(pending.memories([pending.written[entry.id] for entry, _ in new]), evict(pending))
 
-        return self._backend.change(user_id, put, epoch, now)
+        return self._backend.change(user_id, put, epoch)
 
     @inputs.needs_user
     def recall(
@@ -203,7 +205,7 @@ class Camer:
             at: When it is asked; by default now.
         """
         request = arguments.request(query, user_id, k, max_tokens, context, shared, where, exclude_sources, at)
-        self._backend.backlog.report(self._backend.user(user_id))
+        self._backend.inbox.report(self._backend.user(user_id))
         found, activated = self._backend.search(request)
         if activated is not None:
             self._backend.indexes.write(user_id, lambda index, _: (round_batch(index, activated, self._settings), None))
@@ -345,7 +347,7 @@ class Camer:
     @inputs.needs_user
     def history(self, id: str, *, user_id: str) -> list[Memory]:
         """A memory's earlier versions, oldest first. They have no weight."""
-        versions = self._entry(id, user_id, inputs.moment(None)).history
+        versions = self._entry(id, user_id).history
         return [Entry.from_fields(version).to_memory(0.0, 0, False) for version in versions]
 
     @inputs.needs_user
@@ -363,6 +365,7 @@ class Camer:
         hidden: bool | None = None,
         outdated_by: str | Literal[False] | None = None,
         kind: str | None = None,
+        reworded: bool = False,
     ) -> Memory:
         """Change what is given of one memory.
 
@@ -377,67 +380,53 @@ class Camer:
             expires_at: When it is to be forgotten, or False for never.
             hidden: Hide it from every prompt and listing, or restore it.
             outdated_by: The id of the memory that took its place, or False if it still holds.
-            kind: As for `add`.
+            kind: As for `add`. A new text alone does not change it.
+            reworded: The text is the same saying in other words: keep its date, context, factors and sources.
         """
         given = arguments.changes(pinned, metadata, expires_at, kind, outdated_by)
-        hiding = None if hidden is None else inputs.flag(hidden, "hidden")
-        merged, now, reworded = inputs.metadata(merge_metadata, "merge_metadata"), inputs.moment(at), None
-        current = self._entry(id, user_id, now)
+        if inputs.flag(reworded, "reworded") and at is not None:
+            raise InputError("A reworded memory keeps its date. Give either reworded=True or at=.")
+        edit = editing.Edit(
+            fields=given,
+            merge_metadata=inputs.metadata(merge_metadata, "merge_metadata"),
+            hidden=None if hidden is None else inputs.flag(hidden, "hidden"),
+            said_at=None if reworded else inputs.moment(at).isoformat(),
+        )
+        current, read = self._entry(id, user_id), None
         if text is not None and (text := inputs.memory_text(text, "text")) != current.text:
-            rewording = current._replace(text=text, said_at=now.isoformat(), source_ids=(), score=None, factors=None)
-            rewording = rewording._replace(context=None, needs_context=False, rewrite=None, withheld=None, rest_of=None)
-            [reworded] = describe(
-                [rewording], self._backend.models(claim=True), "archive" if current.archived else None
-            )
-
-        def put(pending: PendingChanges) -> Memory:
-            entry, vector, strength = old = _existing(pending, id)
-            if reworded:
-                kept = {
-                    name: getattr(entry, name)
-                    for name in ("pinned", "metadata", "expires_at", "hidden_at", "outdated_by")
-                }
-                entry, vector = reworded[0].replacing(entry)._replace(**kept), reworded[1]
-            entry = entry._replace(**given)
-            entry = entry._replace(metadata=arguments.merged(entry.metadata, merged))
-            pending.put(entry, vector, None if reworded or entry.pinned != old.entry.pinned else strength)
-            if outdated_by:
-                _check_successor(pending, entry)
-            before = pending.written[id]
-            if hiding is not None:
-                (removal.hide if hiding else removal.restore)(pending, id)
-            return pending.memories([pending.get(id) or before])[0]  # with keep_hidden at zero, hiding deletes
-
-        return self._backend.change(user_id, put, now=now)
+            [read] = describe([edit.to_read(current, text)], self._backend.models(claim=True))
+        return self._backend.change(user_id, partial(edit.apply, id, read))
 
     @inputs.needs_user
     def forget(self, id: str, *, user_id: str) -> None:
         """Delete a memory with its history, and its words wherever else they stand."""
         inputs.name(id, "id")
-
-        def delete(pending: PendingChanges) -> None:
-            removal.forget(pending, _existing(pending, id).entry.id)
-            removal.expire(pending, inputs.moment(None))
-
-        self._backend.change(self._backend.user(user_id), delete)
+        self._backend.change(
+            self._backend.user(user_id), lambda pending: removal.forget(pending, editing.existing(pending, id).entry.id)
+        )
 
     @inputs.needs_user
-    def erase(self, *, user_id: str) -> None:
-        """Delete all that the store has of the user."""
+    def erase(self, *, user_id: str, nested: bool = False) -> None:
+        """Delete all that the store has of the user.
+
+        Args:
+            user_id: Who is to be erased.
+            nested: Also every id that goes on from it with a full stop, as `CamerStore`'s namespaces do.
+        """
         self._backend.check_open()
-        self._backend.backlog.wait(inputs.name(user_id, "user_id"))
-        try:
-            self._backend.store.erase(user_id)
-        finally:
-            self._backend.indexes.drop(user_id)
+        prefix = f"{inputs.name(user_id, 'user_id')}."
+        under = [other for other in self.users() if other.startswith(prefix)] if inputs.flag(nested, "nested") else []
+        for erased in (user_id, *under):
+            self._backend.erase(erased)
 
     @inputs.needs_user
     def export(self, *, user_id: str) -> list[dict[str, Any]]:
         """All that the store has of the user, as JSON-ready records for `load`."""
-        # The ledger first: a digest without its memory would keep that message from ever being admitted.
-        ledger = self._backend.store.ledger(self._backend.user(user_id))
+        # In this order, so that a message which another worker admits meanwhile is never left out.
+        calls = self._backend.store.inbox(self._backend.user(user_id))
+        ledger = self._backend.store.ledger(user_id)
         with self._backend.indexes.reading(user_id) as index:
-            return transfer.export_records(user_id, index, ledger, self._backend.store.embedder())
+            return transfer.export_records(user_id, index, ledger, calls, self._backend.store.embedder())
 
     def load(self, records: Iterable[Json], *, user_id: str | None = None) -> int:
         """Add an export's memories to `user_id`, by default the user that it came from. Returns how many were new."""
@@ -447,12 +436,25 @@ class Camer:
         user_id = self._backend.user(export.user_id if user_id is None else user_id)
         embedder, epoch = self._backend.models(claim=True).embedder, self._backend.enrol(user_id)
         export.embed_with(embedder)
-        return self._backend.change(user_id, export.write_to, epoch)
+
+        def put(pending: PendingChanges) -> int:
+            new = export.write_to(pending)
+            return len(new.difference(memory.id for memory in evict(pending)))
+
+        count = self._backend.change(user_id, put, epoch)
+        for key in export.calls.keys() - self._backend.store.inbox(user_id):
+            self._backend.store.post(user_id, key, export.calls[key])
+        return count
+
+    def sweep(self) -> int:
+        """Delete, for every user, what has expired or been hidden for too long. Returns how many memories went."""
+        backend = self._backend
+        return sum(sweeping.sweep(backend.store, backend.user(user_id), self._settings) for user_id in self.users())
 
     def users(self) -> list[str]:
         """Every id that the store has anything of, shared scopes included."""
         self._backend.check_open()
-        self._backend.backlog.wait()
+        self._backend.inbox.wait()
         return self._backend.store.users()
 
     def close(self) -> None:
@@ -476,6 +478,7 @@ class Camer:
     aerase = async_twin(erase)
     aexport = async_twin(export)
     aload = async_twin(load)
+    asweep = async_twin(sweep)
     ausers = async_twin(users)
     aclose = async_twin(close)
 
@@ -491,32 +494,14 @@ class Camer:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    def _entry(self, memory_id: str, user_id: str, now: datetime) -> Entry:
+    def _entry(self, memory_id: str, user_id: str) -> Entry:
         inputs.name(memory_id, "id")
         with self._backend.indexes.reading(self._backend.user(user_id)) as index:
-            if memory_id in index.slot_of and (entry := index.entry(index.slot_of[memory_id])).expiry > now.timestamp():
-                return entry
-        raise _not_found(memory_id)
+            if memory_id in index.slot_of and index.unexpired()[index.slot_of[memory_id]]:
+                return index.entry(index.slot_of[memory_id])
+        raise editing.not_found(memory_id)
 
 
 def _slots(index: Index, ids: list[str], now: datetime) -> Slots:
     slots = np.array([index.slot_of[memory_id] for memory_id in ids if memory_id in index.slot_of], np.intp)
     return slots[index.visible(now)[slots]]
-
-
-def _check_successor(pending: PendingChanges, entry: Entry) -> None:
-    chain = [entry.id, _existing(pending, entry.outdated_by or "").entry.id]
-    while chain[-1] not in chain[:-1] and (later := pending.get(chain[-1])) and later.entry.outdated_by:
-        chain.append(later.entry.outdated_by)
-    if entry.id in chain[1:]:
-        raise InputError("outdated_by would make the memory outdate itself. Unmark the other one first.")
-
-
-def _existing(pending: PendingChanges, memory_id: str) -> Stored:
-    if stored := pending.get(memory_id):
-        return stored
-    raise _not_found(memory_id)
-
-
-def _not_found(memory_id: str) -> NotFoundError:
-    return NotFoundError(f"This user has no memory with the id {memory_id!r}.")

@@ -1,77 +1,153 @@
-"""The calls of `remember_later`. Each waits in the store until it is admitted, so a killed process loses none."""
+"""The calls of `remember_later`. Each waits in the store until it is admitted, so no kill or failure loses one."""
 
-import json
+import logging
 import secrets
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from dataclasses import asdict, replace
-from datetime import datetime
 from functools import partial
-from typing import Any
 
-from camer_integrations.admission.ledger import Call, recent_context, without_answered_secrets
+from camer_integrations import waiting
+from camer_integrations.admission.call import Call
+from camer_integrations.admission.queued import queued_call
 from camer_integrations.background import Backlog
-from camer_integrations.inputs import Message
-from camer_integrations.language.secrets import redact
+from camer_integrations.errors import CamerError
 from camer_integrations.records import Remembered
+from camer_integrations.settings import Settings
 from camer_integrations.stores.contract import Store
 
-Handler = Callable[[Call, str, str], Remembered]
-"""Admits a user's call, and takes its key out of the inbox."""
+_log = logging.getLogger(__name__)
+
+SET_ASIDE = "set-aside-"  # starts the key of a call that cannot be read
+# Calls keep their order, so one that fails holds up the next. One that always fails must not do so for ever.
+_PATIENCE = 3  # failures, after which later calls may pass it
+_MAX_PASSED = 3  # more failures in a row than this mean that nothing can be admitted just now
 
 
 class Inbox:
-    def __init__(self, store: Store, backlog: Backlog, handle: Handler) -> None:
-        self._store, self._backlog, self._handle = store, backlog, handle
-        self._taken: dict[str, object] = {}
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        admit: Callable[[Call, str, str], Remembered],
+        remove: Callable[[str, str], None],
+    ) -> None:
+        """Both functions end with a user's id and a key, and take that key out of the inbox."""
+        self._store, self._settings, self._admit, self._remove = store, settings, admit, remove
+        self._backlog = Backlog(settings.queue_size)
+        self._queued: set[str] = set()
+        """The keys that have a job in this process."""
+        self._failures: Counter[tuple[str, str]] = Counter()
+        self._untold: dict[tuple[str, str], CamerError] = {}
+        self._lock = threading.Lock()
+        self._last_time = 0
 
     def submit(self, user_id: str, call: Call) -> Future[Remembered]:
-        self.adopt(user_id)
-        key = f"{time.time_ns():020}-{secrets.token_hex(4)}"
-        self._taken[key] = call
+        encoded = waiting.encode(queued_call(call, self._settings))
+        with self._lock:
+            self._last_time = max(time.time_ns(), self._last_time + 1)  # keys keep their order on a coarse clock
+            key = f"{self._last_time:020}-{secrets.token_hex(4)}"
+        self._queued.add(key)
         try:
-            self._store.post(user_id, key, _encoded(call))
+            self._store.post(user_id, key, encoded)
         except BaseException:
-            del self._taken[key]
+            self._queued.discard(key)
             raise
         return self._backlog.submit(user_id, partial(self._run, call, user_id, key))
 
-    def adopt(self, user_id: str) -> None:
-        """Queue what another process has not finished. If that one still lives, the ledger lets only one commit."""
-        for key, encoded in self._store.inbox(user_id).items():
-            if key not in self._taken and self._taken.setdefault(key, call := _decoded(encoded)) is call:
-                self._backlog.submit(user_id, partial(self._run, call, user_id, key))
+    def finish(self, user_id: str) -> None:
+        """Wait for the user's calls, and try those that failed or that another process has not finished."""
+        self._backlog.wait(user_id)
+        if self._left_over(user_id):
+            self._backlog.submit(user_id, partial(self._resume, user_id))
+            self._backlog.wait(user_id)
+        if failed := [name for name in list(self._failures) if name[0] == user_id]:
+            still_waiting = self._store.inbox(user_id)  # another worker may have admitted or erased them
+            self._drop_failures(name for name in failed if name[1] not in still_waiting)
+
+    def wait(self, user_id: str | None = None) -> None:
+        """For this process's own calls: one user's, or everyone's."""
+        self._backlog.wait(user_id)
+
+    def close(self) -> None:
+        self._backlog.close()
+
+    def report(self, user_id: str | None = None) -> None:
+        """Raise for the failures that still stand, and that no one has been told of."""
+        if errors := self.take_failures(user_id):
+            raise errors[0]
+
+    def take_failures(self, user_id: str | None) -> list[CamerError]:
+        with self._lock:
+            return [self._untold.pop(name) for name in list(self._untold) if user_id in (None, name[0])]
+
+    def _left_over(self, user_id: str, before: str | None = None) -> dict[str, str]:
+        """If the process that queued one still lives, the ledger lets only one of the two commit it."""
+        queued = set(self._queued)  # before the store is read, or one that ends meanwhile would look left over
+        return {
+            key: encoded
+            for key, encoded in self._store.inbox(user_id).items()
+            if key not in queued and key not in self._queued and not key.startswith(SET_ASIDE)
+            if (before is None or key < before) and (self._settings.resume_queued or (user_id, key) in self._failures)
+        }
 
     def _run(self, call: Call, user_id: str, key: str) -> Remembered:
         try:
-            return self._handle(call, user_id, key)
+            self._resume(user_id, key)
+            return self._try(call, user_id, key)
+        except Exception as error:
+            self._note_failure(user_id, key, error)
+            raise
         finally:
-            del self._taken[key]
+            self._queued.discard(key)
 
+    def _resume(self, user_id: str, before: str | None = None) -> None:
+        passed = 0
+        for key, encoded in self._left_over(user_id, before).items():
+            if (call := waiting.decode(encoded)) is None:
+                self._set_aside(user_id, key, encoded)
+                continue
+            try:
+                self._try(call, user_id, key)
+            except Exception as error:
+                passed += 1
+                if self._note_failure(user_id, key, error) <= _PATIENCE or passed > _MAX_PASSED:
+                    raise
+                _log.error("A waiting call failed again, with %s. Later calls go ahead of it.", type(error).__name__)
 
-def _encoded(call: Call) -> str:
-    context = recent_context(call)
-    said = _without_secrets([*context, *call.messages])
-    stored = replace(call, context=said[: len(context)], messages=said[len(context) :])
-    return json.dumps(asdict(stored), default=datetime.isoformat, separators=(",", ":"))
+    def _try(self, call: Call, user_id: str, key: str) -> Remembered:
+        result = self._admit(call, user_id, key)
+        self._drop_failures([(user_id, key)])
+        return result
 
+    def _drop_failures(self, names: Iterable[tuple[str, str]]) -> None:
+        with self._lock:
+            for name in names:
+                del self._failures[name]
+                self._untold.pop(name, None)
 
-def _without_secrets(messages: Sequence[Message]) -> list[Message]:
-    cleaned, spoken = [], list[Message]()
-    for message in messages:
-        cleaned.append(replace(message, content=redact(without_answered_secrets(message, spoken))))
-        spoken += [message] if message.is_spoken else []
-    return cleaned
+    def _note_failure(self, user_id: str, key: str, cause: Exception) -> int:
+        """Returns how often the call has failed. Only the first time is reported."""
+        error = CamerError(
+            "Messages given to remember_later are not stored yet. They wait in the store, and are tried again at "
+            f"the user's next call. {cause if isinstance(cause, CamerError) else type(cause).__name__}"
+        )
+        error.__cause__ = cause
+        with self._lock:
+            if (user_id, key) not in self._failures:
+                self._untold[user_id, key] = error
+            self._failures[user_id, key] += 1
+            return self._failures[user_id, key]
 
-
-def _decoded(encoded: str) -> Call:
-    def timed(fields: dict[str, Any]) -> dict[str, Any]:
-        times = {name: fields[name] for name in ("at", "expires_at") if fields.get(name)}
-        return fields | {name: datetime.fromisoformat(moment) for name, moment in times.items()}
-
-    fields = timed(json.loads(encoded))
-    said: dict[str, Any] = {
-        name: [Message(**timed(message)) for message in fields[name]] for name in ("messages", "context")
-    }
-    return Call(**fields | said)
+    def _set_aside(self, user_id: str, key: str, encoded: str) -> None:
+        if SET_ASIDE + key not in self._store.inbox(user_id):
+            self._store.post(user_id, SET_ASIDE + key, encoded)
+        self._remove(user_id, key)
+        _log.error("A call in the store's inbox is damaged, and was set aside.")
+        with self._lock:
+            self._untold[user_id, SET_ASIDE + key] = CamerError(
+                "A call of remember_later is damaged in the store, and was set aside. The user's other memories are "
+                "whole. export shows the call, and erase deletes it."
+            )

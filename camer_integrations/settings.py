@@ -60,6 +60,7 @@ class Settings:
     long_term_decay: float = _between(0.995, 0.001)
     long_term_rate: float = _between(0.1)
     learned_decay: DecayModel | None = None
+    retention: timedelta | None = None
     capacity: int | None = _between(None, 1, math.inf)
     archive_capacity: int = _between(20_000, 1, math.inf)
     eviction_weight_share: float = _between(0.5)
@@ -82,6 +83,7 @@ class Settings:
     stack: Literal["light", "paper"] = "light"
     cache_bytes: int = _between(512 * 2**20, 0, math.inf)
     queue_size: int = _between(256, 1, math.inf)
+    resume_queued: bool = True
 
     def __post_init__(self) -> None:
         for setting in fields(self):

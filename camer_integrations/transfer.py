@@ -26,9 +26,11 @@ _DIGESTS_PER_RECORD = 1000
 _MAX_COUNT = 2**53
 
 
-def export_records(user_id: str, index: Index, ledger: list[str], embedder: str | None) -> list[Record]:
-    slots = np.flatnonzero(index.unexpired(inputs.moment(None)))
-    if not len(slots) and not ledger:
+def export_records(
+    user_id: str, index: Index, ledger: list[str], calls: dict[str, str], embedder: str | None
+) -> list[Record]:
+    slots = np.flatnonzero(index.unexpired())
+    if not (len(slots) or ledger or calls):
         return []
     identity = Identity.from_json(embedder) if embedder else None
     header = {
@@ -50,7 +52,8 @@ def export_records(user_id: str, index: Index, ledger: list[str], embedder: str 
         for slot in slots.tolist()
     ]
     starts = range(0, len(ledger), _DIGESTS_PER_RECORD)
-    return [header, *memories, *({"type": "seen", "digests": ledger[i : i + _DIGESTS_PER_RECORD]} for i in starts)]
+    seen = [{"type": "seen", "digests": ledger[i : i + _DIGESTS_PER_RECORD]} for i in starts]
+    return [header, *memories, *seen, *({"type": "waiting", "key": key, "call": call} for key, call in calls.items())]
 
 
 @dataclass(slots=True)
@@ -63,14 +66,15 @@ class Export:
     expected: int
     memories: list[Stored] = field(default_factory=list)
     digests: list[str] = field(default_factory=list)
+    calls: dict[str, str] = field(default_factory=dict)
 
     def embed_with(self, embedder: Embedder) -> None:
         if not (self.embedder and self.embedder.matches(embedder.identity)):
             vectors = embedder.embed([stored.entry.embedded for stored in self.memories])
             self.memories = [stored._replace(vector=v) for stored, v in zip(self.memories, vectors, strict=True)]
 
-    def write_to(self, pending: PendingChanges) -> int:
-        """Add the memories that the user does not have, at the weights that they had. Returns their number."""
+    def write_to(self, pending: PendingChanges) -> set[str]:
+        """Add the memories that the user does not have, at the weights that they had. Returns their ids."""
         own = pending.index.state
         round_ = own.round if len(pending.index) else self.state.round
         shift = round_ - self.state.round
@@ -79,9 +83,9 @@ class Export:
             rebased = strength._replace(round=strength.round + shift, last_active=strength.last_active + shift)
             pending.put(entry._replace(turn=own.turn + entry.turn), vector, rebased)
         turn = own.turn + max((stored.entry.turn for stored in new), default=0)
-        pending.state = State(round_, turn, own.salts).salted(self.state.salts)
+        pending.state = own._replace(round=round_, turn=turn, last_said=()).salted(self.state.salts)
         pending.digests += self.digests
-        return len(new)
+        return {stored.entry.id for stored in new}
 
 
 def read_records(records: object) -> Export | None:
@@ -112,8 +116,14 @@ def _read(record: object, export: Export | None) -> Export:
         export.memories.append(_memory(record, export))
     elif record["type"] == "seen":
         export.digests += [_hex(digest) for digest in inputs.items(record["digests"], "digests")]
+    elif record["type"] == "waiting":
+        if not (isinstance(call := record["call"], str) and not inputs.UNSTORABLE.search(call)):
+            raise InputError("its call must be a string, with no NUL character or lone surrogate.")
+        export.calls[inputs.name(record["key"], "key")] = call
     else:
-        raise InputError(f"its type is {record['type']!r:.40}, not 'memory' or 'seen'. Load one user at a time.")
+        raise InputError(
+            f"its type is {record['type']!r:.40}, not 'memory', 'seen' or 'waiting'. Load one user at a time."
+        )
     return export
 
 
@@ -133,6 +143,8 @@ def _header(record: Mapping[str, Any]) -> Export:
 
 def _memory(record: Mapping[str, Any], export: Export) -> Stored:
     entry = _entry({name: value for name, value in record.items() if name not in ("type", "strength", "vector")})
+    if bool(entry.hidden_at) != bool(entry.hidden_until):
+        raise InputError("a hidden memory needs both hidden_at and hidden_until.")
     strength, vector = Strength(**record["strength"]), unpack(record["vector"])
     rounds_fit = all(
         type(n) is int and -_MAX_COUNT < n <= export.state.round for n in (strength.round, strength.last_active)
@@ -191,7 +203,7 @@ def _some_of(allowed: tuple[str, ...], values: Any, what: str) -> list[str]:
 
 def _withheld(value: Any, what: str) -> dict[str, Any]:
     fields = dict(value["fields"])
-    if not fields.keys() <= {"context", "needs_context", "rewrite", "hidden_at"}:
+    if not fields.keys() <= {"context", "needs_context", "rewrite", "hidden_at", "hidden_until"}:
         raise InputError(f"{what} has a field that is never withheld.")
     checked = {name: None if old is None else _CHECKS[name](old, name) for name, old in fields.items()}
     return {"by": inputs.names(value["by"], what), "fields": checked}
@@ -207,7 +219,7 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(("pinned", "needs_context", "archived"), inputs.flag),
     **dict.fromkeys(("source_ids", "updates"), inputs.names),
     "keywords": lambda values, what: [inputs.text(value, what) for value in inputs.items(values, what)],
-    **dict.fromkeys(("said_at", "expires_at", "hidden_at"), _moment),
+    **dict.fromkeys(("said_at", "expires_at", "hidden_at", "hidden_until"), _moment),
     "metadata": inputs.metadata,
     **dict.fromkeys(("score", "core"), _share),
     "topics": partial(_some_of, TOPICS),

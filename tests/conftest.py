@@ -1,6 +1,8 @@
 import os
+from datetime import UTC, datetime
 
 import pytest
+import time_machine
 from hypothesis import settings
 
 from camer_integrations import Camer
@@ -16,6 +18,13 @@ settings.load_profile("seeded")
 def camer():
     with Camer(":memory:") as memory:
         yield memory
+
+
+@pytest.fixture
+def clock():
+    """`clock.shift(timedelta)` moves the time for this process."""
+    with time_machine.travel(datetime.now(UTC)) as traveller:
+        yield traveller
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from camer_integrations import Settings, inputs
 from camer_integrations.admission import compare, decide, requests
+from camer_integrations.admission.call import Call, Incoming
 from camer_integrations.admission.describe import labelled
-from camer_integrations.admission.ledger import Call, Incoming
 from camer_integrations.admission.read import read_messages
 from camer_integrations.admission.statements import Statement, Told, Version
 from camer_integrations.bench.lives.files import Life, Message, Sentence, overlaps, parse

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from camer_integrations.admission.call import Call, Incoming, without_answered_secrets
 from camer_integrations.admission.describe import dated
-from camer_integrations.admission.ledger import Call, Incoming, without_answered_secrets
 from camer_integrations.admission.read import must_not_be_repeated
 from camer_integrations.admission.segment import without_echoes
 from camer_integrations.admission.statements import Version

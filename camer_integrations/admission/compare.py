@@ -12,6 +12,7 @@ from camer_integrations.models.comparer import Relation
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.pair_features import Known
 from camer_integrations.models.stack import Models
+from camer_integrations.state import neighbours
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.pending import PendingChanges, Stored
 
@@ -46,7 +47,7 @@ def neighbours_of(new: Version, also: Sequence[str], pending: PendingChanges, co
         return is_current and not old.hidden_at and not old.archived and comparable(new.entry, old)
 
     named = [stored for stored in map(pending.get, also) if stored and accept(stored.entry)]
-    found = [*pending.nearest(new.vector, new.entry.topics, (), count, accept), *named]
+    found = [*neighbours.nearest(pending, new.vector, new.entry.topics, (), count, accept), *named]
     return list({stored.entry.id: stored for stored in found}.values())
 
 

@@ -19,8 +19,8 @@ _TENSE_OF: dict[str, Tense] = {"event": "past", "plan": "future"}
 def describe(entries: list[Entry], models: Models, kind: str | None = None) -> list[Version]:
     """For texts that do not pass through admission. With no `kind`, each gets its own."""
     versions = []
-    for entry, encoded in zip(entries, models.reader.encode([entry.wording for entry in entries]), strict=True):
-        prediction = models.reader.read_alone(encoded)
+    readings = models.reader.read_each([entry.wording for entry in entries])
+    for entry, (encoded, prediction) in zip(entries, readings, strict=True):
         entry = labelled(entry, prediction, models.thresholds)._replace(
             kind=kind or decide.kind_of(prediction, models.thresholds), keywords=sorted(models.keywords(entry.text))
         )

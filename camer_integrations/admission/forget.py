@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from camer_integrations.admission import decide
+from camer_integrations.admission.call import Call, Incoming
 from camer_integrations.admission.compare import MemoryIds
 from camer_integrations.admission.doubts import Doubts
-from camer_integrations.admission.ledger import Call, Incoming
 from camer_integrations.admission.outcomes import MAX_REQUESTS, forgot, hidden, refused
 from camer_integrations.admission.requests import Meant, meant_by, reaches
 from camer_integrations.admission.statements import Request
@@ -84,7 +84,8 @@ class Forgetter:
         for_good = for_good or not self._pending.settings.keep_hidden
         (removal.forget if for_good else removal.hide)(self._pending, entry.id, rest.entry.text if rest else "")
         if rest:
-            self._pending.put(rest.entry._replace(rest_of=None if for_good else entry.id), rest.vector)
+            stays = rest.entry._replace(rest_of=None if for_good else entry.id)
+            self._pending.put(stays, rest.vector, self._pending.full_strength(stays))
         if for_good:
             done = "Deleted with its history, but for its other clauses" if rest else "Deleted, with its history"
             return forgot(entry.text, entry.kind, entry.id, done)

@@ -5,11 +5,11 @@ from dataclasses import astuple
 from typing import NamedTuple
 
 from camer_integrations.admission import decide
+from camer_integrations.admission.call import Incoming
 from camer_integrations.admission.compare import compare
 from camer_integrations.admission.decide import Comparison, Plan
 from camer_integrations.admission.describe import with_day_of
 from camer_integrations.admission.doubts import Doubts
-from camer_integrations.admission.ledger import Incoming
 from camer_integrations.admission.outcomes import KINDS, refused
 from camer_integrations.admission.recent import SAME_CONVERSATION
 from camer_integrations.admission.score import DECIMALS, Scoring, factors_of
@@ -159,6 +159,8 @@ class Keeper:
     def _replace(self, old: Entry, new: Version) -> Entry:
         sources = _with_sources(old, new.entry).source_ids
         replacement = new.entry.replacing(old)._replace(source_ids=sources, pinned=old.pinned or new.entry.pinned)
+        if new.entry.expiry < old.expiry:  # what is to expire must not take a lasting memory with it
+            replacement = replacement._replace(expires_at=old.expires_at)
         self._pending.put(replacement, new.vector)
         return replacement
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from camer_integrations.admission import archive, ledger, recent, requests
+from camer_integrations.admission.call import Call, Incoming, admitted_roles
 from camer_integrations.admission.doubts import Doubts
 from camer_integrations.admission.forget import Forgetter
 from camer_integrations.admission.keep import Keeper
-from camer_integrations.admission.ledger import Call, Incoming
 from camer_integrations.admission.outcomes import refused
 from camer_integrations.admission.read import Read, read_messages
 from camer_integrations.admission.score import Scoring, candidate_of, factors_of
@@ -56,15 +56,14 @@ class Admission:
 
 
 def begin(call: Call, index: Index, seen: Seen, settings: Settings) -> Admission:
-    archived = ("assistant", "tool", "function") if settings.archive else ()
-    placed = ledger.placed(call, _admitted_roles(settings), archived, index.state.salted().salts)
+    placed = ledger.placed(call, index.state.salted().salts, seen, settings)
     messages = recent.with_last_message(placed, call, index)
     return Admission(call, messages, ledger.seen_among(messages, seen), recent.told_before(messages, call, index))
 
 
 def read(admission: Admission, models: Models, settings: Settings) -> Admission:
     unread = [m for m in admission.messages if m.digests and (m not in admission.seen or m.may_be_said_again)]
-    unread = [incoming for incoming in unread if incoming.message.role in _admitted_roles(settings)]
+    unread = [incoming for incoming in unread if incoming.message.role in admitted_roles(settings)]
     return replace(admission, statements=read_messages(unread, admission.told, models))
 
 
@@ -159,10 +158,6 @@ def all_refused(admission: Admission, code: Code) -> list[Decision]:
 def _passes(candidate: Candidate, nearest: float, settings: Settings) -> bool:
     """Whether it would be kept, were the most similar memory at this cosine."""
     return settings.policy.score(factors_of(candidate, nearest)) >= settings.policy.threshold
-
-
-def _admitted_roles(settings: Settings) -> tuple[str, ...]:
-    return ("user", "assistant") if settings.admit_assistant else ("user",)
 
 
 def _why_unread(incoming: Incoming) -> Code:

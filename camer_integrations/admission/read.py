@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from camer_integrations.admission import decide
-from camer_integrations.admission.ledger import Incoming, without_answered_secrets
+from camer_integrations.admission.call import Incoming, without_answered_secrets
 from camer_integrations.admission.segment import Sentence, sentences_of
 from camer_integrations.admission.statements import Refusal, Statement, Told
 from camer_integrations.inputs import Message

@@ -1,10 +1,11 @@
 """What a speaker's last messages told: what "that" points at, and what a correction corrects."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from camer_integrations.admission.ledger import Call, Incoming
+from camer_integrations.admission.call import Call, Incoming
 from camer_integrations.admission.statements import Told
 from camer_integrations.inputs import Message
 from camer_integrations.state.columns import label
@@ -65,6 +66,6 @@ def _last_said(index: Index) -> list[int]:
 
 
 def _is_in_reach(entry: Entry, call: Call) -> bool:
-    if entry.archived or entry.hidden_at or entry.expiry <= call.at.timestamp():
+    if entry.archived or entry.hidden_at or entry.expiry <= time.time():
         return False
     return entry.scope == scope_of(call.metadata, [m.id for m in call.messages[:100]])

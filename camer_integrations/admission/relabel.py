@@ -22,8 +22,7 @@ def unlabelled(index: Index) -> list[tuple[str, str]]:
 
 
 def read(batch: list[tuple[str, str]], models: Models) -> dict[str, tuple[Encoded, Prediction]]:
-    encoded = models.reader.encode([text for _, text in batch])
-    return {id: (one, models.reader.read_alone(one)) for (id, _), one in zip(batch, encoded, strict=True)}
+    return dict(zip((id for id, _ in batch), models.reader.read_each([text for _, text in batch]), strict=True))
 
 
 def apply(readings: dict[str, tuple[Encoded, Prediction]], pending: PendingChanges, models: Models) -> None:

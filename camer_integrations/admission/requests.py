@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from camer_integrations.admission import decide
+from camer_integrations.admission.call import Call
 from camer_integrations.admission.compare import MemoryIds, known_of, messages_ago
 from camer_integrations.admission.describe import describe
 from camer_integrations.admission.doubts import Doubts
-from camer_integrations.admission.ledger import Call
 from camer_integrations.admission.segment import clauses_of
 from camer_integrations.admission.statements import Request, Statement, Version
 from camer_integrations.language.claims import claim_of
@@ -17,6 +17,7 @@ from camer_integrations.models.features import Chat
 from camer_integrations.models.pair_features import Said
 from camer_integrations.models.reader import Prediction
 from camer_integrations.models.stack import Models
+from camer_integrations.state import neighbours
 from camer_integrations.state.entries import Entry, new_id, scope_of, scopes_overlap
 from camer_integrations.state.pending import PendingChanges, Stored
 from camer_integrations.state.removal import GAP
@@ -87,7 +88,9 @@ def candidates_for(
     found = [stored for stored in map(pending.get, also) if stored and accept(stored.entry)]
     if subject := request.subject:
         topics = decide.topics_of(subject.prediction, models.thresholds)
-        found += pending.nearest(subject.vector, topics, terms(" ".join(subject.claim.words)), _CANDIDATES, accept)
+        found += neighbours.nearest(
+            pending, subject.vector, topics, terms(" ".join(subject.claim.words)), _CANDIDATES, accept
+        )
     return list({stored.entry.id: stored for stored in found}.values())
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from camer_integrations.admission import decide, slips
+from camer_integrations.admission.call import Call
 from camer_integrations.admission.decide import Comparison
 from camer_integrations.admission.describe import dated, labelled
-from camer_integrations.admission.ledger import Call
 from camer_integrations.admission.statements import Candidate, Statement, Version
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.labels import REQUESTS

@@ -62,8 +62,8 @@ def clauses_of(text: str) -> list[str]:
     return [clause for line in text.splitlines() for s in sentences(line) for clause in _CLAUSE_END.split(s) if clause]
 
 
-def without_private(text: str) -> str:
-    return re.sub(_PRIVATE, "", text, flags=re.DOTALL)
+def without_private(text: str, stand_in: str = "") -> str:
+    return re.sub(_PRIVATE, stand_in, text, flags=re.DOTALL)
 
 
 def without_echoes(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from camer_integrations.admission.ledger import Incoming
+from camer_integrations.admission.call import Incoming
 from camer_integrations.language.claims import claim_of
 from camer_integrations.models.comparer import Relation
 from camer_integrations.models.embedders import Vectors

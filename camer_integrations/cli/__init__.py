@@ -38,6 +38,7 @@ for _command in (
     managing.forget,
     managing.pin,
     managing.erase,
+    managing.sweep,
     backups.export,
     backups.load,
     importing.import_log,

@@ -2,20 +2,28 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
 import click
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from camer_integrations import Camer, Decision, Settings
+from camer_integrations.admission.segment import sentences_of
 from camer_integrations.cli import files
 from camer_integrations.cli.chatlogs import DATE_ORDERS, Conversation, Log, Message, mem0, notes, read_log, read_sources
 from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option
 from camer_integrations.cli.terminal import counted, print_outcome
+from camer_integrations.stores.contract import chunks
+
+Item = TypeVar("Item")
 
 _CONTEXT = 5
+_AHEAD, _CHARACTERS_AHEAD = 200, 4000  # messages, and how much of each
 _NOTES_PER_CALL = 1000
 _OUTCOMES = ("kept", "merged", "rejected", "skipped", "forgotten")
 _OUTCOME_OF = {"admitted": "kept", "superseded": "kept", "forgot": "forgotten"}
@@ -46,10 +54,12 @@ def import_log(options: Options, file: tuple[Path, ...], date_order: str | None)
     try:
         settings = Settings(forget_requests="session")
         with options.open(create=True, embeds=True, settings=settings) as camer, _progress_bar() as bar:
-            for conversation, place in bar.track(turns, description="Importing"):
-                counts.update(_replay(camer, user, conversation, place))
-            for memory in bar.track(log.memories, description="Adding") if log.memories else ():
-                counts[_add_memory(camer, user, memory)] += 1
+            with closing(_read_ahead(camer, turns, _sentences)) as ready:
+                for conversation, place in bar.track(ready, len(turns), description="Importing"):
+                    counts.update(_replay(camer, user, conversation, place))
+            with closing(_read_ahead(camer, log.memories, lambda memory: [memory.text])) as memories:
+                for memory in bar.track(memories, len(log.memories), description="Adding") if log.memories else ():
+                    counts[_add_memory(camer, user, memory)] += 1
             for file_of_notes in bar.track(log.notes, description="Adding notes") if log.notes else ():
                 counts.update(_add_notes(camer, user, file_of_notes))
     except KeyboardInterrupt as error:
@@ -60,6 +70,21 @@ def import_log(options: Options, file: tuple[Path, ...], date_order: str | None)
     if log.warning:
         click.echo(f"Warning: {log.warning}", err=True)
     _print_totals(options.json, log, len(turns), counts)
+
+
+def _read_ahead(
+    camer: Camer, items: Sequence[Item], texts_of: Callable[[Item], list[str]]
+) -> Generator[Item, None, None]:
+    """The items must be stored one after the other, but other cores can embed their texts meanwhile."""
+    for some in chunks(items, _AHEAD):
+        with camer._backend.reading_ahead(text for item in some for text in texts_of(item)):
+            yield from some
+
+
+def _sentences(turn: tuple[Conversation, int]) -> list[str]:
+    conversation, place = turn
+    found = sentences_of(conversation.messages[place].content[:_CHARACTERS_AHEAD])
+    return [sentence.text for sentence in found if not sentence.refusal]
 
 
 def _print_totals(as_json: bool, log: Log, messages: int, counts: Counter[str]) -> None:

@@ -1,4 +1,4 @@
-"""`list`, `users`, `forget`, `pin` and `erase`. None needs an embedder."""
+"""`list`, `users`, `forget`, `pin`, `erase` and `sweep`. None needs an embedder."""
 
 import sys
 
@@ -74,18 +74,31 @@ def pin(options: Options, ids: tuple[str, ...], unpin: bool) -> None:
 
 @click.command()
 @click.option("-y", "--yes", is_flag=True, help="Do not ask. Needed when there is no terminal.")
+@click.option("--nested", is_flag=True, help="Also every id that goes on from it with a full stop, as namespaces do.")
 @for_a_user
-def erase(options: Options, yes: bool) -> None:
+def erase(options: Options, yes: bool, nested: bool) -> None:
     """Delete all that the store has of the user. Asks first."""
     user = options.user
     with options.open() as camer:
-        count = len(camer.memories(user_id=user))
+        ids = [other for other in camer.users() if other == user or (nested and other.startswith(f"{user}."))]
+        count, under = sum(camer.count(user_id=other) for other in ids), len(ids) - (user in ids)
+        whom = f"the user {user!r}" + (f", {counted(under, 'id', 'ids')} under it," if under else "")
         if not yes:
-            _confirm(f"Erase the user {user!r} and their {counted(count)}? This cannot be undone.")
-        known = user in camer.users()
-        camer.erase(user_id=user)
-    sentence = f"Erased the user {user!r} and their {counted(count)}." if known else f"There was no user {user!r}."
+            _confirm(f"Erase {whom} and their {counted(count)}? This cannot be undone.")
+        camer.erase(user_id=user, nested=nested)
+    sentence = f"Erased {whom} and their {counted(count)}." if ids else f"There was no user {user!r}."
     print_outcome(options.json, {"user_id": user, "erased": count}, sentence)
+
+
+@click.command(short_help="Delete what has expired, for every user.")
+@store_option
+@json_option
+@pass_options
+def sweep(options: Options) -> None:
+    """Delete what has expired or been hidden for too long, for every user. Other processes can go on writing."""
+    with options.open() as camer:
+        count = camer.sweep()
+    print_outcome(options.json, {"deleted": count}, f"Deleted {counted(count)}.")
 
 
 def _all_of(camer: Camer, ids: tuple[str, ...], user: str) -> list[Memory]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,6 +43,8 @@ class Options:
         if not create and (path := self.store_path) and not (path.is_dir() or (path.exists() and path.stat().st_size)):
             shown = "that path" if re.search("[=@]", str(path)) else path  # a mistyped URL may hold a password
             raise StoreError(f"There is no store at {shown}. Check --store; remember, import and load create one.")
+        # What an application has queued is for its own settings and models, unless this command stores messages too.
+        settings = replace(settings or Settings(), resume_queued=create)
         embedder = self.optional("embedder") if embeds else None
         return Camer(self._required("store"), embedder=embedder, llm=self.given.get("llm"), settings=settings)
 

@@ -1,6 +1,5 @@
 """The default embedder: all-MiniLM-L6-v2 on ONNX Runtime."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -8,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from camer_integrations.models.cores import cores
 from camer_integrations.models.onnx_runtime import fetch, onnxruntime
 
 _REPOSITORY, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 _TOKENIZER, _INT8, _FLOAT32 = "tokenizer.json", "onnx/model_quantized.onnx", "onnx/model.onnx"
 _MAX_TOKENS = 256  # as in sentence-transformers; the tokenizer's own file says 128
-_THREADS, _PER_PASS = min(os.cpu_count() or 1, 8), 256
+_PER_PASS = 256
 # The last layer keeps little but the topic. The third still shows grammar, which the reader needs.
 _MIDDLE_LAYER = b"/encoder/layer.2/output/LayerNorm/Add_1_output_0"
 
@@ -63,7 +63,7 @@ class OnnxEncoder:
         if len(texts) <= 1:
             return list(map(self._run, texts))
         # Threads of its own, so that no call waits behind another's long message.
-        with ThreadPoolExecutor(_THREADS) as threads:
+        with ThreadPoolExecutor(cores()) as threads:
             return list(threads.map(self._run, texts))
 
     def _run(self, text: str) -> tuple[Floats, Floats]:

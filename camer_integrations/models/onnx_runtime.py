@@ -27,5 +27,14 @@ def fetch(repository: str, revision: str, filename: str, remedy: str = "") -> Pa
     except Exception as error:
         raise ModelError(
             f"Cannot download {filename} of {repository} from huggingface.co ({type(error).__name__}). "
-            f"Check the connection{remedy}."
+            f"{_advice(error)}{remedy}."
         ) from error
+
+
+def _advice(error: Exception) -> str:
+    """A network error's own text is left out: it may show a proxy's password."""
+    if isinstance(error, ImportError):  # a SOCKS proxy needs a package of its own
+        return f"{str(error).rstrip('.')}. Install what is missing"
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}. Set HF_HOME to a folder that can be written to"
+    return "Check the connection"

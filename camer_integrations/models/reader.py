@@ -4,7 +4,9 @@ training/network.py fits it, and runs the same sums in PyTorch.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,12 +15,14 @@ from numpy.typing import ArrayLike
 
 from camer_integrations.models import features
 from camer_integrations.models.calibration import Calibration
+from camer_integrations.models.cores import cores
 from camer_integrations.models.embedders import Embedder, Vectors
 from camer_integrations.models.features import Chat
 from camer_integrations.models.labels import KEPT_KINDS, LABELS, QUESTIONS
 from camer_integrations.models.shipped import Arrays, layer
 
 _PER_PASS = 256  # sentences, so that a long message's token vectors are never all held at once
+_PER_JOB = 16
 _SIZES = [len(labels) for labels in QUESTIONS]
 _STARTS = np.cumsum([0, *_SIZES[:-1]])
 
@@ -58,9 +62,42 @@ class Reader:
     def __init__(self, weights: Arrays, embedder: Embedder, calibration: Calibration) -> None:
         self._weights, self._embedder, self._calibration = weights, embedder, calibration
         self._no_patterns = np.zeros(len(weights["patterns.bias"]), np.float32)
+        self._ahead: dict[str, Future[list[Encoded]]] = {}
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
         """The one pass of the embedder over each text."""
+        begun = {text: job for text in texts if (job := self._ahead.get(text)) and not job.cancel()}
+        others = iter(self._encode([text for text in texts if text not in begun]))
+        return [begun[text].result()[0] if text in begun else next(others) for text in texts]
+
+    @contextmanager
+    def working_ahead(self, texts: Iterable[str]) -> Iterator[None]:
+        """Have the other cores encode texts that will be asked for inside."""
+        threads = ThreadPoolExecutor(max(cores() - 1, 1))
+        try:
+            if self._embedder.gives_tokens and cores() > 1:  # other embedders may be unsafe in threads, or paid for
+                self._ahead = {text: threads.submit(self._encode, [text]) for text in dict.fromkeys(texts)}
+            yield
+        finally:
+            self._ahead = {}
+            threads.shutdown(cancel_futures=True)
+
+    def read_each(self, texts: Sequence[str]) -> Iterator[tuple[Encoded, Prediction]]:
+        """Each text alone, on every core. The caller may work on one while the next are read."""
+
+        def read(some: Sequence[str]) -> list[tuple[Encoded, Prediction]]:
+            encoded = (self.encode([text])[0] for text in some)
+            return [(one, self.read_alone(one)) for one in encoded]
+
+        if len(texts) <= _PER_JOB or not self._embedder.gives_tokens:  # other embedders take batches
+            yield from ((one, self.read_alone(one)) for one in self.encode(texts))
+            return
+        with ThreadPoolExecutor(cores()) as threads:
+            jobs = (texts[start : start + _PER_JOB] for start in range(0, len(texts), _PER_JOB))
+            for results in threads.map(read, jobs):
+                yield from results
+
+    def _encode(self, texts: Sequence[str]) -> list[Encoded]:
         distinct, found = list(dict.fromkeys(texts)), {}
         if not (self._embedder.gives_tokens and self._calibration.is_default):
             found = dict(zip(distinct, map(Encoded, distinct, self._embedder.embed(distinct)), strict=True))

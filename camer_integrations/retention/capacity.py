@@ -1,6 +1,7 @@
 """Which memories go when a user is past capacity."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from camer_integrations.records import Memory
 from camer_integrations.settings import Settings
 from camer_integrations.state.pending import PendingChanges
-from camer_integrations.state.weights import Floats, Mask
+from camer_integrations.state.weights import Floats, Mask, weights_at
 
 
 def evictions(scores: Floats, weights: Floats, pinned: Mask, archived: Mask, settings: Settings) -> NDArray[np.intp]:
@@ -25,7 +26,23 @@ def evict(pending: PendingChanges) -> list[Memory]:
     settings = pending.settings
     if len(pending) <= min(settings.capacity or math.inf, settings.archive_capacity if settings.archive else math.inf):
         return []
-    evicted = pending.memories(pending.at(evictions(*pending.columns(), settings).tolist()))
+    index = pending.index
+    slots = np.flatnonzero(pending.untouched & ~index.column("hidden"))
+    written = [stored for stored in pending.written.values() if not stored.entry.hidden_at]
+
+    def column(name: str, of_written: list[Any]) -> NDArray[Any]:
+        return np.append(index.column(name)[slots], np.array(of_written, index.column(name).dtype))
+
+    places = evictions(
+        column("score", [stored.entry.worth for stored in written]),
+        weights_at(column("strength", [stored.strength for stored in written]), pending.state.round),
+        column("pinned", [stored.entry.pinned for stored in written]),
+        column("archived", [stored.entry.archived for stored in written]),
+        settings,
+    )
+    evicted = pending.memories(
+        [pending.in_slot(slots[i]) if i < len(slots) else written[i - len(slots)] for i in places.tolist()]
+    )
     for memory in evicted:
         pending.delete(memory.id)
     return evicted

@@ -19,7 +19,7 @@ COLUMNS: dict[str, Any] = {
     "hidden": np.bool_,
     "outdated": np.bool_,
     "core": np.float32,
-    "expiry": np.float64,
+    "expiry": np.float64,  # when it is to be deleted, because it expires or has been hidden for too long
     "turn": np.int64,
     "place": np.intp,  # `turn` with every gap made just wider than REACH, so that it can index an array
     "length": np.float32,
@@ -54,7 +54,7 @@ def labels_of(fields: Fields) -> Iterator[str]:
         yield label("topic", topic)
     for trait in fields.get("traits", ()):
         yield label("trait", trait)
-    for name in ("history", "expires_at", "hidden_at", "withheld"):
+    for name in ("history", "withheld"):
         if name in fields:
             yield label("has", name)
     if "core" not in fields and "archived" not in fields:
@@ -76,10 +76,7 @@ def columns_of(memories: list[Fields]) -> dict[str, Any]:
         "hidden": ["hidden_at" in fields for fields in memories],
         "outdated": ["outdated_by" in fields for fields in memories],
         "core": [fields.get("core", 0.0) for fields in memories],
-        "expiry": [
-            datetime.fromisoformat(fields["expires_at"]).timestamp() if "expires_at" in fields else math.inf
-            for fields in memories
-        ],
+        "expiry": list(map(_expiry, memories)),
         "turn": [fields["turn"] for fields in memories],
         "score": [fields.get("score", 1.0) for fields in memories],
         "said": [moments[fields["said_at"]] for fields in memories],
@@ -88,6 +85,11 @@ def columns_of(memories: list[Fields]) -> dict[str, Any]:
         "first_day": first_days,
         "last_day": last_days,
     }
+
+
+def _expiry(fields: Fields) -> float:
+    moments = [datetime.fromisoformat(fields[name]) for name in ("expires_at", "hidden_until") if name in fields]
+    return min(moments).timestamp() if moments else math.inf
 
 
 def _days(dates: list[Any]) -> Any:

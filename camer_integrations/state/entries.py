@@ -7,16 +7,18 @@ import re
 import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from camer_integrations.inputs import YEARS
 from camer_integrations.records import Factors, Memory
 from camer_integrations.stores.contract import Row, Strength
 
 FACTOR_NAMES = ("utility", "confidence", "novelty", "recency", "type_prior")
+_LATEST = datetime(YEARS[-1], 12, 31, tzinfo=UTC)
 _UNMISTAKABLE = 8  # characters: a shorter value, such as "1", may equal a message's id by chance
 _PER_MESSAGE = re.compile(r"(?:^|[_.-])(?:message|msg|request|trace|span|run|turn)[_.-]?id$|timestamp$", re.IGNORECASE)
 
@@ -64,6 +66,8 @@ class Entry(NamedTuple):
     maybe_outdated_by: str | None = None
     """The id of a later memory that may have changed it. Nothing is marked, but a recall shows the two together."""
     hidden_at: str | None = None
+    hidden_until: str | None = None
+    """When it is deleted. It is stored, so that a process with other settings does not delete it early."""
     withheld: dict[str, Any] | None = None
     """What hiding other memories took from this one: their ids under "by", and its own old values under "fields"."""
     rest_of: str | None = None
@@ -100,6 +104,12 @@ class Entry(NamedTuple):
     @property
     def expiry(self) -> float:
         return datetime.fromisoformat(self.expires_at).timestamp() if self.expires_at else math.inf
+
+    def expiring_after(self, retention: timedelta | None) -> Self:
+        """An expiry of its own stands."""
+        if retention is None or self.expires_at:
+            return self
+        return self._replace(expires_at=min(self.said + retention, _LATEST).isoformat())
 
     @property
     def worth(self) -> float:
@@ -184,6 +194,8 @@ class State(NamedTuple):
     """The ledger's salt, then those of any ledgers that `load` brought in."""
     last_said: Sequence[str] = ()
     """The ids of the memories that the user's last message went into."""
+    last_deleted: Sequence[Sequence[Any]] = ()
+    """The id, turn and part of the last few memories deleted, so that paging can go on after one of them."""
 
     def to_json(self) -> str:
         return json.dumps(self._asdict(), separators=(",", ":"))

@@ -2,8 +2,9 @@
 
 import json
 import re
+import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +15,7 @@ from camer_integrations.language.words import terms
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Memory
 from camer_integrations.settings import Settings
-from camer_integrations.state.columns import COLUMNS, Fields, canonical, columns_of, label, labels_of
+from camer_integrations.state.columns import COLUMNS, Fields, canonical, columns_of, labels_of
 from camer_integrations.state.entries import Entry, State
 from camer_integrations.state.postings import Postings
 from camer_integrations.state.vectors import VectorTable
@@ -45,6 +46,8 @@ class Index:
         self.text_terms, self.context_terms, self._labels = Postings(), Postings(), Postings()
         self.metadata: dict[str, Postings] = {}
         """For each key, the slots by their `canonical` value."""
+        self.masks: dict[Hashable, Mask] = {}
+        """What `where` has worked out since a row was last written, so that each page need not do it again."""
         self.vectors = VectorTable()
         self._stored: list[tuple[str, str, str] | None] = []
         """Each slot's id, text and details. Most are never shown, so they are parsed on demand."""
@@ -82,22 +85,18 @@ class Index:
         mask: Mask = self.column("alive") & ~(self.column("archived") | self.column("hidden"))
         return mask
 
-    def expired(self, now: datetime) -> Slots:
-        slots = self.labelled(label("has", "expires_at"))
-        return slots[self._columns["alive"][slots] & (self._columns["expiry"][slots] <= now.timestamp())]
+    def expired(self) -> Slots:
+        """The live slots whose time has come: to expire, or to be deleted after being hidden."""
+        return np.flatnonzero(self.column("alive") & (self.column("expiry") <= time.time()))
 
-    def hidden_before(self, moment: datetime) -> list[int]:
-        slots = self.live(label("has", "hidden_at")).tolist()
-        return [slot for slot in slots if datetime.fromisoformat(self.entry(slot).hidden_at or "") <= moment]
-
-    def unexpired(self, now: datetime) -> Mask:
-        mask: Mask = self.column("alive").copy()
-        mask[self.expired(now)] = False
+    def unexpired(self) -> Mask:
+        mask: Mask = self.column("alive") & (self.column("expiry") > time.time())
         return mask
 
-    def visible(self, now: datetime) -> Mask:
-        mask: Mask = self.unexpired(now) & ~self.column("hidden")
-        return mask
+    def visible(self, at: datetime) -> Mask:
+        """A later time leaves out what expires by then. An earlier one brings nothing back."""
+        mask: Mask = self.column("expiry") > max(at.timestamp(), time.time())
+        return mask & self.column("alive") & ~self.column("hidden")
 
     def entry(self, slot: int) -> Entry:
         if slot not in self._parsed:
@@ -165,6 +164,9 @@ class Index:
         assert row is not None
         return row
 
+    def _whole_row(self, slot: int) -> Row:
+        return Row(*self._row(slot), self.vectors.packed(slot), self.strength(slot))
+
     def _delete(self, ids: Iterable[str]) -> None:
         for memory_id in ids:
             slot = self.slot_of.pop(memory_id)
@@ -180,6 +182,9 @@ class Index:
         del self._parsed[slot]
 
     def _put_rows(self, rows: Sequence[Row]) -> None:
+        if not rows:
+            return
+        self.masks.clear()
         new: list[Row] = []
         for row in rows:
             if (slot := self.slot_of.get(row.id)) is None:
@@ -189,7 +194,12 @@ class Index:
             else:  # forgotten, then loaded again
                 self._delete([row.id])
                 new.append(row)
-        self._append(sorted(new, key=_order))
+        new.sort(key=_order)
+        last = self.live_slots()[-1:].tolist()
+        is_in_order = not (new and last) or _order(self._whole_row(last[0])) < _order(new[0])
+        self._append(new)
+        if not is_in_order:  # what stays of a partly forgotten memory takes its place, as in an index loaded afresh
+            self._compact()
 
     def _replace(self, slot: int, row: Row) -> None:
         if row[:3] != self._row(slot):
@@ -246,13 +256,13 @@ class Index:
             self._columns[name][: self.size] = old[: self.size]
 
     def _compact(self) -> None:
-        rows = [Row(*self._row(s), self.vectors.packed(s), self.strength(s)) for s in self.live_slots().tolist()]
+        rows = sorted(map(self._whole_row, self.live_slots().tolist()), key=_order)
         self._clear()
         self._append(rows)
 
 
-def _order(row: Row) -> tuple[int, int]:
-    """Its turn and part, which `Entry.to_row` writes ahead of any text that could look like them."""
+def _order(row: Row) -> tuple[int, int, str]:
+    """Its turn, part and id. The first two are what `Entry.to_row` writes ahead of any text like them."""
     found = _TURN.search(row.details)
     assert found
-    return int(found[1]), int(found[2] or 0)
+    return int(found[1]), int(found[2] or 0), row.id

@@ -21,10 +21,9 @@ class Selection:
     archived: bool
     current: bool
     hidden: bool
-    now: datetime
 
     def slots(self, index: Index) -> Slots:
-        mask = index.unexpired(self.now) & (index.column("archived") == self.archived)
+        mask = index.unexpired() & (index.column("archived") == self.archived)
         mask = matching(index, self.where, mask & (index.column("hidden") == self.hidden))
         if self.current:
             mask &= ~index.column("outdated")
@@ -40,9 +39,19 @@ class Selection:
 def following(index: Index, slots: Slots, after: str | None) -> Slots:
     if after is None:
         return slots
-    if after in index.slot_of:
-        return slots[slots > index.slot_of[after]]
-    if not is_timed(after):
-        raise NotFoundError(f"after names no memory of this user: {after!r}. Start again from the first page.")
-    later = (slot for memory_id, slot in index.slot_of.items() if is_timed(memory_id) and memory_id > after)
-    return slots[slots >= min(later, default=index.size)]
+    start = index.slot_of[after] + 1 if after in index.slot_of else _slot_after_deleted(index, after)
+    return slots[np.searchsorted(slots, start) :]
+
+
+def _slot_after_deleted(index: Index, deleted_id: str) -> int:
+    for memory_id, turn, part in reversed(index.state.last_deleted):
+        if memory_id == deleted_id:
+            later = np.flatnonzero(index.column("alive") & (index.column("turn") >= turn)).tolist()
+            entries = zip(later, map(index.entry, later), strict=True)
+            return next((slot for slot, e in entries if (e.turn, e.part, e.id) > (turn, part, deleted_id)), index.size)
+    # Of one that was deleted longer ago, only the time in its id is known. Loaded memories may be of any time.
+    timed = [memory_id for memory_id in index.slot_of if is_timed(memory_id)]
+    has_loaded = len(index.state.salts) > 1
+    if not is_timed(deleted_id) or (has_loaded and timed != sorted(timed)):
+        raise NotFoundError(f"after names no memory of this user: {deleted_id!r}. Start again from the first page.")
+    return next((index.slot_of[memory_id] for memory_id in timed if memory_id > deleted_id), index.size)

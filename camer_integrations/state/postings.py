@@ -53,12 +53,18 @@ class Postings:
 
     def remove(self, slot: int, found: Iterable[str]) -> None:
         for term in set(found):
-            slots = np.asarray(self._slots.pop(term))
-            if others := slots[slots != slot].tolist():
-                self._slots[term] = array("i", others)
+            slots = self._slots[term]
+            for place in np.flatnonzero(np.asarray(slots) == slot)[::-1].tolist():
+                del slots[place]
+            if not slots:
+                del self._slots[term]
 
     def __getitem__(self, term: str) -> NDArray[np.intp]:
         return np.array(self._slots[term], np.intp) if term in self._slots else _NONE
+
+    def slots_of(self, found: Iterable[str]) -> NDArray[np.intp]:
+        """Those of all these terms together."""
+        return np.fromiter(chain.from_iterable(self._slots.get(term, ()) for term in found), np.intp)
 
     def count(self, term: str) -> int:
         return len(self._slots.get(term, ()))

@@ -30,36 +30,44 @@ def forget(pending: PendingChanges, memory_id: str, but: str = "") -> None:
         pending.amend(rest.id, rest_of=None)
         but = f"{but} {rest.text}"
     _close_chain(pending, entry)
-    for text in _wordings(entry):
+    for text in wordings(entry):
         forget_words(pending, text, entry.scope, but)
 
 
 def forget_words(pending: PendingChanges, text: str, scope: dict[str, Any], but: str = "") -> None:
     """Take a text out of the archive and out of every context, for good."""
-    forgotten = _Words(text, but)
+    forgotten = Words(text, but)
     for chunk in forgotten.chunks(pending, scope):
         pending.delete(chunk.id)
     for entry in forgotten.holders(pending):
-        history = [forgotten.removed_from(Entry.from_fields(version)).fields() for version in entry.history]
-        cleaned = forgotten.removed_from(entry)._replace(history=history)
-        if entry.withheld and forgotten.removed_from(whole := entry._replace(**entry.withheld["fields"])) != whole:
-            cleaned = cleaned._replace(withheld=None)
-        if cleaned.fields() != entry.fields():
-            pending.amend(entry.id, **cleaned._asdict())
+        remove_words(pending, entry, forgotten)
+
+
+def remove_words(pending: PendingChanges, entry: Entry, forgotten: "Words") -> None:
+    """From one memory's context and rewrite, and those of its earlier versions."""
+    history = [forgotten.removed_from(Entry.from_fields(version)).fields() for version in entry.history]
+    cleaned = forgotten.removed_from(entry)._replace(history=history)
+    if entry.withheld and forgotten.removed_from(whole := entry._replace(**entry.withheld["fields"])) != whole:
+        cleaned = cleaned._replace(withheld=None)
+    if cleaned.fields() != entry.fields():
+        pending.amend(entry.id, **cleaned._asdict())
 
 
 def hide(pending: PendingChanges, memory_id: str, but: str = "") -> None:
     """Keep a memory and its words out of every prompt, so that `restore` can undo it."""
-    if not pending.settings.keep_hidden:
-        forget(pending, memory_id, but)
     if not (stored := pending.get(memory_id)) or stored.entry.hidden_at:
         return
-    now = datetime.now(UTC).isoformat()
-    pending.amend(memory_id, hidden_at=now)
-    for text in _wordings(stored.entry):
-        hidden = _Words(text, but)
+    if not pending.settings.keep_hidden:
+        forget(pending, memory_id, but)
+        return
+    now = datetime.now(UTC)
+    until = now + pending.settings.keep_hidden
+    times: dict[str, Any] = {"hidden_at": now.isoformat(), "hidden_until": until.isoformat()}
+    pending.amend(memory_id, **times)
+    for text in wordings(stored.entry):
+        hidden = Words(text, but)
         for chunk in hidden.chunks(pending, stored.entry.scope):
-            _withhold(pending, chunk, memory_id, chunk._replace(hidden_at=chunk.hidden_at or now), ("hidden_at",))
+            _withhold(pending, chunk, memory_id, chunk._replace(**times), tuple(times))
         for entry in hidden.holders(pending):
             whole = entry._replace(**(entry.withheld or {}).get("fields", {}))
             if entry.id != memory_id and hidden.removed_from(whole) != whole:
@@ -67,7 +75,7 @@ def hide(pending: PendingChanges, memory_id: str, but: str = "") -> None:
 
 
 def restore(pending: PendingChanges, memory_id: str) -> None:
-    pending.amend(memory_id, hidden_at=None)
+    pending.amend(memory_id, hidden_at=None, hidden_until=None)
     for rest in _rests_of(pending, memory_id):
         pending.delete(rest.id)
     for other in _withheld_for(pending, memory_id):
@@ -76,14 +84,6 @@ def restore(pending: PendingChanges, memory_id: str) -> None:
             pending.amend(other.id, withheld=other.withheld | {"by": still})
         else:
             pending.amend(other.id, withheld=None, **other.withheld["fields"])
-
-
-def expire(pending: PendingChanges, now: datetime) -> None:
-    """Delete what has expired, and what has been hidden for too long."""
-    index = pending.index
-    overdue = index.hidden_before(datetime.now(UTC) - pending.settings.keep_hidden)
-    for slot in [*index.expired(now).tolist(), *overdue]:
-        forget(pending, index.entry(slot).id)
 
 
 def outdated_by(pending: PendingChanges, memory_id: str) -> list[Entry]:
@@ -127,11 +127,11 @@ def _rests_of(pending: PendingChanges, memory_id: str) -> list[Entry]:
     return [s.entry for s in pending.with_label(label("rest_of", memory_id), lambda entry: entry.rest_of == memory_id)]
 
 
-def _wordings(entry: Entry) -> list[str]:
+def wordings(entry: Entry) -> list[str]:
     return [] if entry.archived else [entry.text, *(version["text"] for version in entry.history)]
 
 
-class _Words:
+class Words:
     """A text as it may stand elsewhere: quoted whole, or by its rare words."""
 
     def __init__(self, text: str, but: str) -> None:

@@ -21,6 +21,7 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "$lte": operator.le,
 }
 _OPERATORS = ("$eq", "$ne", "$in", "$nin", "$contains", *_ORDERS)
+_MAX_MASKS = 16
 
 
 class Condition(NamedTuple):
@@ -28,23 +29,31 @@ class Condition(NamedTuple):
     operator: str
     operand: Any
 
-    def holds_for(self, value: Any) -> bool:
-        """A key that a memory lacks counts as null."""
-        if self.operator in _ORDERS:
-            return _sort(value) == _sort(self.operand) and _ORDERS[self.operator](value, self.operand)
-        if self.operator == "$contains":
-            return isinstance(value, list) and canonical(self.operand) in map(canonical, value)
-        listed = self.operand if self.operator in ("$in", "$nin") else [self.operand]
-        return (canonical(value) in map(canonical, listed)) == (self.operator in ("$eq", "$in"))
-
     def mask(self, index: Index, *, or_untagged: bool) -> Mask:
+        """A key that a memory lacks counts as null."""
         values = index.metadata.get(self.key) or Postings()
         if self.operator == "$eq" and self.operand is not None and not or_untagged:  # the usual case, and quick
             return np.bincount(values[canonical(self.operand)], minlength=index.size) > 0
-        mask = np.full(index.size, or_untagged or self.holds_for(None))
-        for value in values:
-            mask[values[value]] = self.holds_for(json.loads(value))
-        return mask
+        name = (self.key, self.operator, json.dumps(self.operand), or_untagged)
+        if name not in index.masks:
+            holds = self._test()
+            untagged = or_untagged or holds(canonical(None))
+            mask = np.full(index.size, untagged)
+            mask[values.slots_of(value for value in values if holds(value) != untagged)] = not untagged
+            if len(index.masks) >= _MAX_MASKS:
+                index.masks.clear()
+            index.masks[name] = mask
+        return index.masks[name]
+
+    def _test(self) -> Callable[[str], bool]:
+        """Whether the condition holds for a value, given in its `canonical` form."""
+        if self.operator in _ORDERS:
+            order, sort = _ORDERS[self.operator], _sort(self.operand)
+            return lambda text: _sort(value := json.loads(text)) == sort and order(value, self.operand)
+        wanted = set(map(canonical, self.operand if self.operator in ("$in", "$nin") else [self.operand]))
+        if self.operator == "$contains":
+            return lambda text: text.startswith("[") and not wanted.isdisjoint(map(canonical, json.loads(text)))
+        return lambda text: (text in wanted) == (self.operator in ("$eq", "$in"))
 
 
 def conditions(where: object) -> list[Condition]:

@@ -19,7 +19,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from camer_integrations.errors import CamerError, StoreError
-from camer_integrations.stores.chroma_client import open_client
+from camer_integrations.stores.chroma_client import is_cloud, open_client, server_of
+from camer_integrations.stores.chroma_lease import Lease
 from camer_integrations.stores.contract import (
     FORMAT_VERSION,
     Batch,
@@ -74,6 +75,11 @@ class ChromaStore:
             self._books = self._collection(client, "camer_bookkeeping", max_neighbors=4, ef_construction=4)
             # Not "cosine", for which Chroma rescales what it stores. The vectors are of unit length anyway.
             self._memories = self._collection(client, "camer_memories", space="ip")
+            self._lease, server = None, server_of(client)
+            self._is_cloud = bool(server and is_cloud(server))
+            if server:  # a local folder is locked already
+                self._lease = Lease(self._collection(client, "camer_writers", max_neighbors=4, ef_construction=4))
+                resources.callback(self._lease.release)
             self._resources = resources.pop_all()
 
     def read(self, user_id: str, since: Revision | None) -> Changes:
@@ -83,6 +89,7 @@ class ChromaStore:
     def write(self, user_id: str, since: Revision | None, plan: Plan) -> Revision | None:
         with self._locked(user_id):
             with self._guard():
+                self._before_storing()
                 head = self._settle(self._head(user_id))
                 changes = self._changes(head, since)
             batch = plan(changes, partial(self._seen, head))
@@ -107,6 +114,7 @@ class ChromaStore:
     def post(self, user_id: str, key: str, call: str) -> None:
         fields = {"kind": "inbox", "owner": user_id, "call": call}
         with self._locked(user_id), self._guard():
+            self._before_storing()
             self._books.add([_inbox_key(_Head(user_id), key)], [_NO_VECTOR], [fields])
 
     def inbox(self, user_id: str) -> dict[str, str]:
@@ -127,6 +135,7 @@ class ChromaStore:
 
     def erase(self, user_id: str) -> None:
         with self._locked(user_id), self._guard():
+            self._hold_lease()
             _delete(self._books, _ids(self._books, {"owner": user_id}))
             nobody = _Head(user_id, staging=True)  # at counter 0, every record is one to clear away
             self._put_head(nobody)
@@ -135,6 +144,7 @@ class ChromaStore:
     def embedder(self, claim: str | None = None) -> str | None:
         with self._guard():
             if claim is not None:  # `add` leaves an existing record as it is
+                self._before_storing()
                 self._books.add(["embedder"], [_NO_VECTOR], [{"identity": claim}])
             return next((fields["identity"] for _, fields in self._get(self._books, ["embedder"])), None)
 
@@ -156,6 +166,18 @@ class ChromaStore:
                 remedy = "This process has the folder open already; pass that chromadb client as the store."
             cause = f"{type(error).__name__}: {str(error).rstrip('.'):.200}"
             raise StoreError(f"Cannot use the store {self._name}: {cause}. {remedy}") from error
+
+    def _before_storing(self) -> None:
+        if self._is_cloud:
+            raise StoreError(
+                "Camer cannot store in Chroma Cloud, which limits a metadata value to 4,096 bytes. Use your own Chroma "
+                "server, PostgreSQL or SQLite. What is in the cloud can still be exported and erased."
+            )
+        self._hold_lease()
+
+    def _hold_lease(self) -> None:
+        if self._lease:
+            self._lease.hold()
 
     def _locked(self, user_id: str) -> Any:
         """The same lock for every store in this process that is open on these collections."""
@@ -184,6 +206,7 @@ class ChromaStore:
         return next((_Head(**json.loads(fields["head"])) for _, fields in self._get(self._books, [nobody.key])), nobody)
 
     def _put_head(self, head: _Head) -> None:
+        self._hold_lease()
         fields = {"kind": "head", "head": json.dumps(asdict(head), separators=(",", ":"))}
         if head.counter > 1:  # it exists, and `update` spares the vector index
             self._books.update([head.key], metadatas=[fields])
@@ -234,6 +257,7 @@ class ChromaStore:
         if batch.rows or batch.digests:
             self._put_head(replace(head, staging=True))
         for rows in chunks(batch.rows, _RECORDS_PER_CALL):
+            self._hold_lease()  # a large batch may outlast it
             self._memories.add(
                 ids=[f"{head.key}:{counter}:{row.id}" for row in rows],
                 embeddings=[np.frombuffer(row.vector, "<f4") for row in rows],

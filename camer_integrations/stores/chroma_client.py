@@ -35,6 +35,16 @@ def open_client(target: Any, resources: ExitStack) -> Any:
     return client
 
 
+def server_of(client: Any) -> str | None:
+    """The host as the client was given it, or None for a client with no server."""
+    host: str | None = client.get_settings().chroma_server_host
+    return host
+
+
+def is_cloud(server: str) -> bool:
+    return (urlsplit(server if "://" in server else f"//{server}").hostname or "").endswith(".trychroma.com")
+
+
 def folder_in(address: str) -> str | None:
     """As in a file URL, a Windows drive may have a slash before it."""
     if drive := re.match(r"/?([A-Za-z]:[/\\].*)", address):

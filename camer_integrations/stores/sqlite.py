@@ -18,6 +18,7 @@ from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, c
 _APPLICATION_ID = int.from_bytes(b"CAMR")
 _WAIT_SECONDS = 60
 _PAGE_SIZE = 1024
+_EMPTY_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
 _OLDEST = (3, 24)  # the first with upserts
 
 # Step n takes a store from format version n to n + 1. Append; never edit a released step.
@@ -116,6 +117,8 @@ class SQLiteStore:
             self._apply(user_id, revision, batch)
         if batch.deleted:
             self._empty_log()
+        elif batch.handled:  # the call's text is in the log too. One try, since nothing was promised to be gone.
+            self._insist(_EMPTY_LOG, seconds=0)
         return revision
 
     def seen(self, user_id: str, digests: Collection[str]) -> set[str]:
@@ -128,7 +131,8 @@ class SQLiteStore:
 
     def post(self, user_id: str, key: str, call: str) -> None:
         with self._transaction("IMMEDIATE"):
-            self._db.execute("INSERT INTO inbox VALUES (?, ?, zeroblob(?), ?)", (user_id, key, _PAGE_SIZE, call))
+            query = "INSERT OR IGNORE INTO inbox VALUES (?, ?, zeroblob(?), ?)"
+            self._db.execute(query, (user_id, key, _PAGE_SIZE, call))
 
     def inbox(self, user_id: str) -> dict[str, str]:
         with self._guard():
@@ -160,7 +164,7 @@ class SQLiteStore:
             self._db.close()
 
     def _connect(self) -> None:
-        self._db = sqlite3.connect(self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        self._db = sqlite3.connect(self._path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         for pragma in (f"page_size = {_PAGE_SIZE}", "secure_delete = ON", "synchronous = FULL", "foreign_keys = ON"):
             self._db.execute(f"PRAGMA {pragma}")
 
@@ -212,10 +216,10 @@ class SQLiteStore:
         check_version(version, self._path)
         return int(version)
 
-    def _insist(self, pragma: str) -> bool:
+    def _insist(self, pragma: str, seconds: float | None = None) -> bool:
         """Repeat a pragma while it meets contention. False if it stayed busy. Other calls go on between the tries."""
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while time.monotonic() < deadline:
+        deadline = time.monotonic() + (_WAIT_SECONDS if seconds is None else seconds)
+        while True:
             with self._guard():
                 self._db.execute("PRAGMA busy_timeout = 0")
                 try:
@@ -226,12 +230,13 @@ class SQLiteStore:
                         raise
                 finally:
                     self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")
+            if time.monotonic() >= deadline:
+                return False
             time.sleep(0.005)
-        return False
 
     def _empty_log(self) -> None:
         """The write-ahead log still holds the pages as they were before a deletion."""
-        if not self._insist("PRAGMA wal_checkpoint(TRUNCATE)"):
+        if not self._insist(_EMPTY_LOG):
             raise StoreError(
                 f"The change is stored, but deleted text remains in {self._path}-wal while another program "
                 "reads the store. It goes at the next deletion, or when the store is last closed."

@@ -54,6 +54,8 @@ def test_a_tiny_run_gives_every_figure_and_leaves_the_database_as_it_was(postgre
     assert list(results["many users"])[-1] == "100"
     assert results["huge user"]["peak MB"] > 0 and results["huge user"]["same top ten"] == 1
     assert results["fleet"]["calls"].keys() == {"first recall", "later recall", "turn"}
+    assert len(results["growth"]) == 5 and all(name in run.stdout for name in results["growth"])
+    assert "on one core" in run.stdout
     assert "three scopes" in run.stdout and "ms locked a statement" in run.stdout
     assert [list(by_length) for by_length in results["long messages"].values()] == [["1000", "10000"]] * 2
 

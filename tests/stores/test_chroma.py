@@ -1,13 +1,14 @@
 from collections import Counter
 from contextlib import closing, contextmanager
 from itertools import count
+from types import SimpleNamespace
 
 import chromadb
 import pytest
 from chromadb.api.models.Collection import Collection
 
 from camer_integrations import StoreError
-from camer_integrations.stores import open_store
+from camer_integrations.stores import chroma_lease, open_store
 from camer_integrations.stores.chroma_client import folder_in
 from camer_integrations.stores.contract import Strength
 from camer_integrations.testing.store_steps import commit, row, rows_of
@@ -198,3 +199,63 @@ def test_a_server_that_caps_its_rows_is_read_and_erased_in_full(store, monkeypat
 @pytest.mark.parametrize("address", ["/C:/data/chroma", "C:/data/chroma"])
 def test_a_windows_drive_is_a_folder(address):
     assert folder_in(address) == "C:/data/chroma"
+
+
+WRITER = """
+import sys, tempfile
+from camer_integrations import StoreError
+from camer_integrations.stores import open_store
+from camer_integrations.testing.store_steps import commit, row
+tempfile.tempdir = sys.argv[2] or None
+store = open_store(sys.argv[1])
+try:
+    commit(store, rows=[row("theirs")])
+    print("stored", flush=True)
+except StoreError as error:
+    print(store.users(), error, flush=True)
+sys.stdin.read()
+store.close()
+"""
+
+
+@pytest.mark.parametrize("on_another_machine", [False, True])
+def test_a_second_writer_through_a_server_is_refused_and_may_read(chroma, tmp_path, on_another_machine):
+    target, folder = chroma.new_store(), tmp_path if on_another_machine else ""
+    with closing(open_store(target)) as store:
+        commit(store, rows=[row("ours")])
+        with child(WRITER, target, folder) as other:
+            assert other.communicate(timeout=60)[0].startswith("['ana'] Another process is writing")
+        assert rows_of(store) == [row("ours")]
+    with child(WRITER, target, folder) as other:
+        assert other.communicate(timeout=60)[0] == "stored\n"
+
+
+def test_the_lease_of_a_writer_killed_on_another_machine_runs_out(chroma, tmp_path, clock):
+    with child(WRITER, target := chroma.new_store(), tmp_path) as other:
+        assert other.stdout.readline() == "stored\n"
+    with closing(open_store(target)) as store:
+        for change in (lambda: commit(store), lambda: store.post("ana", "key", "{}"), lambda: store.erase("ana")):
+            with pytest.raises(StoreError, match="only one may"):
+                change()
+        clock.shift(chroma_lease.SECONDS + 1)
+        commit(store, rows=[row("ours")])
+        assert [found.id for found in rows_of(store)] == ["ours", "theirs"]
+
+
+def test_chroma_cloud_is_refused_but_can_be_emptied(chroma):
+    class Cloud:
+        """Only says that it is the cloud. Its collections are on the test's own server."""
+
+        get_or_create_collection = staticmethod(chroma.client().get_or_create_collection)
+
+        def get_settings(self):
+            return SimpleNamespace(is_persistent=False, chroma_server_host="api.trychroma.com")
+
+    with closing(open_store(chroma.new_store())) as store:
+        commit(store, rows=[row("a")])
+    with closing(open_store(Cloud())) as store:
+        with pytest.raises(StoreError, match="cannot store in Chroma Cloud"):
+            commit(store, rows=[row("b")])
+        assert rows_of(store) == [row("a")]
+        store.erase("ana")
+        assert store.users() == []

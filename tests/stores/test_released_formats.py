@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from camer_integrations.testing.store_steps import at_once
-from tests.release.released import CHECKS, FORMAT_1, check_format_1
+from tests.release.released import CHECKS, FORMAT_1, FORMAT_3, check_format_1
 from tests.services import sql
 
 # The process kills itself after the migration's first change, and before it has recorded the new version.
@@ -62,3 +62,8 @@ def test_a_kill_in_the_middle_of_the_migration_loses_nothing(restored, open_came
 def test_workers_that_start_together_migrate_once(restored, open_camer):
     target = restored(FORMAT_1)
     check_format_1(at_once(4, lambda _: open_camer(target))[0])
+
+
+def test_a_format_3_store_knows_where_its_last_deleted_memory_stood(restored, open_camer):
+    [first] = open_camer(restored(FORMAT_3)).memories(user_id="ana", after="0" * 16, limit=1)
+    assert first.text == "I drive a van for now."

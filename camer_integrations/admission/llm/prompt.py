@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 from camer_integrations.admission import decide
-from camer_integrations.admission.ledger import Incoming, without_answered_secrets
+from camer_integrations.admission.call import Incoming, without_answered_secrets
 from camer_integrations.admission.read import Read, must_not_be_repeated
 from camer_integrations.admission.statements import Refusal, Statement
 from camer_integrations.inputs import Message

@@ -16,6 +16,7 @@ from camer_integrations.admission.statements import Statement
 from camer_integrations.language.words import terms
 from camer_integrations.models.labels import REQUESTS_TO_FORGET, TOPIC_LABELS
 from camer_integrations.models.stack import Models
+from camer_integrations.state import neighbours
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.pending import PendingChanges
 from camer_integrations.state.vectors import highest
@@ -89,5 +90,7 @@ def _near(statement: Statement, admission: Admission, pending: PendingChanges) -
         return comparable(own, entry) and (is_request or not entry.outdated_by)
 
     topics = [label[1:] for label in sorted(TOPIC_LABELS, key=statement.local.probability)[-_TOPICS:]]
-    near = pending.nearest(statement.vector, topics, terms(statement.text) if is_request else (), _NEAREST, accept)
+    near = neighbours.nearest(
+        pending, statement.vector, topics, terms(statement.text) if is_request else (), _NEAREST, accept
+    )
     return (stored.entry for stored in (*map(pending.get, messages_ago(statement, {})), *near) if stored)

@@ -1,6 +1,6 @@
 """Memories with ready-made vectors. Embedding every one would take far longer than the measurements."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.engine import Camer
 from camer_integrations.models.embedders import Vectors, pack, unpack
 from camer_integrations.stores.contract import chunks
+from camer_integrations.transfer import Record
 
 USER = "bench"
 _PER_CALL = 1000
@@ -38,12 +39,16 @@ class Corpus:
 
     def fill(self, camer: Camer, user_id: str, count: int, start: int = 0) -> None:
         for numbers in chunks(range(start, start + count), _PER_CALL):
-            records = [
-                self._original(n)
-                | {"id": f"{n:016x}", "text": self.text(n), "vector": pack(self.vector(n)), "turn": 2 * place}
-                for place, n in enumerate(numbers, 1)
-            ]
-            camer.load([self._header | {"memories": len(records)}, *records], user_id=user_id)
+            camer.load(self.export(numbers), user_id=user_id)
 
-    def _original(self, number: int) -> dict[str, Any]:
+    def export(self, numbers: Sequence[int], fields: Callable[[int], Record] = lambda _: {}) -> list[Record]:
+        records = [
+            self._original(n)
+            | {"id": f"{n:016x}", "text": self.text(n), "vector": pack(self.vector(n)), "turn": 2 * place}
+            | fields(n)
+            for place, n in enumerate(numbers, 1)
+        ]
+        return [self._header | {"memories": len(records)}, *records]
+
+    def _original(self, number: int) -> Record:
         return self._records[number % len(self._records)]

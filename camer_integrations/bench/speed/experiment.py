@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from camer_integrations.bench import output
-from camer_integrations.bench.speed import latency, libraries, processes
+from camer_integrations.bench.speed import bulk, latency, libraries, processes
 from camer_integrations.bench.speed.corpus import Corpus
 from camer_integrations.bench.speed.floor import Floor
 from camer_integrations.bench.speed.sizes import Sizes
@@ -39,6 +39,8 @@ def run(postgres: str | None, pooler: str | None, scale: float, seed: int) -> di
             },
             "huge user": lambda: processes.huge_user(str(folder / "huge.db"), corpus, sizes, seed),
             "many users": lambda: processes.many_users(str(folder / "users.db"), corpus, sizes),
+            "bulk add": lambda: bulk.add_by_cores(folder, sizes, seed),
+            "growth": lambda: bulk.growth(folder, corpus, sizes),
             "long messages": lambda: latency.of_long_messages(str(folder / "long.db"), sizes, seed),
         }
         if pooler is not None:

@@ -54,11 +54,24 @@ def show(results: dict[str, Any]) -> None:
         [["SQLite", *(f"{peak:.0f} MB" for _, peak in peaks)]],
     )
 
+    _show_bulk(results["bulk add"], results["growth"], sizes)
     _show_long_messages(results["long messages"], sizes)
     if "fleet" in results:
         _show_fleet(results["fleet"], sizes)
     else:
         output.note("Give --pooler URL to measure many users on PostgreSQL.")
+
+
+def _show_bulk(add: dict[str, float] | None, growth: dict[str, dict[str, float]], sizes: Sizes) -> None:
+    if add:
+        output.note(
+            f"An add of {sizes.many:,} texts takes {add['one core s']:.1f} s on one core and "
+            f"{add['two cores s']:.1f} s on two: {add['ratio']:.2f}× as fast.\n"
+        )
+    else:
+        output.note("Comparing an add on one core and on two needs Linux and two cores.\n")
+    rows = [[name, f"{of['few ms']:.1f}", f"{of['many ms']:.1f}", f"{of['ratio']:.1f}×"] for name, of in growth.items()]
+    output.table("Milliseconds by the number of memories", ["", f"{sizes.few:,}", f"{sizes.many:,}", "growth"], rows)
 
 
 def _show_long_messages(shapes: dict[str, Any], sizes: Sizes) -> None:
