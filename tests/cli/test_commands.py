@@ -1,4 +1,5 @@
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -167,3 +168,13 @@ def test_the_docs_name_every_command_and_option():
     options = {o for command in (main, *commands.values()) for p in command.params for o in p.opts if o[0] == "-"}
     assert {name for name in commands if not re.search(rf"`camer {name}\b", page)} == set()
     assert set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", page)) == options | {"--help"}
+
+
+def test_sweep_and_a_nested_erase(cli, store):
+    for user_id in ("store:ana", "store:ana.notes", "store:anabel"):
+        store.add(GHENT, user_id=user_id)
+        store.add(SHELLFISH, user_id=user_id, expires_at=datetime(2020, 1, 1, tzinfo=UTC))
+    assert (cli.ok("sweep"), cli.json("sweep")) == ("Deleted 3 memories.\n", {"deleted": 0})
+    erased = cli.ok("erase", "--user", "store:ana", "--nested", "-y")
+    assert erased == "Erased the user 'store:ana', 1 id under it, and their 2 memories.\n"
+    assert store.users() == ["store:anabel"]
