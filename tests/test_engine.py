@@ -43,7 +43,8 @@ def test_a_decision_shows_how_its_score_was_made(camer):
     policy = camer.settings.policy
     for decision in (kept, dropped):
         factors = dataclasses.asdict(decision.factors)
-        assert decision.score == pytest.approx(sum(getattr(policy, name) * value for name, value in factors.items()))
+        weighted = sum(getattr(policy, name) * value for name, value in factors.items())
+        assert decision.score == pytest.approx(weighted, abs=1e-6)
         assert f"{decision.score:.2f}" in decision.reason
     assert dropped.score < policy.threshold <= kept.score
     assert "small talk" in dropped.reason

@@ -8,7 +8,7 @@ from tests.helpers import actions, assistant, stored, tell, user
 
 @pytest.fixture
 def records(camer):
-    tell(camer, "I keep bees.", [assistant("Which town do you live in?"), user("Tromsø.")], "I flew home yesterday.")
+    tell(camer, "I keep bees.", [assistant("Where do you live?"), user("In Tromsø.")], "I flew home yesterday.")
     camer.update(camer.memories(user_id="ana")[0].id, "I keep wasps.", user_id="ana")
     for _ in range(5):
         camer.recall("Do I keep wasps?", user_id="ana")

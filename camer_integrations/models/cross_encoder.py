@@ -18,7 +18,6 @@ from tokenizers import Tokenizer
 from camer_integrations.errors import ModelError
 from camer_integrations.models import shipped
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.onnx_runtime import fetch
 from camer_integrations.models.shipped import Arrays
 
 _log = logging.getLogger(__name__)
@@ -36,6 +35,8 @@ _NO_DISTANCE = 256  # the row of the position table
 
 def download() -> Path:
     """The folder of the base model."""
+    from camer_integrations.models.onnx_runtime import fetch  # not on import, since it loads ONNX Runtime
+
     fetch(REPOSITORY, REVISION, TOKENIZER)
     return fetch(REPOSITORY, REVISION, WEIGHTS).parent
 
