@@ -14,7 +14,7 @@ FETCH = """
 import sys
 sys.modules["socksio"] = None
 from camer_integrations import ModelError
-from camer_integrations.models.onnx_runtime import fetch
+from camer_integrations.models.hub import fetch
 try:
     fetch("some/model", "0" * 40, "tokenizer.json")
 except ModelError as error:

@@ -18,6 +18,7 @@ from tokenizers import Tokenizer
 from camer_integrations.errors import ModelError
 from camer_integrations.models import shipped
 from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.hub import fetch
 from camer_integrations.models.shipped import Arrays
 
 _log = logging.getLogger(__name__)
@@ -35,8 +36,6 @@ _NO_DISTANCE = 256  # the row of the position table
 
 def download() -> Path:
     """The folder of the base model."""
-    from camer_integrations.models.onnx_runtime import fetch  # not on import, since it loads ONNX Runtime
-
     fetch(REPOSITORY, REVISION, TOKENIZER)
     return fetch(REPOSITORY, REVISION, WEIGHTS).parent
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from camer_integrations.models.cores import cores
-from camer_integrations.models.onnx_runtime import fetch, onnxruntime
+from camer_integrations.models.hub import fetch
+from camer_integrations.models.onnx_runtime import onnxruntime
 
 _REPOSITORY, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 _TOKENIZER, _INT8, _FLOAT32 = "tokenizer.json", "onnx/model_quantized.onnx", "onnx/model.onnx"

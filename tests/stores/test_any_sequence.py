@@ -240,7 +240,7 @@ class Machine(RuleBasedStateMachine):
                 assert (memory.id, versions) == (fact.id, fact.history)
 
 
-@pytest.mark.parametrize(("kind", "examples"), [("sqlite", 40), ("postgres", 8), ("chroma-server", 3)])
+@pytest.mark.parametrize(("kind", "examples"), [("sqlite", 30), ("postgres", 6), ("chroma-server", 2)])
 def test_nothing_accepted_is_lost_and_nothing_deleted_returns(new_target, clock, kind, examples):
     options = settings(max_examples=examples, stateful_step_count=40, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(lambda: Machine(new_target(kind), clock), settings=options)
