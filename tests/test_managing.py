@@ -103,12 +103,12 @@ def test_a_new_text_keeps_the_kind_and_is_pinned_as_add_would(camer):
 
 
 def test_rewording_changes_only_the_words(camer):
-    chat(camer, assistant("Where do you live?"), user("In Tromso.", id="m1"))
+    chat(camer, assistant("Where do you live?"), user("In Leds.", id="m1"))
     [old] = camer.memories(user_id="ana")
-    new = camer.update(old.id, "In Tromsø.", user_id="ana", reworded=True)
+    new = camer.update(old.id, "In Leeds.", user_id="ana", reworded=True)
     kept = ("said_at", "context", "factors", "score", "source_ids", "kind")
     assert all(getattr(old, name) and getattr(new, name) == getattr(old, name) for name in kept)
-    assert found(camer, "Which town do I live in?") == ["In Tromsø."]
-    assert [version.text for version in camer.history(old.id, user_id="ana")] == ["In Tromso."]
+    assert found(camer, "Which town do I live in?") == ["In Leeds."]
+    assert [version.text for version in camer.history(old.id, user_id="ana")] == ["In Leds."]
     with pytest.raises(InputError, match="keeps its date"):
         camer.update(old.id, "Oslo.", user_id="ana", reworded=True, at=day(1))

@@ -51,8 +51,8 @@ def test_exports(cli, samples, name, texts):
 
 
 def test_a_short_answer_keeps_its_question(cli):
-    imported(cli, [{"role": "assistant", "content": "Which town do you live in?"}, user("Kuopio.")])
-    assert [(m["context"], m["text"]) for m in cli.json("list")] == [("Which town do you live in?", "Kuopio.")]
+    imported(cli, [{"role": "assistant", "content": "Where do you live?"}, user("In Kuopio.")])
+    assert [(m["context"], m["text"]) for m in cli.json("list")] == [("Where do you live?", "In Kuopio.")]
 
 
 def test_a_grown_log_adds_only_what_is_new(cli):
@@ -131,7 +131,7 @@ def dumps_of_a_chat():
     from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
     from llama_index.core.llms import ChatMessage
 
-    asked, answer = "Which town do you live in?", "Kuopio."
+    asked, answer = "Where do you live?", "In Kuopio."
     langchain = [AIMessage(asked), HumanMessage(answer)]
     llama_index = [ChatMessage(asked, role="assistant"), ChatMessage(answer)]
     return [
@@ -148,7 +148,7 @@ def test_the_frameworks_own_dumps_and_sharegpt_import(cli):
     for number, log in enumerate(dumps_of_a_chat()):
         imported(cli, log, "--user", number)
         assert [(m["context"], m["text"]) for m in cli.json("list", "--user", number)] == [
-            ("Which town do you live in?", "Kuopio.")
+            ("Where do you live?", "In Kuopio.")
         ]
 
 
