@@ -95,8 +95,8 @@ class Index:
 
     def visible(self, at: datetime) -> Mask:
         """A later time leaves out what expires by then. An earlier one brings nothing back."""
-        mask: Mask = self.column("expiry") > max(at.timestamp(), time.time())
-        return mask & self.column("alive") & ~self.column("hidden")
+        mask: Mask = self.unexpired() & ~self.column("hidden") & (self.column("expiry") > at.timestamp())
+        return mask
 
     def entry(self, slot: int) -> Entry:
         if slot not in self._parsed:

@@ -38,7 +38,7 @@ def check_format_2(camer, *, has_inbox=True):
     """The fields that format 2 added. A store also has a call of `remember_later` that a kill left behind."""
     old, new, stay, *posted = camer.memories(user_id="ana")
     assert (old.text, new.text, new.rewrite) == ("I live in Oslo.", "I moved there.", "I moved to Bergen.")
-    assert (old.topics, old.outdated_by) == ((), None)
+    assert (bool(old.topics), bool(old.outdated_by)) == (has_inbox, has_inbox)  # admitting the call needs a model
     assert (stay.kind, stay.expires_at) == ("plan", datetime(8000, 1, 1, tzinfo=UTC))
     [output] = camer.memories(user_id="ana", archived=True)
     assert (output.text, output.role) == ("41 tests passed, and the coupon test failed.", "tool")

@@ -1,6 +1,7 @@
 """Work on many memories at once: how it gains from a second core, and how it grows with their number."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -68,7 +69,7 @@ def _measure(path: Path, corpus: Corpus, size: int) -> dict[str, float]:
         for user_id in ("writer", USER):
             camer.load(corpus.export(range(size), fields), user_id=user_id)
         count = partial(camer.count, user_id=USER)
-        steps = {
+        steps: dict[str, Callable[[], object]] = {
             f"$in with {_LISTED:,} values": partial(count, where={"number": {"$in": list(range(_LISTED))}}),
             "$gte": partial(count, where={"number": {"$gte": size // 2}}),
             f"every page of {_PAGE}, with $ne": partial(_page_through, camer),
