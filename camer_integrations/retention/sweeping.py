@@ -14,7 +14,8 @@ BATCH = 500  # memories to a commit, so that other writers get their turn
 
 def sweep(store: Store, user_id: str, settings: Settings) -> int:
     """Returns how many were deleted."""
-    indexes = IndexCache(store, 0)  # of its own, so that a sweep neither holds nor displaces those of active users
+    # An index of its own, which holds up no active user. It is dropped at the end, so compacting it would be waste.
+    indexes = IndexCache(store, 0, compacts=False)
     plan, total = partial(_plan, settings), 0
     while (planned := indexes.plan(user_id, plan)).batch:
         total += indexes.commit(user_id, planned, plan)

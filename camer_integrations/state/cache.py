@@ -27,7 +27,7 @@ class Planned(Generic[Result]):
 
 @dataclass(slots=True)
 class _Cached:
-    index: Index = field(default_factory=Index)
+    index: Index
     lock: threading.Lock = field(default_factory=threading.Lock)
     nbytes: int = 0
 
@@ -35,8 +35,8 @@ class _Cached:
 class IndexCache:
     """The store is the truth, so an index may be dropped at any time, even while a call is using it."""
 
-    def __init__(self, store: Store, budget: int) -> None:
-        self._store, self._budget = store, budget
+    def __init__(self, store: Store, budget: int, *, compacts: bool = True) -> None:
+        self._store, self._budget, self._compacts = store, budget, compacts
         self._users: OrderedDict[str, _Cached] = OrderedDict()
         self._nbytes = 0
         self._lock = threading.Lock()
@@ -100,7 +100,8 @@ class IndexCache:
     @contextmanager
     def _held(self, user_id: str) -> Iterator[Index]:
         with self._lock:
-            cached = self._users.get(user_id) or self._users.setdefault(user_id, _Cached())
+            if not (cached := self._users.get(user_id)):
+                cached = self._users[user_id] = _Cached(Index(compacts=self._compacts))
             self._users.move_to_end(user_id)
         with cached.lock:
             try:

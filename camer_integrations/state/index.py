@@ -35,7 +35,8 @@ _MAX_PARSED = 20_000
 class Index:
     """Slots are in the order of saying. A deleted memory leaves a dead slot until there are enough to compact."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, compacts: bool = True) -> None:
+        self._compacts = compacts
         self.revision: Revision | None = None
         self.state = State()
         self._clear()
@@ -153,7 +154,7 @@ class Index:
         self._put_rows(batch.rows)
         for memory_id, strength in batch.strengths.items():
             self._columns["strength"][self.slot_of[memory_id]] = strength
-        if len(self) < 0.75 * self.size:
+        if self._compacts and len(self) < 0.75 * self.size:
             self._compact()
         if batch.rows or batch.deleted:
             self._number_places()
