@@ -53,7 +53,7 @@ def check_labelled(camer, before, topic):
     """Once a model has been at hand, every old memory has its labels, and is otherwise as it was."""
     [after] = camer.get([before.id], user_id="ana")
     assert topic in after.topics
-    assert replace(after, topics=(), outdated_by=None) == before
+    assert replace(after, topics=before.topics, outdated_by=before.outdated_by) == before
     records = [r for r in camer.export(user_id="ana") if r["type"] == "memory" and not r.get("archived")]
     assert all("core" in record and "updates" not in record for record in records)
 
