@@ -3,7 +3,7 @@
 from typing import Any
 
 from camer_integrations import inputs
-from camer_integrations.admission.ledger import Call
+from camer_integrations.admission.call import Call
 from camer_integrations.errors import InputError
 from camer_integrations.models.labels import KEPT_KINDS
 from camer_integrations.retrieval.request import Request
@@ -67,7 +67,6 @@ def selection(
         archived=inputs.flag(archived, "archived"),
         current=inputs.flag(current, "current"),
         hidden=inputs.flag(hidden, "hidden"),
-        now=inputs.moment(None),
     )
 
 
@@ -79,6 +78,13 @@ def _one_of(kind: object, kinds: tuple[str, ...]) -> str | None:
     if kind is not None and kind not in kinds:
         raise InputError(f"kind must be one of {', '.join(kinds)}, not {kind!r:.60}.")
     return None if kind is None else str(kind)
+
+
+def keys(values: object, text_count: int) -> list[str] | None:
+    listed = None if values is None else inputs.names(values, "keys")
+    if listed is not None and len(listed) != text_count:
+        raise InputError(f"keys has {len(listed):,} items and texts has {text_count:,}; give one key for each text.")
+    return listed
 
 
 def expiry(expires_at: object) -> str | None:
@@ -98,10 +104,3 @@ def changes(pinned: object, metadata: object, expires_at: object, kind: object, 
         given["outdated_by"] = None if outdated_by is False else inputs.name(outdated_by, "outdated_by")
         given["maybe_outdated_by"] = None
     return given
-
-
-def merged(metadata: dict[str, Any] | None, keys: dict[str, Any]) -> dict[str, Any] | None:
-    joined = (metadata or {}) | keys
-    return (
-        inputs.metadata({key: value for key, value in joined.items() if value is not None or key not in keys}) or None
-    )

@@ -20,7 +20,7 @@ from camer_integrations import forks
 from camer_integrations.errors import ModelError
 from camer_integrations.models import shipped
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.onnx_runtime import fetch
+from camer_integrations.models.hub import fetch
 from camer_integrations.models.shipped import Arrays
 
 _log = logging.getLogger(__name__)
