@@ -6,7 +6,18 @@ from camer_integrations.models.openai import OpenAIChat, OpenAIEmbeddings
 from camer_integrations.policy import Policy
 from camer_integrations.policy_fitting import fit_policy
 from camer_integrations.protocols import LLM, Embedder, KeywordExtractor, Reranker
-from camer_integrations.records import Added, Decision, Factors, Hit, Memory, Profile, Recalled, Remembered, Usage
+from camer_integrations.records import (
+    Added,
+    Decision,
+    Factors,
+    Hit,
+    Memory,
+    NearMiss,
+    Profile,
+    Recalled,
+    Remembered,
+    Usage,
+)
 from camer_integrations.retention.learned import LearnedDecay
 from camer_integrations.settings import Settings
 from camer_integrations.stores.contract import Batch, Changes, Revision, Row, Store, Strength
@@ -28,6 +39,7 @@ __all__ = [
     "Memory",
     "MissingExtraError",
     "ModelError",
+    "NearMiss",
     "NotFoundError",
     "OpenAIChat",
     "OpenAIEmbeddings",

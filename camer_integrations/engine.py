@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any, Literal, Self
@@ -30,7 +31,7 @@ from camer_integrations.state.entries import Entry, new_id
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores import ChromaClient, open_store
-from camer_integrations.stores.contract import Store
+from camer_integrations.stores.contract import Revision, Store
 
 Json = Mapping[str, Any]
 
@@ -224,9 +225,11 @@ class Camer:
         where: Json | None = None,
         exclude_sources: Iterable[str] = (),
         at: datetime | None = None,
+        near_miss: bool = False,
     ) -> Recalled:
-        """What `recall` would return. Nothing changes."""
+        """What `recall` would return. Nothing changes. With `near_miss`, it also names the best memory left out."""
         request = arguments.request(query, user_id, k, max_tokens, context, shared, where, exclude_sources, at)
+        request = replace(request, near_miss=inputs.flag(near_miss, "near_miss"))
         self._backend.user(user_id)
         return self._backend.search(request).recalled
 
@@ -343,6 +346,12 @@ class Camer:
         wanted = inputs.names(ids, "ids")
         with self._backend.indexes.reading(self._backend.user(user_id)) as index:
             return index.memories(_slots(index, wanted, inputs.moment(None)), self._settings)
+
+    @inputs.needs_user
+    def revision(self, *, user_id: str) -> Revision | None:
+        """A value that differs after every write for the user, by any process. None if there is no such user."""
+        with self._backend.indexes.reading(self._backend.user(user_id)) as index:
+            return index.revision
 
     @inputs.needs_user
     def history(self, id: str, *, user_id: str) -> list[Memory]:
@@ -472,6 +481,7 @@ class Camer:
     amemories = async_twin(memories)
     acount = async_twin(count)
     aget = async_twin(get)
+    arevision = async_twin(revision)
     ahistory = async_twin(history)
     aupdate = async_twin(update)
     aforget = async_twin(forget)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 Action = Literal["admitted", "merged", "superseded", "rejected", "forgot"]
@@ -34,6 +34,7 @@ Code = Literal[
     "forget_limit",
     "unknown",
 ]
+MissCode = Literal["unrelated", "outranked", "no_room"]
 Scorer = Literal["llm", "local", "fallback"]
 
 
@@ -84,6 +85,10 @@ class Memory:
     """The id of the memory that changed or withdrew it."""
     hidden_at: datetime | None = None
     """When it was hidden. It is deleted `Settings.keep_hidden` later, unless it is restored."""
+    due: date | None = None
+    """The last day of what was still ahead when it was said. Until then it is coming up, and afterwards past."""
+    earlier_versions: int = 0
+    """How many `history` returns."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -156,6 +161,15 @@ class Hit:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class NearMiss:
+    """The best memory that a search left out."""
+
+    hit: Hit
+    code: MissCode
+    """Why: it has too little to do with the query, better hits took its place, or `max_tokens` left no room."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Recalled:
     """The result of `recall` and `search`."""
 
@@ -164,6 +178,8 @@ class Recalled:
     text: str
     """The block for the prompt; empty when there is nothing to say."""
     tokens: int
+    near_miss: NearMiss | None = None
+    """Only from `search(near_miss=True)`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

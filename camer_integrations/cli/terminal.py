@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import fields
-from datetime import datetime
+from datetime import date
 from typing import Any
 
 import click
@@ -46,7 +46,7 @@ def fields_of(record: Any) -> dict[str, Any]:
 
 
 def _plain(value: object) -> object:
-    return value.isoformat() if isinstance(value, datetime) else fields_of(value)
+    return value.isoformat() if isinstance(value, date) else fields_of(value)
 
 
 def print_json(value: object) -> None:

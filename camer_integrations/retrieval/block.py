@@ -149,7 +149,7 @@ def _said(match: Match, to: Recipient) -> str:
     notes = [
         entry.rewrite and f"meaning {quoted(entry.rewrite)}",
         entry.time_note and quoted(entry.time_note)[1:-1],
-        to.now and _has_passed(entry, to.now.date()) and "now past",
+        to.now and entry.due and entry.due < to.now.date() and "now past",
         entry.outdated_by and (f"outdated; see {_day(successor.entry.said.date())}" if successor else "outdated"),
     ]
     noted = "; ".join(note for note in notes if isinstance(note, str) and note)
@@ -160,11 +160,3 @@ def _said(match: Match, to: Recipient) -> str:
     )
     lead = f"(after {quoted(entry.context or '')}) " if leans else ""
     return f"{lead}{quoted(entry.text)}{f' ({noted})' if noted else ''}"
-
-
-def _has_passed(entry: Entry, today: date) -> bool:
-    """Whether it was still ahead when it was said, and is over now."""
-    if not entry.period or entry.period[1] >= today.isoformat():
-        return False
-    said = entry.said_at[:10]
-    return entry.period[0] > said or (entry.kind == "plan" and entry.period[1] >= said)

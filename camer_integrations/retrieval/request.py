@@ -24,6 +24,7 @@ class Request:
     where: list[Condition]
     exclude_sources: Sequence[str]
     at: datetime
+    near_miss: bool = False
 
     @property
     def budget(self) -> int | None:

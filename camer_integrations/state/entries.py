@@ -7,7 +7,7 @@ import re
 import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -112,6 +112,14 @@ class Entry(NamedTuple):
         return self._replace(expires_at=min(self.said + retention, _LATEST).isoformat())
 
     @property
+    def due(self) -> date | None:
+        """The last day of its period, if that was still ahead when it was said."""
+        if not self.period:
+            return None
+        (first, last), said = self.period, self.said_at[:10]
+        return date.fromisoformat(last) if first > said or (self.kind == "plan" and last >= said) else None
+
+    @property
     def worth(self) -> float:
         """The admission score. A text that was stored on purpose counts as the best."""
         return 1.0 if self.score is None else self.score
@@ -156,6 +164,8 @@ class Entry(NamedTuple):
             topics=tuple(self.topics),
             outdated_by=self.outdated_by,
             hidden_at=datetime.fromisoformat(self.hidden_at) if self.hidden_at else None,
+            due=self.due,
+            earlier_versions=len(self.history),
         )
 
 
