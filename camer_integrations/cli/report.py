@@ -5,10 +5,12 @@ from pathlib import Path
 
 import click
 
+from camer_integrations import NotFoundError
 from camer_integrations.cli import files
 from camer_integrations.cli.options import Options, embedder_option, for_a_user
-from camer_integrations.cli.page import views
 from camer_integrations.cli.page.document import document
+from camer_integrations.cli.page.snapshot import Snapshot, version_of
+from camer_integrations.cli.page.trial import trial
 from camer_integrations.cli.terminal import counted, print_outcome
 
 
@@ -18,18 +20,20 @@ from camer_integrations.cli.terminal import counted, print_outcome
 @embedder_option
 @for_a_user
 def report(options: Options, output: Path, explain: str | None) -> None:
-    """Write one HTML file with the user's memories, to search and sort, with weights, factors, history and a timeline.
+    """Write one HTML file with the user's profile and memories, hidden ones included, to search and sort.
 
     It is the page of 'camer ui', to read only. It needs no server and loads nothing from elsewhere.
     """
     user = options.user
     with options.open(embeds=bool(explain)) as camer:
+        if (version := version_of(camer, user)) is None:
+            raise NotFoundError(f"The store has no user {user!r}, so nothing was written. See 'camer users'.")
         count = camer.count(user_id=user)
         data = {
             "user_id": user,
             "written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-            "changes": views.changes(camer, user, None),
-            "trial": explain and views.trial(camer, user, explain),
+            "changes": Snapshot.take(camer, user, version).for_page(camer),
+            "trial": explain and trial(camer, user, explain),
         }
     files.write_private(output, [document(data)], options.store_path)
     if output != files.STDOUT:

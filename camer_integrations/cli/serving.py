@@ -28,7 +28,7 @@ _LOOPBACK = "127.0.0.1"
 @user_option
 @pass_options
 def ui(options: Options, port: int, shared: tuple[str, ...]) -> None:
-    """Serve a page on this machine to search, edit, pin and forget memories, and to try out a message.
+    """Serve a page on this machine to see what Camer believes of a user, mend it, and try out a message.
 
     Whoever has the address that it prints can read and change the memories of every user in the store.
     """

@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -74,12 +76,24 @@ def browser():
 
 
 @pytest.fixture
-def address(cli, store):
-    """Of `camer ui`, run as a process."""
-    store.add(["I keep bees.", "I live in Ghent."], user_id="ana")
+def serve(cli):
+    """Runs `camer ui` as a process, and gives its address."""
+
+    @contextmanager
+    def serve_(*args):
+        command = [sys.executable, "-m", "camer_integrations.cli", "ui", *map(str, args)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+            try:
+                yield server.stdout.readline().decode().split()[1]
+            finally:
+                server.kill()
+
+    return serve_
+
+
+@pytest.fixture
+def address(store, serve):
+    store.add(["I keep bees.", "I live in Ghent."], user_id="ana", at=datetime(2024, 3, 1, tzinfo=UTC))
     store.add("I live in Oslo.", user_id="ben")
-    with subprocess.Popen([sys.executable, "-m", "camer_integrations.cli", "ui"], stdout=subprocess.PIPE) as server:
-        try:
-            yield server.stdout.readline().decode().split()[1]
-        finally:
-            server.kill()
+    with serve() as address:
+        yield address

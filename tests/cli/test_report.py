@@ -2,12 +2,16 @@
 
 import stat
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from camer_integrations import Camer, Settings
+
 SHELLFISH, TOWN, CELLO = "I'm allergic to shellfish.", "I live in Jyväskylä.", "My sister plays the cello."
+TIP = "Fish sauce often holds shrimp, so read the label before you cook with it."
 
 
 @pytest.fixture
@@ -45,32 +49,110 @@ def shown(page):
     return page.locator("summary .text")
 
 
-def test_search_sort_and_timeline(page):
-    expect(shown(page)).to_have_text([CELLO, TOWN, SHELLFISH])
-    for order, first in [("Oldest", SHELLFISH), ("Lowest weight", CELLO), ("Most reinforced", TOWN)]:
-        page.get_by_label("Sort by").select_option(label=order)
+def test_it_opens_on_the_person(store, open_report):
+    long_ago = datetime(2024, 1, 5, tzinfo=UTC)
+    old, rule = store.add(["I live in Ghent.", "Always answer in Dutch."], user_id="ana", at=long_ago)
+    store.add("I have an exam tomorrow.", user_id="ana", at=long_ago, kind="plan")
+    [town] = store.add(TOWN, user_id="ana")
+    [new_rule] = store.add("Always answer in French.", user_id="ana", kind="instruction")
+    plans = ["I fly to Lisbon in three weeks.", "I see the dentist tomorrow."]
+    store.add(plans, user_id="ana", kind="plan")
+    store.update(old.id, user_id="ana", outdated_by=town.id)
+    store.update(rule.id, user_id="ana", kind="instruction", outdated_by=new_rule.id)
+    page = open_report()
+    profile = [memory.text for memory in store.profile(user_id="ana").memories]
+    assert TOWN in profile
+    expect(page.locator(".profile a")).to_have_text(profile)
+    expect(page.locator(".standing a")).to_have_text([new_rule.text])
+    expect(page.locator(".upcoming a")).to_have_text(plans[::-1])
+    expect(page.locator("article", has_text="exam").locator(".mark")).to_have_text("Past")
+    expect(page.locator("h3:text-is('Home') + article")).to_contain_text(f"{old.text}Outdated")
+    page.get_by_label("State").select_option("past")
+    expect(shown(page)).to_have_text(["I have an exam tomorrow."])
+
+    page.locator(".profile").get_by_role("link", name=TOWN).click()
+    expect(shown(page)).to_have_text([old.text, TOWN])
+    expect(page.locator("article [open] summary")).to_be_focused()
+    expect(page.locator("article [open] summary")).to_contain_text(f"{TOWN}Current")
+    expect(page.locator("article").get_by_role("button", include_hidden=True)).to_have_count(0)
+
+
+def test_a_long_chain_is_cut_and_passes_over_what_is_hidden(store, open_report):
+    weights = store.add([f"I weigh {kilos} kg." for kilos in range(70, 78)], user_id="ana")
+    for old, new in pairwise(weights):
+        store.update(old.id, user_id="ana", outdated_by=new.id)
+    store.update(weights[5].id, user_id="ana", hidden=True)
+    page = open_report()
+    expect(shown(page)).to_have_text([weights[n].text for n in (2, 3, 4, 6, 7)])
+    page.get_by_role("link", name="Show all 7 values").click()
+    expect(shown(page)).to_have_count(7)
+    page.get_by_role("link", name="Hidden", exact=True).click()
+    expect(shown(page)).to_have_text([weights[5].text])
+    expect(page.get_by_role("button", name="Restore")).to_have_count(0)
+
+
+def test_sort_filter_and_go_back(page):
+    for order, first in [("Newest", CELLO), ("Oldest", SHELLFISH), ("Lowest weight", CELLO), ("Most reinforced", TOWN)]:
+        page.get_by_label("Order").select_option(label=order)
         expect(shown(page).first).to_have_text(first)
-    for words, found in [("JYVASKYLA live", [TOWN]), ("ghent", [TOWN]), ("oslo", []), ("", [TOWN, SHELLFISH, CELLO])]:
-        page.get_by_label("Search").fill(words)
-        expect(shown(page)).to_have_text(found)
+    page.get_by_text("Timeline").click()
     expect(page.locator("#timeline button")).to_have_count(6)
     page.get_by_role("button", name="2024-06: 2 memories").click()
-    expect(page.get_by_role("status")).to_have_text("2 of 3 memories, from 2024-06")
-    page.get_by_role("button", name="Show all dates").click()
+    expect(page.get_by_role("status")).to_have_text("2 of 3 memories")
+    expect(page.get_by_label("Said until")).to_have_value("2024-06-30")
+    page.get_by_role("link", name="Show all").click()
+    page.get_by_role("combobox", name="Topic", exact=True).select_option("home")
+    expect(shown(page)).to_have_text([TOWN])
+    page.go_back()
     page.get_by_label("Kind").select_option("health")
+    page.get_by_role("link", name="Hidden", exact=True).click()
+    expect(shown(page)).to_have_count(0)
+    page.go_back()
+    expect(page.get_by_label("Kind")).to_have_value("health")
     expect(shown(page)).to_have_text([SHELLFISH])
+
+
+def test_search_reads_the_words_however_they_are_typed(store, open_report):
+    texts = ["My dad’s from Łódź.", 'I read "Dune" in Tromsø.', "I'm on Große Straße.", TOWN]
+    *_, town = store.add([*texts[:3], "I live in Ghent."], user_id="ana")
+    store.update(town.id, TOWN, user_id="ana")
+    page = open_report()
+    searches = [["dad's", "dads", "lodz"], ["“dune”", '"in tromso"'], ["I’m", "strasse"], ["JYVASKYLA live", "ghent"]]
+    for text, ways in zip(texts, searches, strict=True):
+        for words in ways:
+            page.get_by_label("Search").fill(words)
+            expect(shown(page)).to_have_text([text])
+    page.get_by_label("Search").fill(town.id[-6:])
+    expect(shown(page)).to_have_count(0)
+
+
+def test_the_archive_is_counted_apart(open_report):
+    with Camer("memory.db", settings=Settings(archive=True)) as camer:
+        camer.remember([{"role": "user", "content": SHELLFISH}, {"role": "assistant", "content": TIP}], user_id="ana")
+    page = open_report()
+    expect(page.locator("#totals")).to_have_text("1 memory. 1 passage in the archive.")
+    expect(shown(page)).to_have_text([SHELLFISH])
+    page.get_by_role("link", name="Archive").click()
+    expect(shown(page)).to_have_text([TIP])
 
 
 def test_weights_factors_and_history(page, store):
     shellfish, cello, _ = store.memories(user_id="ana")
     assert cello.weight < 0.99
-    expect(page.locator("summary", has_text=CELLO)).to_contain_text(f"Weight{cello.weight:.2f}")
-    page.get_by_text(SHELLFISH).click()
+    expect(page.locator("article", has_text=CELLO).locator(".weight")).to_have_text(f"{cello.weight:.2f}")
+    shown(page).get_by_text(SHELLFISH).click()
     expect(page.locator("[open] dt:text('Utility') + dd")).to_have_text(f"{shellfish.factors.utility:.2f}")
-    page.get_by_text(TOWN).click()
-    expect(page.get_by_role("listitem")).to_have_text(["2023-01-01I live in Ghent."])
+    shown(page).get_by_text(TOWN).click()
+    expect(page.locator("article").get_by_role("listitem")).to_have_text(["2023-01-01I live in Ghent."])
     assert "Oslo" not in Path("camer-report.html").read_text(encoding="utf-8")
     assert stat.S_IMODE(Path("camer-report.html").stat().st_mode) == 0o600
+
+
+def test_a_mistyped_user_overwrites_no_report(cli, store):
+    store.add(TOWN, user_id="ana")
+    cli.ok("report")
+    assert "no user 'anna'" in cli.error("report", "--user", "anna")
+    assert "I live in" in Path("camer-report.html").read_text(encoding="utf-8")
 
 
 def test_light_and_dark(page):
@@ -88,7 +170,7 @@ def test_text_stays_text_and_fits_a_phone(store, open_report):
     store.update(memory.id, f"{text}!", user_id=text)
     page = open_report("--user", text)
     page.set_viewport_size({"width": 320, "height": 600})
-    page.locator("summary").click()
+    page.locator("article summary").click()
     assert page.locator(".text").all_text_contents() == [f"{text}!", text]
     assert page.title() == f"Memories of {text}"
     assert page.locator("img").count() == 0
@@ -96,6 +178,7 @@ def test_text_stays_text_and_fits_a_phone(store, open_report):
 
 
 def test_the_policy_stops_what_is_not_the_pages_own(cli, store, browser):
+    store.add(TOWN, user_id="ana")
     cli.ok("report")
     path = Path("camer-report.html").resolve()
     planted = "<script>document.title = 'ran'</script></body>"
@@ -106,6 +189,7 @@ def test_the_policy_stops_what_is_not_the_pages_own(cli, store, browser):
 
 
 def test_no_memories(store, open_report):
+    store.remember("Thanks!", user_id="ana")
     page = open_report()
     expect(page.get_by_text("Nothing is remembered")).to_be_visible()
     expect(page.get_by_label("Search")).to_be_hidden()
@@ -115,5 +199,5 @@ def test_a_message_can_be_explained(store, open_report):
     store.add(TOWN, user_id="ana")
     page = open_report("--explain", "Where do I live?")
     [hit] = store.search("Where do I live?", user_id="ana").hits
-    expect(page.locator(".recall dt:text('Cosine') + dd")).to_have_text(f"{hit.cosine:.2f}")
+    expect(page.locator(".hits td:text-is('Cosine') + td")).to_have_text(f"{hit.cosine:.2f}")
     expect(page.get_by_role("button", name="Try")).to_be_hidden()

@@ -21,7 +21,7 @@ def test_a_request_needs_the_token_the_host_and_the_origin(address, store):
     assert [status("/"), status("/?token=%C3%A9"), status("/api/erase", ana)] == [401] * 3
     assert [status(page, Host="rebound.example"), status("/api/erase", ana, Origin="null", **allowed)] == [403] * 2
     assert [status(f"/api/{name}", "{}", **allowed) for name in ("__init__", "close")] == [404] * 2
-    bad = ["", "[]", "{}", '{"user_id": 4}', '{"user_id": "ana", "epoch": 7}']
+    bad = ["", "[]", "{}", '{"user_id": 4}', '{"user_id": "ana", "other": 7}']
     assert {status("/api/changes", body, **allowed) for body in bad} == {400}
     assert (status(page), store.count(user_id="ana")) == (200, 2)
 

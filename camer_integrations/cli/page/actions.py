@@ -1,52 +1,80 @@
 """What the live page can ask for. Each method is a route, and its arguments are the request's JSON."""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from camer_integrations import Camer, NotFoundError, inputs
-from camer_integrations.cli.page import views
-from camer_integrations.state.pending import PendingChanges, Stored
-from camer_integrations.stores.contract import Revision
+from camer_integrations import Camer, InputError, Memory, NotFoundError
+from camer_integrations.cli.page.snapshot import Snapshot, version_of
+from camer_integrations.cli.page.trial import trial
+
+_SECRET = "[secret]"  # what stands where one was removed
 
 
 class Actions:
     def __init__(self, camer: Camer, shared: Sequence[str]) -> None:
         self._camer, self._shared = camer, shared
-        self._forgotten: dict[tuple[str, str], tuple[str, Stored]] = {}
-        """The last memory forgotten, with its user's epoch. It is only ever in this process."""
+        self._last_sent: Snapshot | None = None
 
     def users(self) -> list[str]:
         return self._camer.users()
 
-    def changes(self, user_id: str, epoch: str | None = None, counter: int = 0) -> object:
-        since = (
-            None if epoch is None else Revision(inputs.name(epoch, "epoch"), inputs.count(counter, "counter", 2**53))
+    def changes(self, user_id: str, version: str | None = None) -> dict[str, object]:
+        """What a page that has `version` lacks. The answer's version is None if there is no such user."""
+        current, last = version_of(self._camer, user_id), self._last_sent
+        if current is None or current == version:
+            return {"version": current}
+        self._last_sent = snapshot = Snapshot.take(self._camer, user_id, current)
+        is_known = last and (last.user_id, last.version) == (user_id, version)
+        return snapshot.for_page(self._camer, last if is_known else None)
+
+    def trial(self, user_id: str, text: str) -> dict[str, object]:
+        return trial(self._camer, user_id, text, self._shared)
+
+    def update(
+        self,
+        user_id: str,
+        id: str,
+        pinned: bool | None = None,
+        hidden: bool | None = None,
+        outdated_by: str | Literal[False] | None = None,
+        kind: str | None = None,
+    ) -> None:
+        self._camer.update(id, user_id=user_id, pinned=pinned, hidden=hidden, outdated_by=outdated_by, kind=kind)
+
+    def reword(self, user_id: str, id: str, text: str) -> dict[str, bool]:
+        """The fact is the same, so its date and all else stay."""
+        saved = self._camer.update(id, _checked(text), user_id=user_id, reworded=True, remove_secrets=True)
+        return _outcome(text, saved)
+
+    def replace(self, user_id: str, id: str, text: str) -> dict[str, bool]:
+        """The fact has changed, so a memory of today takes its place and it stays as outdated."""
+        if not (found := self._camer.get([id], user_id=user_id)):
+            raise NotFoundError("That memory has been forgotten meanwhile, so nothing was saved.")
+        [old] = found
+        [new] = self._camer.add(
+            _checked(text),
+            user_id=user_id,
+            metadata=old.metadata,
+            kind="instruction" if old.kind == "instruction" else None,
+            expires_at=old.expires_at,
+            remove_secrets=True,
         )
-        return views.changes(self._camer, inputs.name(user_id, "user_id"), since)
+        self._camer.update(id, user_id=user_id, outdated_by=new.id)
+        return _outcome(text, new)
 
-    def trial(self, user_id: str, text: str) -> object:
-        return views.trial(self._camer, user_id, inputs.memory_text(text, "text"), self._shared)
-
-    def update(self, user_id: str, id: str, text: str | None = None, pinned: bool | None = None) -> None:
-        self._camer.update(id, text, user_id=user_id, pinned=pinned)
-
-    def forget(self, user_id: str, id: str) -> None:
-        backend = self._camer._backend
-        with backend.indexes.reading(backend.user(user_id)) as index:
-            revision, stored = index.revision, PendingChanges(index, self._camer.settings).get(inputs.name(id, "id"))
+    def delete(self, user_id: str, id: str) -> None:
         self._camer.forget(id, user_id=user_id)
-        self._forgotten = {(user_id, id): (revision.epoch, stored)} if revision and stored else {}
-
-    def undo(self, user_id: str, id: str) -> None:
-        if not (last := self._forgotten.get((user_id, id))):
-            raise NotFoundError("Only the last memory that was forgotten here can be brought back.")
-        epoch, (entry, vector, strength) = last
-
-        def put(pending: PendingChanges) -> None:
-            pending.put(entry._replace(turn=pending.next_turn(follows=False), part=0), vector, strength)
-
-        self._camer._backend.change(user_id, put, epoch)
-        self._forgotten = {}
 
     def erase(self, user_id: str) -> None:
-        self._forgotten = {}
+        self._last_sent = None
         self._camer.erase(user_id=user_id)
+
+
+def _checked(text: object) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise InputError("Write some text first.")
+    return text
+
+
+def _outcome(typed: str, saved: Memory) -> dict[str, bool]:
+    return {"removed_secret": saved.text.count(_SECRET) > typed.count(_SECRET)}

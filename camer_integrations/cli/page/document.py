@@ -8,7 +8,10 @@ from string import Template
 
 from camer_integrations.cli.terminal import to_json
 
-_SCRIPTS = ("elements.js", "cards.js", "timeline.js", "list.js", "trial.js", "live.js", "start.js")
+_SCRIPTS = (
+    *("elements.js", "address.js", "memories.js", "cards.js", "mending.js", "overview.js", "timeline.js"),
+    *("list.js", "trial.js", "views.js", "live.js", "start.js"),
+)
 
 
 def document(data: Mapping[str, object]) -> str:

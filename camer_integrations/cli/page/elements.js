@@ -1,17 +1,11 @@
 // Small parts that the rest of the page is made of.
 
-const FACTORS = {
-  utility: "Utility",
-  confidence: "Confidence",
-  novelty: "Novelty",
-  recency: "Recency",
-  type_prior: "Type prior",
-};
-
 const byId = (id) => document.getElementById(id);
 const day = (memory) => memory.said_at.slice(0, 10);
-const counted = (n) => `${n.toLocaleString("en")} ${n === 1 ? "memory" : "memories"}`;
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const number = (n) => n.toLocaleString("en");
+const counted = (n, one = "memory", many = "memories") => `${number(n)} ${n === 1 ? one : many}`;
+const capitalised = (text) => text.slice(0, 1).toUpperCase() + text.slice(1);
+const shortened = (text, length = 160) => (text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text);
 
 // Strings become text nodes, so nothing that was stored is ever parsed as HTML.
 function element(tag, className, ...children) {
@@ -21,16 +15,23 @@ function element(tag, className, ...children) {
   return made;
 }
 
+// The second click of a double click is ignored: by then another memory's button may be under the pointer.
 function button(label, onClick, className) {
   const made = element("button", className, label);
-  made.addEventListener("click", onClick);
+  made.addEventListener("click", (event) => event.detail < 2 && onClick());
+  made.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
   return made;
 }
 
-function gauge(value, label) {
-  const fill = element("span", value < 0 && "negative");
-  fill.style.width = `${100 * Math.abs(value)}%`;
-  return element("span", "gauge", label, element("span", "track", fill), element("span", "", value.toFixed(2)));
+function link(label, href, className) {
+  return keyed(Object.assign(element("a", className, label), { href }), href);
+}
+
+function onSubmit(id, handle) {
+  byId(id).addEventListener("submit", (event) => {
+    event.preventDefault();
+    handle();
+  });
 }
 
 function definitions(pairs) {
@@ -38,35 +39,48 @@ function definitions(pairs) {
   return element("dl", "", ...given.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)]));
 }
 
-// The values are in the order of FACTORS.
-function factorsOf(values, score) {
-  const factors = Object.values(FACTORS).map((name, place) => [name, gauge(values[place])]);
-  return definitions([...factors, ["Score", gauge(score)]]);
+function section(title, className, ...body) {
+  return element("section", className, element("h3", "", title), ...body);
 }
 
-function section(title, body, className) {
-  return element("section", className, element("h3", "", title), body);
+function disclosure(label, key, ...body) {
+  return element("details", "plain", keyed(element("summary", "", label), key), ...body);
 }
 
 function tags(...labels) {
-  return element("span", "quiet", ...labels.filter(Boolean).flatMap((tag, i) => [i && " · ", element("bdi", "", tag)]));
+  const parts = labels.filter(Boolean).flatMap((tag, i) => [i && " · ", element("bdi", "", tag)]);
+  return element("span", "quiet", ...parts);
 }
 
-function wording(memory) {
-  const context = memory.context && element("bdi", "quiet", memory.context);
-  return element("span", "words", context, element("bdi", "text", memory.text));
+// Each choice is a value and its label. An open menu is left alone unless they have changed.
+function setOptions(select, choices, chosen) {
+  if (String(choices) !== String([...select.options].map(({ value, textContent }) => [value, textContent]))) {
+    select.replaceChildren(...choices.map(([value, label]) => new Option(label, value)));
+  }
+  if (select.value !== chosen) select.value = chosen;
 }
 
-// Whatever had the focus keeps it. If it was drawn anew, the element with its `data-key` gets it.
+// What was open stays open, and what had the focus keeps it, even if it is drawn anew with the same key.
 function redraw(parent, children) {
   if (children.length === parent.children.length && children.every((child, i) => child === parent.children[i])) return;
-  const focused = parent.contains(document.activeElement) && document.activeElement;
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const open = new Set([...parent.querySelectorAll("[open] > summary")].map((summary) => summary.dataset.key));
   parent.replaceChildren(...children);
-  const twins = [...parent.querySelectorAll("[data-key]")].filter((own) => own.dataset.key === focused?.dataset?.key);
-  (focused.isConnected ? focused : twins[0])?.focus({ preventScroll: true });
+  for (const summary of parent.querySelectorAll("summary")) summary.parentNode.open = open.has(summary.dataset.key);
+  if (focused) (focused.isConnected ? focused : withKey(parent, focused.dataset.key))?.focus({ preventScroll: true });
+}
+
+// For parts that are drawn whole each time: an equal drawing must not take away a selection or a half-made click.
+function redrawIfChanged(parent, children) {
+  const markup = (nodes) => [...nodes].map((node) => node.outerHTML.replaceAll(' open=""', "")).join("");
+  if (markup(children) !== markup(parent.children)) redraw(parent, children);
 }
 
 function keyed(made, ...key) {
   made.dataset.key = key.join(" ");
   return made;
+}
+
+function withKey(parent, key) {
+  return [...parent.querySelectorAll("[data-key]")].find((own) => own.dataset.key === key);
 }

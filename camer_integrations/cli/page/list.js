@@ -1,130 +1,161 @@
-// A copy of one user's memories, to search, sort and page through. docs/format.md describes their fields.
+// The memories of one view, to filter and page through. A changed fact takes one place, as a chain.
 
 const PAGE_SIZE = 50;
-const ORDERS = {
-  newest: (a, b) => ORDERS.oldest(b, a),
-  oldest: (a, b) => a.time - b.time || a.turn - b.turn || a.part - b.part,
-  heaviest: (a, b) => b.weight - a.weight,
-  lightest: (a, b) => a.weight - b.weight,
-  reinforced: (a, b) => b.activations - a.activations,
-  score: (a, b) => (b.score ?? -1) - (a.score ?? -1),
-};
+const MAX_LINKS = 4; // of a chain's earlier values, unless the address names it
+const NO_TOPIC = "other";
 
-function prepared(stored, longTermAfter) {
-  const memory = Object.assign({ kind: "fact", part: 0, history: [] }, stored);
-  const earlier = memory.history.map((version) => version.text);
-  memory.words = folded([memory.text, memory.context, memory.rewrite, memory.speaker, memory.id, ...earlier].join("\n"));
-  memory.time = Date.parse(memory.said_at);
-  memory.activations = memory.strength[3];
-  memory.long_term = memory.activations >= longTermAfter;
-  return memory;
+const topicOf = (memory) => memory.chain.at(-1).topics[0] ?? NO_TOPIC;
+const topicRank = (memory) => (topicOf(memory) === NO_TOPIC ? "~" : topicOf(memory));
+const compared = (a, b) => (a > b) - (a < b);
+
+const ORDERS = new Map([
+  ["topic", ["By topic", (a, b) => compared(topicRank(a), topicRank(b)) || newestFirst(a, b)]],
+  ["newest", ["Newest", newestFirst]],
+  ["oldest", ["Oldest", oldestFirst]],
+  ["heaviest", ["Highest weight", (a, b) => b.weight - a.weight]],
+  ["lightest", ["Lowest weight", (a, b) => a.weight - b.weight]],
+  ["reinforced", ["Most reinforced", (a, b) => b.activations - a.activations]],
+  ["score", ["Highest score", (a, b) => (b.score ?? -1) - (a.score ?? -1)]],
+]);
+const STATES = new Map([
+  ["current", (memory) => !memory.outdated_by && !memory.past],
+  ["outdated", (memory) => memory.outdated_by],
+  ["past", (memory) => memory.past],
+  ["pinned", (memory) => memory.pinned],
+]);
+
+const orderOf = (at) => (ORDERS.has(at.order) ? at.order : at.view === "memories" ? "topic" : "newest");
+
+// All the filters but the dates, which the timeline shows the effect of.
+function filtered(memories, at) {
+  const [matches, isInState] = [matcherOf(at.search), STATES.get(at.state) ?? (() => true)];
+  const isOnTopic = (memory) => !at.topic || memory.topics.includes(at.topic) || topicOf(memory) === at.topic;
+  return memories.filter((m) => (!at.kind || m.kind === at.kind) && isOnTopic(m) && isInState(m) && matches(m));
 }
 
 class MemoryList {
-  #stored = new Map();
-  #cards = new Map();
-  #memories = [];
-  #matches = [];
-  #scale;
-  #period = "";
-  #page = 0;
   #actions;
-  revision = null;
+  #memories;
+  #at;
+  #choice;
+  #rows = []; // the id of one memory of each chain, in order
+  #nodes = new Map();
 
   constructor(actions) {
     this.#actions = actions;
-    byId("controls").addEventListener("input", () => this.#choose(this.#period));
-    byId("all-time").addEventListener("click", () => this.#choose(""));
-    byId("previous").addEventListener("click", () => this.#turn(-1));
-    byId("next").addEventListener("click", () => this.#turn(1));
+    onSubmit("filters", () => {});
+    byId("filters").addEventListener("input", ({ target: { name, value } }) => {
+      // A word that is being typed is one step for Back, and not one for each letter.
+      const replace = name === "search" && Boolean(address().search);
+      go({ ...address(), page: "", memory: "", [name]: value }, { replace });
+    });
+    byId("when").addEventListener("toggle", () => this.draw());
+    byId("refresh").addEventListener("click", () => {
+      this.#choice = null;
+      this.#turnTo(1);
+    });
+    byId("previous").addEventListener("click", () => this.#turnTo(this.#page - 1));
+    byId("next").addEventListener("click", () => this.#turnTo(this.#page + 1));
+    onSubmit("jump", () => this.#turnTo(byId("page").valueAsNumber));
   }
 
-  get size() {
-    return this.#memories.length;
+  get #lastPage() {
+    return Math.max(Math.ceil(this.#rows.length / PAGE_SIZE), 1);
   }
 
-  reset(user) {
-    document.title = `Memories of ${user}`;
-    byId("whose").textContent = user;
-    byId("totals").textContent = "Loading…";
-    byId("content").hidden = byId("empty").hidden = true;
-    [this.#period, this.#page, this.revision] = ["", 0, undefined];
-    this.#stored.clear();
-    this.#cards.clear();
+  get #page() {
+    return Math.min(Math.max(parseInt(this.#at.page) || 1, 1), this.#lastPage);
   }
 
-  // With another epoch, the changes are all that the user has.
-  apply({ revision, round, memories, live_ids: liveIds, long_term_after: longTermAfter }) {
-    const isExpired = (memory) => memory.expires_at && Date.parse(memory.expires_at) <= Date.now();
-    if (String(revision) === String(this.revision) && !this.#memories.some(isExpired)) return;
-    if (revision?.[0] !== this.revision?.[0]) this.#stored.clear();
-    this.revision = revision;
-    for (const memory of memories) this.#stored.set(memory.id, prepared(memory, longTermAfter));
-    const alive = liveIds && new Set(liveIds);
-    for (const [id, memory] of this.#stored) {
-      const [weight, gamma, since] = memory.strength;
-      memory.weight = weight * gamma ** (round - since);
-      if ((alive && !alive.has(id)) || isExpired(memory)) this.#stored.delete(id);
+  clear() {
+    this.#choice = null;
+    this.#nodes.clear();
+    byId("memories").replaceChildren();
+  }
+
+  draw(memories = this.#memories, at = this.#at) {
+    [this.#memories, this.#at] = [memories, at];
+    const all = memories.views[at.view];
+    const undated = at.memory ? (memories.all.get(at.memory)?.chain ?? []) : filtered(all, at);
+    const isInRange = (memory) => day(memory) >= at.from && (!at.until || day(memory) <= at.until);
+    const found = undated.filter((memory) => viewOf(memory) === at.view && isInRange(memory));
+    this.#arrange(found);
+    this.#drawFilters(all);
+    byId("when").hidden = !undated.length || Boolean(at.memory);
+    if (byId("when").open && undated.length) drawTimeline(undated, at);
+    const total = at.view === "archive" ? counted(all.length, "passage", "passages") : counted(all.length);
+    byId("count").textContent = found.length < all.length ? `${number(found.length)} of ${total}` : total;
+    this.#drawCards(new Set(found));
+    this.#drawPages();
+  }
+
+  // Past the first page, and during an edit, the rows stay where they are. Otherwise a write by another process
+  // would push some onto the next page, to be seen twice, or pull some back, never to be seen.
+  #arrange(found) {
+    const choice = hrefOf({ ...this.#at, page: "" });
+    const isHeld = choice === this.#choice && (this.#page > 1 || byId("memories").querySelector(".editor"));
+    if (!isHeld) {
+      const ordered = [...new Map(found.map((m) => [m.chain, m.chain.at(-1)])).values()];
+      this.#rows = ordered.sort(ORDERS.get(orderOf(this.#at))[1]).map((memory) => memory.id);
     }
-    this.#memories = [...this.#stored.values()];
-    this.#summarise();
-    if (this.size) this.#filter();
-    else byId("memories").replaceChildren();
+    this.#choice = choice;
+    const listed = isHeld && new Set(this.#rows.map((id) => this.#memories.all.get(id)?.chain));
+    byId("refresh").hidden = !isHeld || found.every((memory) => listed.has(memory.chain));
   }
 
-  #summarise() {
-    const pinned = this.#memories.filter((memory) => memory.pinned).length;
-    byId("totals").textContent = `${counted(this.size)}${pinned ? `, ${pinned.toLocaleString("en")} pinned` : ""}.`;
-    [byId("content").hidden, byId("empty").hidden] = [!this.size, Boolean(this.size)];
-    const select = byId("kind");
-    const kinds = ["", ...new Set(this.#memories.map((memory) => memory.kind))].sort();
-    if (String(kinds) !== String([...select.options].map((option) => option.value))) {
-      const chosen = select.value;
-      select.replaceChildren(...kinds.map((kind) => new Option(kind || "All", kind, false, kind === chosen)));
+  #drawFilters(all) {
+    const [at, fields] = [this.#at, byId("filters").elements];
+    const choices = (values, chosen) => [...new Set([...values, "", chosen])].sort().map((one) => [one, one || "All"]);
+    setOptions(fields.topic, choices(all.flatMap((m) => (m.topics.length ? m.topics : NO_TOPIC)), at.topic), at.topic);
+    setOptions(fields.kind, choices(all.map((memory) => memory.kind), at.kind), at.kind);
+    setOptions(fields.order, [...ORDERS].map(([name, [label]]) => [name, label]), orderOf(at));
+    for (const name of ["search", "from", "until", "state"]) {
+      if (fields[name].value !== at[name]) fields[name].value = at[name];
     }
-    this.#scale = this.size && scaleOf(this.#memories);
+    byId("filters").hidden = !all.length;
+    byId("clear").hidden = ![...FILTERS, "memory"].some((name) => at[name]);
+    byId("clear").href = hrefOf({ view: at.view, order: at.order });
   }
 
-  #choose(period) {
-    [this.#period, this.#page] = [period, 0];
-    this.#filter();
-  }
-
-  #filter() {
-    const [terms, kind, period] = [folded(byId("search").value).split(/\s+/), byId("kind").value, this.#period];
-    const found = this.#memories.filter((m) => (!kind || m.kind === kind) && terms.every((t) => m.words.includes(t)));
-    this.#matches = found.filter((memory) => memory.said_at.startsWith(period)).sort(ORDERS[byId("sort").value]);
-    drawTimeline(this.#scale, found, period, (chosen) => this.#choose(chosen));
-    const share = this.#matches.length < this.size ? `${this.#matches.length.toLocaleString("en")} of ` : "";
-    byId("count").textContent = `${share}${counted(this.size)}${period && `, from ${period}`}`;
-    byId("all-time").hidden = !period;
-    this.#draw();
-  }
-
-  #turn(step) {
-    this.#page += step;
-    this.#draw();
-    byId("memories").querySelector("summary").focus();
-  }
-
-  #draw() {
-    const pages = Math.max(Math.ceil(this.#matches.length / PAGE_SIZE), 1);
-    this.#page = Math.min(this.#page, pages - 1);
-    const shown = this.#matches.slice(this.#page * PAGE_SIZE, (this.#page + 1) * PAGE_SIZE);
-    this.#cards = new Map(shown.map((memory) => [memory.id, this.#cardOf(memory)]));
-    redraw(byId("memories"), [...this.#cards.values()].map(({ node }) => node));
-    byId("pages").hidden = pages === 1;
-    byId("page").textContent = `Page ${(this.#page + 1).toLocaleString("en")} of ${pages.toLocaleString("en")}`;
-    [byId("previous").disabled, byId("next").disabled] = [!this.#page, this.#page === pages - 1];
-  }
-
-  // Another process's write must neither close a card nor throw away what is being typed in it.
-  #cardOf(memory) {
-    let drawn = this.#cards.get(memory.id);
-    if (drawn?.memory !== memory && !drawn?.node.querySelector("textarea")) {
-      drawn = { memory, node: Object.assign(card(memory, this.#actions), { open: drawn?.node.open }) };
+  #drawCards(found) {
+    const [at, before, nodes] = [this.#at, this.#nodes, new Map()];
+    const keep = (key, make) => nodes.has(key) || nodes.set(key, before.get(key) ?? { node: make() });
+    const rows = this.#rows.slice((this.#page - 1) * PAGE_SIZE, this.#page * PAGE_SIZE);
+    for (const row of rows.map((id) => this.#memories.all.get(id)).filter((m) => m && viewOf(m) === at.view)) {
+      const [chain, topic] = [row.chain, topicOf(row)];
+      if (orderOf(at) === "topic") keep(`topic ${topic}`, () => element("h3", "topic", capitalised(topic)));
+      const isCut = !at.memory && chain.length > MAX_LINKS + 1;
+      const shown = isCut ? [...chain.slice(0, -1).filter((m) => found.has(m)).slice(-MAX_LINKS), chain.at(-1)] : chain;
+      const whole = () => link(`Show all ${number(chain.length)} values`, hrefOf({ memory: chain.at(-1).id }), "more");
+      if (isCut) keep(`whole ${row.id} ${chain.length}`, whole);
+      for (const memory of shown) nodes.set(memory.id, this.#cardOf(memory, before.get(memory.id)));
     }
-    drawn.node.querySelector(".weight").replaceChildren(gauge(memory.weight, "Weight"));
+    this.#nodes = nodes;
+    redraw(byId("memories"), [...nodes.values()].map(({ node }) => node));
+  }
+
+  // A card is drawn again only if it would differ, and never while something is being typed in it.
+  #cardOf(memory, drawn) {
+    const [named, shown] = [this.#memories.all.get(memory.outdated_by), this.#memories.successorOf(memory)];
+    const sources = [memory, named, shown, memory.past, memory.chain.length];
+    if (!drawn || (sources.some((one, i) => one !== drawn.sources[i]) && !drawn.node.querySelector(".editor"))) {
+      drawn = { sources, node: card(memory, this.#memories, this.#actions) };
+    }
+    drawn.node.querySelector(".weight").textContent = memory.weight.toFixed(2);
     return drawn;
+  }
+
+  #drawPages() {
+    byId("pages").hidden = this.#lastPage === 1;
+    if (!byId("jump").contains(document.activeElement)) byId("page").value = this.#page;
+    byId("page").max = this.#lastPage;
+    byId("last-page").textContent = `of ${number(this.#lastPage)}`;
+    [byId("previous").disabled, byId("next").disabled] = [this.#page === 1, this.#page === this.#lastPage];
+  }
+
+  #turnTo(page) {
+    byId("list-title").focus();
+    go({ ...address(), page: page > 1 && page });
+    byId("list").scrollIntoView();
   }
 }

@@ -5,72 +5,112 @@ const POLL_MS = 1500;
 async function call(action, body) {
   const headers = { Authorization: `Bearer ${new URLSearchParams(location.search).get("token")}` };
   const response = await fetch(`api/${action}`, { method: "POST", headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error("The page cannot reach 'camer ui'. Is it still running?");
+    throw new Error("The page cannot reach 'camer ui'. Start it again, and open the address that it prints.");
   });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
 
-function say(...parts) {
-  const dismiss = parts.length && button("Close", () => say());
-  byId("notice").replaceChildren(...[...parts, dismiss].filter(Boolean));
+function say(message, offer, className) {
+  const parts = message ? [element("span", className, message), offer, button("Close", () => say())] : [];
+  const hadFocus = byId("notice").contains(document.activeElement);
+  byId("notice").replaceChildren(...parts.filter(Boolean));
+  if (hadFocus) byId("list-title").focus({ preventScroll: true });
 }
 
-function onSubmit(id, handle) {
-  byId(id).addEventListener("submit", (event) => {
-    event.preventDefault();
-    handle();
-  });
+function confirmThen(question, label, act) {
+  const dialog = byId("confirm");
+  const answer = (text, then, className) => button(text, () => (dialog.close(), then?.()), className);
+  const answers = element("div", "row", answer("Cancel"), answer(label, act, "danger"));
+  dialog.replaceChildren(Object.assign(element("p", "", question), { id: "question" }), answers);
+  dialog.showModal();
+}
+
+const named = (memory) => element("q", "", element("bdi", "", shortened(memory.text, 80)));
+const phrase = (...parts) => element("span", "", ...parts);
+
+// What a card's controls do. `change` sends an action, calls its last argument with the answer, and redraws.
+function cardActions(change, page) {
+  const actions = {
+    memories: () => page().memories,
+    redraw: () => page().draw(),
+    update: ({ id }, fields, done) => change("update", { id, ...fields }, done),
+    write: (action, { id }, text, done) =>
+      change(action, { id, text }, ({ removed_secret: removed }) => {
+        done();
+        if (removed) say("Saved without the secret that it held: [secret] stands in its place.");
+      }),
+    hide: (memory) =>
+      actions.update(memory, { hidden: true }, () => {
+        const undo = button("Undo", () => actions.restore(memory));
+        say(phrase("Hid ", named(memory), ". It can be restored under Hidden."), undo);
+        undo.focus();
+      }),
+    restore: (memory) =>
+      actions.update(memory, { hidden: false }, () => {
+        say(phrase("Restored ", named(memory), "."));
+        byId("list-title").focus({ preventScroll: true });
+      }),
+    delete: (memory) =>
+      confirmThen(phrase("Delete ", named(memory), "? This cannot be undone."), "Delete for good", () =>
+        change("delete", { id: memory.id }, () => byId("list-title").focus({ preventScroll: true })),
+      ),
+  };
+  return actions;
 }
 
 function goLive(firstUser) {
-  let user;
+  const page = new Page(cardActions(change, () => page));
   let queue = Promise.resolve();
   let isCutOff = false;
 
   // One step at a time, so that an older answer never lands on a newer one.
-  const run = (step) => (queue = queue.then(step).catch((error) => say(element("span", "danger", error.message))));
+  const run = (step) => (queue = queue.then(step).catch((error) => say(error.message, null, "danger")));
 
   async function sync() {
-    const [epoch, counter] = list.revision ?? [];
-    list.apply(await call("changes", { user_id: user, epoch, counter }));
+    const { user, memories } = page;
+    const changes = user ? await call("changes", { user_id: user, version: memories?.version }) : { version: null };
+    if (user !== page.user || (changes.version && !changes.ids)) return;
+    page.memories = changes.version && new Memories(changes, memories);
+    page.draw();
+    if (page.trial && page.memories) await tryOut(page.trial.text);
+  }
+
+  async function tryOut(text) {
+    const user = page.user;
+    const trial = await call("trial", { user_id: user, text });
+    if (user !== page.user) return;
+    page.trial = trial;
+    page.draw();
   }
 
   function change(action, body, done) {
-    const asked = { user_id: user, ...body };
+    const user = page.user;
     run(async () => {
-      await call(action, asked);
+      const answer = await call(action, { user_id: user, ...body });
+      if (user !== page.user) return;
       say();
-      done?.();
+      done?.(answer);
       await sync();
     });
   }
 
-  const list = new MemoryList({
-    update: ({ id }, changes, done) => change("update", { id, ...changes }, done),
-    forget: ({ id }) =>
-      change("forget", { id }, () => {
-        const undo = button("Undo", () => change("undo", { id }, () => byId("search").focus()));
-        say(element("span", "", "Forgotten."), undo);
-        undo.focus();
-      }),
-  });
-
-  async function show(chosen) {
+  async function followUsers() {
     const users = await call("users", {});
-    byId("users").replaceChildren(...users.map((id) => new Option(id, id)));
-    user = chosen ?? users[0] ?? "nobody";
-    Object.assign(byId("user"), { value: "", placeholder: user });
-    byId("outcome").replaceChildren();
-    say();
-    list.reset(user);
-    await sync();
+    if (JSON.stringify(users) !== JSON.stringify(page.users)) {
+      byId("users").replaceChildren(...users.map((id) => new Option(id, id)));
+    }
+    page.users = users;
+    const user = firstUser ?? users[0];
+    if (!page.user && user) go({ ...address(), user }, { replace: true });
   }
 
   async function poll() {
     try {
-      if (!document.hidden) await (user ? sync() : show(firstUser));
+      if (document.hidden) return;
+      await followUsers();
+      await sync();
       if (isCutOff) say();
       isCutOff = false;
     } catch (error) {
@@ -81,19 +121,24 @@ function goLive(firstUser) {
     }
   }
 
-  onSubmit("choose", () => {
-    const chosen = byId("user").value;
-    run(() => show(chosen));
+  addEventListener("hashchange", () => {
+    if (address().user !== page.user) {
+      page.turnTo(address().user);
+      byId("user").value = byId("message").value = "";
+      byId("confirm").close();
+      say();
+      run(sync);
+    }
+    page.draw();
   });
-  onSubmit("try", () => run(async () => drawTrial(await call("trial", { user_id: user, text: byId("message").value }))));
+  onSubmit("choose", () => go({ user: byId("user").value }));
+  onSubmit("try", () => run(() => tryOut(byId("message").value)));
   byId("erase").addEventListener("click", () => {
-    byId("question").textContent = `Erase ${user} and their ${counted(list.size)}? This cannot be undone.`;
-    byId("confirm").showModal();
+    const memories = counted(page.memories.views.memories.length);
+    const question = `Erase ${page.user} and their ${memories}? This cannot be undone.`;
+    confirmThen(question, "Erase for good", () => change("erase", {}, () => page.turnTo(page.user)));
   });
-  byId("keep").addEventListener("click", () => byId("confirm").close());
-  byId("erase-for-good").addEventListener("click", () => {
-    byId("confirm").close();
-    change("erase", {}, () => byId("outcome").replaceChildren());
-  });
+  page.turnTo(address().user);
+  page.draw();
   run(poll);
 }

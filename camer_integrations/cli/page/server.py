@@ -3,6 +3,7 @@
 import inspect
 import secrets
 import socket
+from typing import NamedTuple
 
 import uvicorn
 from starlette.applications import Starlette
@@ -24,31 +25,43 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _STATUS = {InputError: 400, NotFoundError: 404}
+_REFUSED = """<!doctype html><html lang="en"><title>Camer</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<h1>This address does not open the page</h1><p>{}</p></html>"""
+
+
+class _Refusal(NamedTuple):
+    status: int
+    message: str
 
 
 def serve(listener: socket.socket, actions: Actions, token: str, user_id: str | None) -> None:
     page = document({"live": True, "user_id": user_id})
 
     async def home(request: Request) -> Response:
-        return _refusal(request, request.query_params.get("token", ""), token) or HTMLResponse(page, headers=_HEADERS)
+        if refusal := _refusal(request, request.query_params.get("token", ""), token):
+            return HTMLResponse(_REFUSED.format(refusal.message), refusal.status, _HEADERS)
+        return HTMLResponse(page, headers=_HEADERS)
 
     async def act(request: Request) -> Response:
         given = request.headers.get("authorization", "").removeprefix("Bearer ")
-        return _refusal(request, given, token) or await _answer(request, actions)
+        if refusal := _refusal(request, given, token):
+            return _json({"error": refusal.message}, refusal.status)
+        return await _answer(request, actions)
 
     application = Starlette(routes=[Route("/", home), Route("/api/{action}", act, methods=["POST"])])
     uvicorn.Server(uvicorn.Config(application, log_level="warning", access_log=False, lifespan="off")).run([listener])
 
 
-def _refusal(request: Request, given: str, token: str) -> Response | None:
+def _refusal(request: Request, given: str, token: str) -> _Refusal | None:
     """`Host` stops a site whose name has been pointed at this machine, and `Origin` any other site's page."""
     host = request.headers.get("host", "")
     if host.rsplit(":", 1)[0] not in ("127.0.0.1", "localhost"):
-        return _json({"error": "This page answers only as 127.0.0.1 or localhost."}, 403)
+        return _Refusal(403, "This page answers only as 127.0.0.1 or localhost.")
     if request.headers.get("origin") not in (None, f"http://{host}"):
-        return _json({"error": "Requests from other pages are refused."}, 403)
+        return _Refusal(403, "Requests from other pages are refused.")
     if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
-        return _json({"error": "Open the address that 'camer ui' printed, with its token."}, 401)
+        return _Refusal(401, "Open the address that 'camer ui' printed last. It has a new token each time it starts.")
     return None
 
 

@@ -22,7 +22,15 @@ function scaleOf(memories) {
   return { ...SCALES.at(-1), periods: [...new Set(days.map((date) => date.slice(0, 4)))] };
 }
 
-function drawTimeline(scale, found, chosen, choose) {
+// As ISO dates.
+function daysOf(period) {
+  const [year, month = 12, date] = period.split("-").map(Number);
+  const last = date ? period : new Date(Date.UTC(year, month, 0)).toISOString().slice(0, 10);
+  return { from: `${period}-01-01`.slice(0, 10), until: last };
+}
+
+function drawTimeline(found, at) {
+  const scale = scaleOf(found);
   const counts = new Map(scale.periods.map((period) => [period, 0]));
   for (const memory of found) {
     const period = memory.said_at.slice(0, scale.length);
@@ -30,10 +38,13 @@ function drawTimeline(scale, found, chosen, choose) {
   }
   const most = Math.max(...counts.values());
   const bars = [...counts].map(([period, count]) => {
-    const bar = keyed(button(element("span"), () => choose(period === chosen ? "" : period)), period);
+    const days = daysOf(period);
+    const isChosen = days.from === at.from && days.until === at.until;
+    const choose = () => go({ ...at, page: "", ...(isChosen ? { from: "", until: "" } : days) });
+    const bar = keyed(button(element("span"), choose), period);
     bar.title = `${period}: ${counted(count)}`;
     bar.disabled = !count;
-    bar.setAttribute("aria-pressed", period === chosen);
+    bar.setAttribute("aria-pressed", isChosen);
     bar.firstChild.style.height = count ? `max(3px, ${(100 * count) / most}%)` : "0";
     return bar;
   });

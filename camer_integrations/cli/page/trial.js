@@ -1,31 +1,48 @@
-// What admission and recall would make of a message.
+// What Camer would do with a message. trial.py writes the sentences.
 
-function decisionOf({ action, text, reason, factors, score }) {
-  const values = Object.keys(FACTORS).map((name) => factors[name]);
-  const what = element("p", "", element("strong", "", `${action[0].toUpperCase()}${action.slice(1)}: `), element("bdi", "", text));
-  return element("div", "result", what, element("p", "quiet", reason), values.some(Boolean) && factorsOf(values, score));
+function numbersOf(numbers, key) {
+  const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+  const rows = numbers.map(([name, value, meaning]) => row("td", capitalised(name), value.toFixed(2), meaning));
+  const table = element("table", "", row("th", "Name", "Value", "Meaning"), ...rows);
+  return numbers.length && disclosure("The numbers", key, table);
 }
 
-function hitOf({ memory, score, signals, user_id: owner }, user) {
-  const parts = Object.entries(signals).filter(([, value]) => Math.abs(value) >= 0.005);
-  const drawn = parts.map(([name, value]) => [`${name[0].toUpperCase()}${name.slice(1)}`, gauge(value)]);
-  const about = tags(day(memory), memory.kind, owner !== user && `from ${owner}`);
-  return element("div", "result", wording(memory), about, definitions([...drawn, ["Score", gauge(score)]]));
+// A shared scope's memory has no card here.
+function mention(id, text, memories) {
+  return memories.all.has(id) ? linkTo({ ...memories.all.get(id), text }) : element("bdi", "", shortened(text));
 }
 
-function drawTrial({ text, user_id: user, decisions, recalled }) {
-  const hits = recalled.hits.map((hit) => hitOf(hit, user));
-  const block = element("summary", "", `The prompt block, ${recalled.tokens} tokens`);
-  const found = element(
-    "div",
-    "",
-    ...(hits.length ? hits : [element("p", "quiet", "No memory matches.")]),
-    recalled.text && element("details", "block", block, element("pre", "", recalled.text)),
-  );
-  const kept = element("div", "", ...decisions.map(decisionOf));
-  byId("outcome").replaceChildren(
+function decisionOf({ outcome, text, memory_id: id, why, relation, related, numbers }, place, memories) {
+  const others = related.map((memory) => element("p", "", `${relation}: `, mention(memory.id, memory.text, memories)));
+  const what = element("p", "", element("strong", "", `${outcome}: `), mention(id, text, memories));
+  const because = why && element("p", "quiet", why);
+  return element("div", "result", what, ...others, because, numbersOf(numbers, `said ${place}`));
+}
+
+function hitOf({ memory, user_id: owner, why, numbers }, user, memories) {
+  const about = tags(day(memory), memory.archived && "archive", owner !== user && `from ${owner}`);
+  const what = element("p", "", mention(owner === user && memory.id, memory.text, memories), " ", about);
+  return element("div", "result", what, element("p", "quiet", why), numbersOf(numbers, `${owner} ${memory.id}`));
+}
+
+function drawTrial(trial, user, memories) {
+  if (!trial) return byId("outcome").replaceChildren();
+  const { text, decisions, hits, near_miss: miss, standing, prompt, tokens } = trial;
+  const orElse = (parts, otherwise) => (parts.length ? parts : [element("p", "quiet", otherwise)]);
+  const kept = decisions.map((decision, place) => decisionOf(decision, place, memories));
+  const found = hits.map((hit) => hitOf(hit, user, memories));
+  const rules = standing.map((rule) => element("p", "", mention(rule.id, rule.text, memories)));
+  const recall = [
+    section("What would come back", "hits", ...orElse(found, "No memory matches.")),
+    rules.length && section("Standing instructions, in every prompt", "rules", ...rules),
+    miss && section("The best that would not", "miss", hitOf(miss, user, memories)),
+  ];
+  const size = element("p", "quiet", `The profile, then what is recalled: ${counted(tokens, "token", "tokens")}.`);
+  const given = orElse(prompt ? [size, element("pre", "", prompt)] : [], "Nothing.");
+  redrawIfChanged(byId("outcome"), [
     element("p", "wide asked", element("bdi", "", text)),
-    section("Admission", kept, "admission"),
-    section("Recall", found, "recall"),
-  );
+    section("What would be kept", "panel admission", ...orElse(kept, "Nothing.")),
+    element("div", "panel", ...recall),
+    section("What an agent would get in its prompt", "panel wide prompt", ...given),
+  ]);
 }
