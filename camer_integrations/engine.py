@@ -375,6 +375,7 @@ class Camer:
         outdated_by: str | Literal[False] | None = None,
         kind: str | None = None,
         reworded: bool = False,
+        remove_secrets: bool = False,
     ) -> Memory:
         """Change what is given of one memory.
 
@@ -391,6 +392,7 @@ class Camer:
             outdated_by: The id of the memory that took its place, or False if it still holds.
             kind: As for `add`. A new text alone does not change it.
             reworded: The text is the same saying in other words: keep its date, context, factors and sources.
+            remove_secrets: As for `add`.
         """
         given = arguments.changes(pinned, metadata, expires_at, kind, outdated_by)
         if inputs.flag(reworded, "reworded") and at is not None:
@@ -402,7 +404,10 @@ class Camer:
             said_at=None if reworded else inputs.moment(at).isoformat(),
         )
         current, read = self._entry(id, user_id), None
-        if text is not None and (text := inputs.memory_text(text, "text")) != current.text:
+        text = None if text is None else inputs.memory_text(text, "text")
+        if inputs.flag(remove_secrets, "remove_secrets") and text:
+            text = redact(text)
+        if text is not None and text != current.text:
             [read] = describe([edit.to_read(current, text)], self._backend.models(claim=True))
         return self._backend.change(user_id, partial(edit.apply, id, read))
 
