@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from camer_integrations import Camer, Decision, Hit, Memory, NearMiss
+from camer_integrations import Camer, Decision, Hit
 from camer_integrations.cli.terminal import fields_of
 
 # By a decision's code: what would happen, and the words that lead to its related memories.
@@ -50,9 +50,9 @@ _SIGNALS = {
     "reranker": (None, "The reranker's opinion"),
 }
 _MISSES = {
-    "unrelated": "it has too little to do with the message",
-    "outranked": "other memories match much better",
-    "no_room": "the prompt has no room left for it",
+    "unrelated": "It comes nearest, but has too little to do with the message.",
+    "outranked": "It has something to do with the message, but other memories match much better.",
+    "no_room": "It matches, but the prompt has no room left for it.",
 }
 _WORTH_NAMING = 0.4  # of the strongest signal
 _MAX_REASONS = 2
@@ -66,7 +66,7 @@ def trial(camer: Camer, user_id: str, text: str, shared: Sequence[str] = ()) -> 
         "text": text,
         "decisions": [_decision(camer, user_id, one) for one in camer.assess(text, user_id=user_id).decisions],
         "hits": [_hit(hit, _why_found(hit, found.hits)) for hit in found.hits],
-        "near_miss": found.near_miss and _hit(found.near_miss.hit, _why_missed(found.near_miss)),
+        "near_miss": found.near_miss and _hit(found.near_miss.hit, _MISSES[found.near_miss.code]),
         "standing": found.standing,
         "prompt": "\n\n".join(filter(None, (profile.text, found.text))),
         "tokens": profile.tokens + found.tokens,
@@ -82,7 +82,7 @@ def _decision(camer: Camer, user_id: str, decision: Decision) -> dict[str, objec
     numbers.append(
         ("score", decision.score, f"Their weighted sum. It must reach {camer.settings.policy.threshold:.2f}")
     )
-    related: list[Memory] = camer.get(decision.related_ids, user_id=user_id)
+    related = camer.get(decision.related_ids, user_id=user_id)
     return {
         "outcome": outcome,
         "text": decision.text,
@@ -106,7 +106,7 @@ def _why_decided(decision: Decision) -> str:
 def _hit(hit: Hit, why: str) -> dict[str, object]:
     parts = [(name, value) for name, value in _strongest_first(hit) if abs(value) >= _VISIBLE]
     numbers = [(name, value, _SIGNALS.get(name, (None, ""))[1]) for name, value in parts]
-    numbers.append(("score", hit.score, "Their sum. A newer fact may go before an older one that scores higher"))
+    numbers.append(("score", hit.score, "Their sum. A newer fact may still go first"))
     return {"memory": hit.memory, "user_id": hit.user_id, "why": why, "numbers": numbers}
 
 
@@ -117,11 +117,6 @@ def _why_found(hit: Hit, hits: list[Hit]) -> str:
     if hit.memory.outdated_by:
         sentences.append("The prompt marks it as outdated.")
     return " ".join(sentences)
-
-
-def _why_missed(miss: NearMiss) -> str:
-    reasons = "" if miss.code == "unrelated" else _reasons(miss.hit)
-    return f"It {reasons}, but {_MISSES[miss.code]}." if reasons else f"It comes nearest, but {_MISSES[miss.code]}."
 
 
 def _reasons(hit: Hit) -> str:
