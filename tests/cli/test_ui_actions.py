@@ -1,47 +1,42 @@
-"""The actions of `camer ui`, over HTTP, on each kind of store."""
+"""The actions of `camer ui` on each kind of store. The server is in this process, since Chroma allows only one."""
 
-import json
 from datetime import UTC, datetime, timedelta
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
 
 import pytest
+from starlette.testclient import TestClient
 
 from camer_integrations import Camer
-from tests.services import Chroma, Postgres, wait_until
+from camer_integrations.cli.page.actions import Actions
+from camer_integrations.cli.page.server import application
+from tests.services import Postgres, wait_until
 
 MARCH = datetime(2024, 3, 1, tzinfo=UTC)
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres", "chroma"])
-def new_store(request):
-    if request.param == "sqlite":
-        yield lambda: "memory.db"
-    else:
-        with Postgres() if request.param == "postgres" else Chroma() as server:
-            yield server.new_store
+@pytest.fixture(scope="module")
+def postgres():
+    with Postgres() as server:
+        yield server
 
 
-@pytest.fixture
-def store(cli, new_store, monkeypatch):
-    monkeypatch.setenv("CAMER_STORE", url := new_store())
-    with Camer(url) as camer:
+@pytest.fixture(params=["sqlite", "postgres", "chroma"])
+def store(request, tmp_path):
+    on_disk = {"sqlite": tmp_path / "memory.db", "chroma": f"chroma://{tmp_path}/chroma"}
+    with Camer(on_disk.get(request.param) or request.getfixturevalue("postgres").new_store()) as camer:
+        camer.add(["I keep bees.", "I live in Ghent."], user_id="ana", at=MARCH)
+        camer.add("I live in Oslo.", user_id="ben")
         yield camer
 
 
 @pytest.fixture
-def act(address):
-    url = urlsplit(address)
+def act(store):
+    served = application(Actions(store, ()), "token", None)
+    client = TestClient(served, "http://127.0.0.1", headers={"Authorization": "Bearer token"})
 
     def act_(action, status=200, **body):
-        connection = HTTPConnection(url.netloc)
-        headers = {"Authorization": f"Bearer {url.query.removeprefix('token=')}"}
-        body = body if action == "users" else {"user_id": "ana"} | body
-        connection.request("POST", f"/api/{action}", json.dumps(body), headers)
-        with connection.getresponse() as response:
-            answer = json.load(response)
-        assert response.status == status, answer
-        return answer
+        response = client.post(f"/api/{action}", json=body if action == "users" else {"user_id": "ana"} | body)
+        assert response.status_code == status, response.text
+        return response.json()
 
     return act_
 

@@ -36,6 +36,11 @@ class _Refusal(NamedTuple):
 
 
 def serve(listener: socket.socket, actions: Actions, token: str, user_id: str | None) -> None:
+    config = uvicorn.Config(application(actions, token, user_id), log_level="warning", access_log=False, lifespan="off")
+    uvicorn.Server(config).run([listener])
+
+
+def application(actions: Actions, token: str, user_id: str | None) -> Starlette:
     page = document({"live": True, "user_id": user_id})
 
     async def home(request: Request) -> Response:
@@ -49,8 +54,7 @@ def serve(listener: socket.socket, actions: Actions, token: str, user_id: str | 
             return _json({"error": refusal.message}, refusal.status)
         return await _answer(request, actions)
 
-    application = Starlette(routes=[Route("/", home), Route("/api/{action}", act, methods=["POST"])])
-    uvicorn.Server(uvicorn.Config(application, log_level="warning", access_log=False, lifespan="off")).run([listener])
+    return Starlette(routes=[Route("/", home), Route("/api/{action}", act, methods=["POST"])])
 
 
 def _refusal(request: Request, given: str, token: str) -> _Refusal | None:
