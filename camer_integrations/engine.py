@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any, Literal, Self
@@ -30,7 +31,7 @@ from camer_integrations.state.entries import Entry, new_id
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores import ChromaClient, open_store
-from camer_integrations.stores.contract import Store
+from camer_integrations.stores.contract import Revision, Store
 
 Json = Mapping[str, Any]
 
@@ -224,9 +225,11 @@ class Camer:
         where: Json | None = None,
         exclude_sources: Iterable[str] = (),
         at: datetime | None = None,
+        near_miss: bool = False,
     ) -> Recalled:
-        """What `recall` would return. Nothing changes."""
+        """What `recall` would return. Nothing changes. With `near_miss`, it also names the best memory left out."""
         request = arguments.request(query, user_id, k, max_tokens, context, shared, where, exclude_sources, at)
+        request = replace(request, near_miss=inputs.flag(near_miss, "near_miss"))
         self._backend.user(user_id)
         return self._backend.search(request).recalled
 
@@ -345,6 +348,12 @@ class Camer:
             return index.memories(_slots(index, wanted, inputs.moment(None)), self._settings)
 
     @inputs.needs_user
+    def revision(self, *, user_id: str) -> Revision | None:
+        """A value that differs after every write for the user, by any process. None if there is no such user."""
+        with self._backend.indexes.reading(self._backend.user(user_id)) as index:
+            return index.revision
+
+    @inputs.needs_user
     def history(self, id: str, *, user_id: str) -> list[Memory]:
         """A memory's earlier versions, oldest first. They have no weight."""
         versions = self._entry(id, user_id).history
@@ -366,6 +375,7 @@ class Camer:
         outdated_by: str | Literal[False] | None = None,
         kind: str | None = None,
         reworded: bool = False,
+        remove_secrets: bool = False,
     ) -> Memory:
         """Change what is given of one memory.
 
@@ -382,6 +392,7 @@ class Camer:
             outdated_by: The id of the memory that took its place, or False if it still holds.
             kind: As for `add`. A new text alone does not change it.
             reworded: The text is the same saying in other words: keep its date, context, factors and sources.
+            remove_secrets: As for `add`.
         """
         given = arguments.changes(pinned, metadata, expires_at, kind, outdated_by)
         if inputs.flag(reworded, "reworded") and at is not None:
@@ -393,7 +404,10 @@ class Camer:
             said_at=None if reworded else inputs.moment(at).isoformat(),
         )
         current, read = self._entry(id, user_id), None
-        if text is not None and (text := inputs.memory_text(text, "text")) != current.text:
+        text = None if text is None else inputs.memory_text(text, "text")
+        if inputs.flag(remove_secrets, "remove_secrets") and text:
+            text = redact(text)
+        if text is not None and text != current.text:
             [read] = describe([edit.to_read(current, text)], self._backend.models(claim=True))
         return self._backend.change(user_id, partial(edit.apply, id, read))
 
@@ -472,6 +486,7 @@ class Camer:
     amemories = async_twin(memories)
     acount = async_twin(count)
     aget = async_twin(get)
+    arevision = async_twin(revision)
     ahistory = async_twin(history)
     aupdate = async_twin(update)
     aforget = async_twin(forget)
