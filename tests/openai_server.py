@@ -23,13 +23,15 @@ def completion(text, prompt_tokens=100, completion_tokens=7):
 class OpenAIServer:
     """`respond(request)` returns a reply's text, a JSON body, raw bytes, or (status, one of those)."""
 
-    def __init__(self):
+    def __init__(self, keep_alive=False):
         self.requests = []
         self.headers = []
         self.respond = lambda request: "OK."
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 outer.requests.append(request)

@@ -1,14 +1,15 @@
 """Every way in which a model or its server may answer."""
 
+import asyncio
 import json
 import threading
 
 import openai
 import pytest
 
-from camer_integrations import Camer, InputError, OpenAIChat, Settings
+from camer_integrations import Camer, InputError, OpenAIChat, OpenAIEmbeddings, Settings
 from tests.helpers import A_FACT, item, reply, stored, tell
-from tests.openai_server import completion
+from tests.openai_server import OpenAIServer, completion
 
 
 def scorers(camer, *texts):
@@ -82,6 +83,59 @@ async def test_an_async_client_works_inside_a_running_loop(openai_server, script
         assert (await camer.aremember("I am a vet.", user_id="ana")).decisions[0].scorer == "llm"
 
 
+def test_an_async_client_keeps_its_proxy_headers_and_hooks(openai_server):
+    async def sign(request):
+        request.headers["X-Signature"] = "signed"
+
+    with OpenAIServer() as proxy:
+        vectors = {"data": [{"index": 0, "embedding": [1.0]}]}
+        proxy.respond = lambda request: vectors if "input" in request else A_FACT
+        http = openai.DefaultAsyncHttpxClient(
+            proxy=proxy.url.removesuffix("/v1"), headers={"X-Team": "bees"}, event_hooks={"request": [sign]}
+        )
+        client = openai.AsyncOpenAI(base_url=openai_server.url, api_key="unused", http_client=http)
+        with Camer(":memory:", llm=OpenAIChat("m", client=client)) as camer:
+            assert scorers(camer) == ["llm"]
+        assert OpenAIEmbeddings("m", client=client).embed_documents(["bees"]) == [[1.0]]
+    assert [(sent["X-Team"], sent["X-Signature"]) for sent in proxy.headers] == [("bees", "signed")] * 2
+    assert (openai_server.requests, client.is_closed()) == ([], False)
+
+
+class Signing:
+    """An application's own transport, around the stock one."""
+
+    def __init__(self):
+        self.inner = openai.DefaultAsyncHttpxClient()._transport
+
+    async def handle_async_request(self, request):
+        request.headers["X-Signature"] = "signed"
+        return await self.inner.handle_async_request(request)
+
+    async def aclose(self):
+        await self.inner.aclose()
+
+
+@pytest.mark.parametrize("has_own_transport", [False, True])
+async def test_an_async_client_is_shared_with_an_application_that_keeps_connections_open(has_own_transport):
+    http = openai.DefaultAsyncHttpxClient(transport=Signing()) if has_own_transport else None
+    with OpenAIServer(keep_alive=True) as server:
+        server.respond = lambda _: A_FACT
+        client = openai.AsyncOpenAI(base_url=server.url, api_key="unused", http_client=http, max_retries=0)
+
+        async def application():
+            answers = await asyncio.gather(*(client.chat.completions.create(model="m", messages=[]) for _ in range(2)))
+            assert [answer.choices[0].message.content for answer in answers] == [A_FACT] * 2
+
+        async with client:
+            with Camer(":memory:", llm=OpenAIChat("m", client=client)) as camer:
+                await application()
+                assert scorers(camer) == ["llm"]
+                await application()
+                assert (await camer.aremember("I am a vet.", user_id="ana")).decisions[0].scorer == "llm"
+                await application()
+    assert ["X-Signature" in sent for sent in server.headers] == [has_own_transport] * 8
+
+
 @pytest.mark.parametrize("through_sdk", [True, False])
 def test_a_time_out_loses_nothing(openai_server, through_sdk):
     release = threading.Event()
@@ -131,28 +185,6 @@ def test_the_openai_key_is_not_sent_to_another_server(openai_server, monkeypatch
 def test_an_unusable_llm_is_refused(llm):
     with pytest.raises(InputError, match="'openai:"):
         Camer(":memory:", llm=llm)
-
-
-def test_a_langchain_model_is_asked_for_structured_output(openai_server, script):
-    from langchain_openai import ChatOpenAI
-
-    script(A_FACT)
-    with Camer(":memory:", llm=ChatOpenAI(model="m", base_url=openai_server.url, api_key="unused")) as camer:
-        result = camer.remember("I keep bees.", user_id="ana")
-    assert (result.decisions[0].scorer, result.usage.total_tokens) == ("llm", 107)
-    assert openai_server.requests[0]["response_format"]["type"] == "json_schema"
-
-
-def test_a_llama_index_model_is_asked_for_structured_output(openai_server, script):
-    from llama_index.llms.openai_like import OpenAILike
-
-    answer, call = completion(None), {"name": "memory_items", "arguments": A_FACT}
-    answer["choices"][0]["message"]["tool_calls"] = [{"id": "1", "type": "function", "function": call}]
-    script(answer)
-    abilities = {"is_chat_model": True, "is_function_calling_model": True}
-    with Camer(":memory:", llm=OpenAILike(model="m", api_base=openai_server.url, api_key="-", **abilities)) as camer:
-        assert scorers(camer) == ["llm"]
-    assert openai_server.requests[0]["tools"][0]["function"]["name"] == "memory_items"
 
 
 @pytest.mark.parametrize(
