@@ -8,8 +8,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 
-from camer_integrations.errors import ModelError
-from camer_integrations.models.onnx_runtime import onnxruntime
+from camer_integrations.models.onnx_runtime import downloading, onnxruntime
 from camer_integrations.stores.contract import chunks
 
 Call = Callable[[str], object]
@@ -59,10 +58,5 @@ class Floor:
 def _fetch(filename: str) -> str:
     if isinstance(cached := try_to_load_from_cache(_REPOSITORY, filename), str):
         return cached
-    try:
+    with downloading(_REPOSITORY, filename):
         return hf_hub_download(_REPOSITORY, filename)
-    except Exception as error:
-        raise ModelError(
-            f"Cannot download {filename} of {_REPOSITORY} from huggingface.co ({type(error).__name__}). "
-            "Check the connection."
-        ) from error
