@@ -3,18 +3,20 @@
 import inspect
 import json
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from camer_integrations.errors import InputError
+from camer_integrations.models.framework_llms import ask_langchain, ask_llama_index
 from camer_integrations.models.openai import OpenAIChat, Reply, Schema
 
 LLM = Callable[[str, Schema | None], Reply]
 """The reply's text is JSON of the schema, as far as the model can be held to one."""
 
-_REFUSALS = (400, 422)
+_MAX_REFUSALS = 3  # more than one, since a passing outage looks like a refused schema
 
 
 def load_llm(choice: Any, timeout: float) -> LLM | None:
@@ -27,9 +29,9 @@ def _wrap(model: Any, timeout: float) -> LLM:
     if isinstance(model, OpenAIChat):
         return partial(model._complete, timeout=timeout)
     if hasattr(model, "invoke"):
-        return _Framework(partial(_ask_langchain, model))
+        return _Framework(partial(ask_langchain, model), timeout)
     if hasattr(model, "complete"):
-        return _Framework(partial(_ask_llama_index, model))
+        return _Framework(partial(ask_llama_index, model), timeout)
     if callable(model) and not inspect.iscoroutinefunction(model):
         return lambda prompt, _: Reply(json.dumps(text) if isinstance(text := model(prompt), dict | list) else text)
     if isinstance(model, str):
@@ -41,72 +43,26 @@ def _wrap(model: Any, timeout: float) -> LLM:
 
 
 class _Framework:
-    """Asks for structured output until the model or its server turns out to have none."""
+    """Asks for structured output, and after any error for plain text: each provider refuses a schema in its own way."""
 
-    def __init__(self, ask: LLM) -> None:
-        self._ask, self._is_structured = ask, True
+    def __init__(self, ask: LLM, timeout: float) -> None:
+        self._ask, self._timeout = ask, timeout
+        self._refusals_in_a_row = 0
 
     def __call__(self, prompt: str, schema: Schema | None) -> Reply:
-        if schema and self._is_structured:
-            try:
-                return self._ask(prompt, schema)
-            except Exception as error:
-                if not isinstance(error, NotImplementedError) and getattr(error, "status_code", None) not in _REFUSALS:
-                    raise
-        reply = self._ask(prompt, None)
-        self._is_structured &= schema is None  # only now: the refusal may have been of something else
+        if not schema or self._refusals_in_a_row >= _MAX_REFUSALS:
+            return self._ask(prompt, None)
+        deadline = time.monotonic() + self._timeout
+        try:
+            reply = self._ask(prompt, schema)
+        except Exception:
+            if time.monotonic() >= deadline:  # nobody waits for a second reply
+                raise
+            reply = self._ask(prompt, None)
+            self._refusals_in_a_row += 1  # only now: had plain text failed too, the schema was not the cause
+        else:
+            self._refusals_in_a_row = 0
         return reply
-
-
-def _ask_langchain(model: Any, prompt: str, schema: Schema | None) -> Reply:
-    config: dict[str, Any] = {"callbacks": []}  # or the call would show in the user's stream
-    if schema and hasattr(model, "with_structured_output"):
-        output = model.with_structured_output(schema, include_raw=True).invoke(prompt, config=config)
-        answer, parsed = output["raw"], output["parsed"]
-    else:
-        answer, parsed = model.invoke(prompt, config=config), None
-    if isinstance(answer, str):
-        return Reply(answer)
-    usage = getattr(answer, "usage_metadata", None) or {}
-    return Reply(
-        json.dumps(parsed) if parsed else str(answer.text), usage.get("input_tokens"), usage.get("output_tokens")
-    )
-
-
-def _ask_llama_index(model: Any, prompt: str, schema: Schema | None) -> Reply:
-    if schema and model.metadata.is_function_calling_model:
-        answer, text = _call_as_tool(model, prompt, schema)
-    else:
-        text = (answer := model.complete(prompt)).text
-    counts = answer.additional_kwargs
-    return Reply(text, counts.get("prompt_tokens"), counts.get("completion_tokens"))
-
-
-def _call_as_tool(model: Any, prompt: str, schema: Schema) -> tuple[Any, str]:
-    """Not `structured_predict`, which drops the token counts, and all of the reply if one item is wrong."""
-    from llama_index.core.llms import ChatMessage
-    from llama_index.core.tools import FunctionTool
-
-    tool = FunctionTool.from_defaults(lambda: None, schema["title"], schema["description"], fn_schema=_as_type(schema))
-    answer = model.chat_with_tools([tool], chat_history=[ChatMessage(prompt)], tool_required=True)
-    calls = model.get_tool_calls_from_response(answer, error_on_no_tool_call=False)
-    return answer, json.dumps(calls[0].tool_kwargs) if calls else answer.message.content or ""
-
-
-def _as_type(schema: Schema) -> Any:
-    """LlamaIndex takes a pydantic class where the others take JSON Schema."""
-    from pydantic import create_model
-
-    if "enum" in schema:
-        return Literal[tuple(schema["enum"])]
-    if schema["type"] == "boolean":
-        return bool
-    if schema["type"] == "array":
-        return list.__class_getitem__(_as_type(schema["items"]))
-    if schema["type"] == "object":
-        fields: dict[str, Any] = {name: (_as_type(field), ...) for name, field in schema["properties"].items()}
-        return create_model(schema.get("title", "item"), __doc__=schema.get("description"), **fields)
-    return str
 
 
 def _within(timeout: float, llm: LLM, prompt: str, schema: Schema | None) -> Reply:

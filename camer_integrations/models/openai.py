@@ -1,9 +1,7 @@
 """Clients for OpenAI and for any server that speaks its protocol."""
 
-import asyncio
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -11,6 +9,7 @@ import numpy as np
 
 from camer_integrations import inputs
 from camer_integrations.errors import InputError, ModelError, needs_extra
+from camer_integrations.models.async_openai import call_async
 
 Schema = dict[str, Any]
 
@@ -39,18 +38,12 @@ def _connect(base_url: str | None, api_key: str | None) -> Any:
 
 
 def _send(client: Any, method: str, **arguments: Any) -> Any:
-    """An async client's connections belong to its application's loop, so the request gets its own, on a thread."""
     import openai
 
-    if not isinstance(client, openai.AsyncOpenAI):
-        return attrgetter(method)(client)(**arguments)
+    def request(through: Any) -> Any:
+        return attrgetter(method)(through)(**arguments)
 
-    async def send() -> Any:
-        async with openai.DefaultAsyncHttpxClient() as connections:
-            return await attrgetter(method)(client.with_options(http_client=connections))(**arguments)
-
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, send()).result()
+    return call_async(client, request) if isinstance(client, openai.AsyncOpenAI) else request(client)
 
 
 class OpenAIChat:
@@ -73,12 +66,12 @@ class OpenAIChat:
 
     def _complete(self, prompt: str, schema: Schema | None, timeout: float) -> Reply:
         deadline = time.monotonic() + timeout
-        reply, is_cut = _read(self._create(prompt, schema, deadline))
+        reply, is_cut = read_completion(self._create(prompt, schema, deadline))
         caps = {name: _WITH_REASONING for name in _CAPS if self._options.get(name) == _REPLY_TOKENS}
         if not (is_cut and caps and not self._has_own_cap and "{" not in reply.text.rpartition("</think>")[2]):
             return reply
         self._options = self._options | caps  # reasoning used up the tokens, and would again
-        again, _ = _read(self._create(prompt, schema, deadline))
+        again, _ = read_completion(self._create(prompt, schema, deadline))
         counts = (None if a is None or b is None else a + b for a, b in zip(reply[1:], again[1:], strict=True))
         return Reply(again.text, *counts)
 
@@ -119,7 +112,7 @@ def _response_format(schema: Schema | None, formats: list[str]) -> dict[str, Any
     return {"response_format": {"type": formats[0]} | (described if formats[0] == "json_schema" else {})}
 
 
-def _read(response: Any) -> tuple[Reply, bool]:
+def read_completion(response: Any) -> tuple[Reply, bool]:
     """The reply, and whether it was cut short. The SDK validates nothing: a proxy's page arrives as a string."""
     [choice, *_], usage = getattr(response, "choices", None) or [None], getattr(response, "usage", None)
     text = getattr(getattr(choice, "message", None), "content", None) or ""

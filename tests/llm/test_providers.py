@@ -1,13 +1,15 @@
 """Each provider's real client, against a loopback server that answers in that provider's form."""
 
+import asyncio
 import json
 import threading
 
+import openai
 import pytest
 
-from camer_integrations import Camer, Settings
+from camer_integrations import Camer, OpenAIChat, Settings
 from tests.helpers import A_FACT, item, reply, tell
-from tests.openai_server import completion
+from tests.openai_server import OpenAIServer, completion
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*structured output.*:UserWarning")
 
@@ -243,3 +245,45 @@ def test_plain_text_is_not_paid_for_after_the_time_out(provider, openai_server):
         if thread.name == "camer-llm":
             thread.join()
     assert schemas_sent(openai_server) == [True]
+
+
+class Signing:
+    """An application's own transport, around the stock one."""
+
+    def __init__(self):
+        self.inner = openai.DefaultAsyncHttpxClient()._transport
+
+    async def handle_async_request(self, request):
+        request.headers["X-Signature"] = "signed"
+        return await self.inner.handle_async_request(request)
+
+    async def aclose(self):
+        await self.inner.aclose()
+
+
+HTTP_CLIENTS = {
+    "stock": lambda: None,
+    "signing": lambda: openai.DefaultAsyncHttpxClient(transport=Signing()),
+    "aiohttp": openai.DefaultAioHttpClient,
+}
+
+
+@pytest.mark.parametrize("kind", HTTP_CLIENTS)
+async def test_an_async_client_is_shared_with_an_application_that_keeps_connections_open(kind):
+    http = HTTP_CLIENTS[kind]()
+    with OpenAIServer(keep_alive=True) as server:
+        server.respond = lambda _: A_FACT
+        client = openai.AsyncOpenAI(base_url=server.url, api_key="unused", http_client=http, max_retries=0)
+
+        async def application():
+            answers = await asyncio.gather(*(client.chat.completions.create(model="m", messages=[]) for _ in range(2)))
+            assert [answer.choices[0].message.content for answer in answers] == [A_FACT] * 2
+
+        async with client:
+            with Camer(":memory:", llm=OpenAIChat("m", client=client)) as camer:
+                await application()
+                assert outcome(camer) == (["llm"], 107)
+                await application()
+                assert (await camer.aremember("I am a vet.", user_id="ana")).decisions[0].scorer == "llm"
+                await application()
+    assert ["X-Signature" in sent for sent in server.headers] == [kind == "signing"] * 8

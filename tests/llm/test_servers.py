@@ -1,6 +1,5 @@
 """Every way in which a model or its server may answer."""
 
-import asyncio
 import json
 import threading
 
@@ -99,41 +98,6 @@ def test_an_async_client_keeps_its_proxy_headers_and_hooks(openai_server):
         assert OpenAIEmbeddings("m", client=client).embed_documents(["bees"]) == [[1.0]]
     assert [(sent["X-Team"], sent["X-Signature"]) for sent in proxy.headers] == [("bees", "signed")] * 2
     assert (openai_server.requests, client.is_closed()) == ([], False)
-
-
-class Signing:
-    """An application's own transport, around the stock one."""
-
-    def __init__(self):
-        self.inner = openai.DefaultAsyncHttpxClient()._transport
-
-    async def handle_async_request(self, request):
-        request.headers["X-Signature"] = "signed"
-        return await self.inner.handle_async_request(request)
-
-    async def aclose(self):
-        await self.inner.aclose()
-
-
-@pytest.mark.parametrize("has_own_transport", [False, True])
-async def test_an_async_client_is_shared_with_an_application_that_keeps_connections_open(has_own_transport):
-    http = openai.DefaultAsyncHttpxClient(transport=Signing()) if has_own_transport else None
-    with OpenAIServer(keep_alive=True) as server:
-        server.respond = lambda _: A_FACT
-        client = openai.AsyncOpenAI(base_url=server.url, api_key="unused", http_client=http, max_retries=0)
-
-        async def application():
-            answers = await asyncio.gather(*(client.chat.completions.create(model="m", messages=[]) for _ in range(2)))
-            assert [answer.choices[0].message.content for answer in answers] == [A_FACT] * 2
-
-        async with client:
-            with Camer(":memory:", llm=OpenAIChat("m", client=client)) as camer:
-                await application()
-                assert scorers(camer) == ["llm"]
-                await application()
-                assert (await camer.aremember("I am a vet.", user_id="ana")).decisions[0].scorer == "llm"
-                await application()
-    assert ["X-Signature" in sent for sent in server.headers] == [has_own_transport] * 8
 
 
 @pytest.mark.parametrize("through_sdk", [True, False])
