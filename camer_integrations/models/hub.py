@@ -1,8 +1,13 @@
 """Download a model's files from the Hugging Face hub."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from camer_integrations.errors import ModelError
+
+_CREDENTIALS = re.compile(r"://\S*@")  # an error may quote a proxy's URL
 
 
 def fetch(repository: str, revision: str, filename: str, remedy: str = "") -> Path:
@@ -10,22 +15,30 @@ def fetch(repository: str, revision: str, filename: str, remedy: str = "") -> Pa
     import huggingface_hub.constants
 
     folder = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
-    if (cached := folder / "snapshots" / revision / filename).is_file():
-        return cached
-    try:
+    with downloading(repository, filename, remedy):
+        if (cached := folder / "snapshots" / revision / filename).is_file():
+            return cached
         headers = {"user-agent": "camer"}
         return Path(huggingface_hub.hf_hub_download(repository, filename, revision=revision, headers=headers))
+
+
+@contextmanager
+def downloading(repository: str, filename: str, remedy: str = "") -> Iterator[None]:
+    """Turn a failed download into an error that gives the first cause, since the hub's own blames the connection."""
+    try:
+        yield
     except Exception as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        is_about_a_file = isinstance(cause, OSError) and cause.filename
+        advice = (
+            "Set HF_HOME or HF_HUB_CACHE to a folder that can be written"
+            if is_about_a_file
+            else "Fix that and try again"
+        )
+        said = _CREDENTIALS.sub("://", " ".join(str(cause).split()))
         raise ModelError(
-            f"Cannot download {filename} of {repository} from huggingface.co ({type(error).__name__}). "
-            f"{_advice(error)}{remedy}."
+            f"Cannot download {filename} of {repository} from huggingface.co "
+            f"({type(cause).__name__}: {said}). {advice}{remedy}."
         ) from error
-
-
-def _advice(error: Exception) -> str:
-    """A network error's own text is left out: it may show a proxy's password."""
-    if isinstance(error, ImportError):  # a SOCKS proxy needs a package of its own
-        return f"{str(error).rstrip('.')}. Install what is missing"
-    if isinstance(error, OSError) and error.filename:
-        return f"Cannot use {error.filename}: {error.strerror}. Set HF_HOME to a folder that can be written to"
-    return "Check the connection"
