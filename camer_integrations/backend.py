@@ -1,5 +1,6 @@
 """What the verbs share: the store, the indexes and the models, and the order in which they are used."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -7,11 +8,13 @@ from functools import partial
 from typing import TypeVar
 
 from camer_integrations import forks, inputs
-from camer_integrations.admission import pipeline, relabel
+from camer_integrations.admission import given, pipeline, relabel
 from camer_integrations.admission.doubts import Doubts
+from camer_integrations.admission.keep import Keeper
 from camer_integrations.admission.ledger import Call
 from camer_integrations.admission.llm import review
 from camer_integrations.admission.score import CamerScoring, Scoring
+from camer_integrations.admission.statements import Version
 from camer_integrations.background import Backlog
 from camer_integrations.errors import ModelError, StoreError
 from camer_integrations.inbox import Inbox
@@ -21,7 +24,7 @@ from camer_integrations.models.thresholds import load_thresholds
 from camer_integrations.paper import rating
 from camer_integrations.paper.ranking import PaperRanking
 from camer_integrations.paper.scoring import PaperScoring
-from camer_integrations.records import Profile, Remembered
+from camer_integrations.records import Added, Profile, Remembered
 from camer_integrations.retention.capacity import evict
 from camer_integrations.retrieval.hybrid import HybridRanking
 from camer_integrations.retrieval.profile import profile_of
@@ -50,7 +53,7 @@ class Backend:
         self.store, self._stack, self._settings = store, stack, settings
         self.in_child()
         forks.watch(self)
-        self._embedder_matches = self._closed = False
+        self._embedder_matches, self.closed = False, threading.Event()
         try:
             if stack.chosen_embedder:
                 self._check_embedder(stack.chosen_embedder, claim=False)
@@ -65,15 +68,15 @@ class Backend:
         self.inbox = Inbox(self.store, self.backlog, self._admit_posted)
 
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
+        if not self.closed.is_set():
+            self.closed.set()
             self.backlog.close()
             self.indexes.clear()
             self.store.close()
             self.backlog.report()
 
     def check_open(self) -> None:
-        if self._closed:
+        if self.closed.is_set():
             raise StoreError("This Camer is closed; open a new one.")
 
     def user(self, user_id: object) -> str:
@@ -168,6 +171,27 @@ class Backend:
             pipeline.look_closer(doubts, models)
             planned = self.indexes.plan(user_id, plan)
         return self.indexes.commit(user_id, planned, plan) if epoch else planned.result
+
+    def add_compared(self, versions: list[Version], user_id: str, epoch: str, now: datetime) -> Added:
+        models, doubts = self.models(claim=True), Doubts()
+        self.relabel(user_id)
+        pinned = [
+            Version(
+                entry._replace(pinned=entry.pinned or (self._settings.pin_health and entry.kind == "health")), vector
+            )
+            for entry, vector in versions
+        ]
+        candidates = given.candidates_of(pinned, models)
+
+        def keep(pending: PendingChanges) -> Added:
+            keeper = Keeper(pending, doubts, CamerScoring(), models)
+            ids = [keeper.handle(candidate, was_seen=False).memory_id or "" for candidate in candidates]
+            return Added(pending.memories([pending.written[id] for id in ids]), evict(pending))
+
+        with self._draft(user_id, now) as draft:
+            keep(draft)  # a trial, to find the doubtful pairs
+        pipeline.look_closer(doubts, models)
+        return self.change(user_id, keep, epoch, now)
 
     def relabel(self, user_id: str) -> None:
         """Label the memories of an older format, if the user has any."""

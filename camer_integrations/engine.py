@@ -138,6 +138,7 @@ class Camer:
         remove_secrets: bool = False,
         kind: str | None = None,
         expires_at: datetime | None = None,
+        compare: bool = False,
     ) -> Added:
         """Store each text as given, with no admission.
 
@@ -150,17 +151,20 @@ class Camer:
             remove_secrets: Blank out keys, passwords and card numbers first.
             kind: "fact", "preference", "event", "plan", "health" or "instruction"; by default each text's own.
             expires_at: When they are to be forgotten.
+            compare: As in `remember`, let a text outdate a memory that it changes, or merge into one that it repeats.
         """
         listed, now, kind = inputs.texts(texts), inputs.moment(at), arguments.kept_kind(kind)
         if inputs.flag(remove_secrets, "remove_secrets"):
             listed = [redact(text) for text in listed]
         shared = Entry("", "", now.isoformat(), 0, pinned=inputs.flag(pinned, "pinned"))
         shared = shared._replace(metadata=inputs.metadata(metadata) or None, expires_at=arguments.expiry(expires_at))
-        user_id = self._backend.user(user_id)
+        user_id, compare = self._backend.user(user_id), inputs.flag(compare, "compare")
         if not listed:
             return Added([], [])
         models, epoch = self._backend.models(claim=True), self._backend.enrol(user_id)
         entries = describe([shared._replace(id=new_id(), text=text) for text in listed], models, kind)
+        if compare:
+            return self._backend.add_compared(entries, user_id, epoch, now)
 
         def put(pending: PendingChanges) -> Added:
             for entry, vector in entries:
@@ -492,6 +496,11 @@ class Camer:
             if memory_id in index.slot_of and (entry := index.entry(index.slot_of[memory_id])).expiry > now.timestamp():
                 return entry
         raise _not_found(memory_id)
+
+
+def backend_of(camer: Camer) -> Backend:
+    """For the adapters, which need a few things that are no verbs."""
+    return camer._backend
 
 
 def _slots(index: Index, ids: list[str], now: datetime) -> Slots:

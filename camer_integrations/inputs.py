@@ -17,7 +17,7 @@ MAX_CALL_TEXT = 20_000_000
 MAX_MESSAGES = 10_000
 MAX_ITEMS = 100_000
 MAX_NAME = 512
-MAX_METADATA_BYTES = 65_536
+MAX_METADATA_BYTES = 1_048_576
 MAX_METADATA_DEPTH = 16
 MAX_K = 10_000
 MAX_MEMORIES = 1_000_000
@@ -183,11 +183,11 @@ def metadata(value: object, what: str = "metadata") -> dict[str, Any]:
         raise InputError(f"{what} must be a dict, not {type(value).__name__}.")
     _check_shape(dict(value), what)
     try:
-        encoded = json.dumps(dict(value), allow_nan=False)
+        encoded = json.dumps(dict(value), allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must hold only JSON values: {error}.") from error
-    if len(encoded) > MAX_METADATA_BYTES:
-        raise InputError(f"{what} takes {len(encoded):,} bytes as JSON; the limit is {MAX_METADATA_BYTES:,}.")
+    if (size := len(encoded.encode(errors="surrogatepass"))) > MAX_METADATA_BYTES:
+        raise InputError(f"{what} takes {size:,} bytes as JSON; the limit is {MAX_METADATA_BYTES:,}.")
     copy: dict[str, Any] = json.loads(encoded)
     return copy
 

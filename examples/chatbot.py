@@ -30,7 +30,7 @@ SYSTEM = SystemMessage("You are a helpful assistant. A <memory> block holds what
 class Chatbot:
     def __init__(self, model, camer, options, clock):
         self.account = TokenAccount(camer.settings.count_tokens)
-        self.show_prompt = options.show_prompt
+        self.camer, self.user, self.clock, self.show_prompt = camer, options.user, clock, options.show_prompt
         self.results, self.prompt = [], []
         self.config = {"configurable": {"thread_id": f"chat of {clock().isoformat()}"}}
 
@@ -61,10 +61,16 @@ class Chatbot:
             if isinstance(result, Recalled):
                 show_recalled(result)
             else:
-                show_decisions(result)
+                show_decisions(result, lambda ids: self.camer.get(ids, user_id=self.user))
                 self.account.add_admission(result)
-        show("  tokens", self.account.add_turn(self.prompt, [SYSTEM, *history], reply))
+        show("  tokens", self.account.add_turn(self.prompt, [SYSTEM, *history], reply, self.clock()))
         print()
+
+    def show_profile(self):
+        if memories := self.camer.profile(user_id=self.user, at=self.clock()).memories:
+            for memory in memories:
+                show("  profile", memory.text)
+            print()
 
 
 def printable(text):
@@ -84,17 +90,20 @@ def show_recalled(found):
     for label, memories in (("  recalled", others), ("  standing", found.standing)):
         for memory in memories:
             question = f"({memory.context}) " if memory.context else ""
-            show(label, f"{memory.said_at:%d %b}: {question}{memory.text}")
+            show(label, f"{memory.said_at:%d %b}: {question}{memory.text}{' (outdated)' if memory.outdated_by else ''}")
 
 
-def show_decisions(remembered):
+def show_decisions(remembered, get):
     changes = [decision for decision in remembered.decisions if decision.action != "rejected"]
     for decision in changes:
         if decision.action == "forgot":
             show("  forgot", decision.text)
         else:
             show("  kept", f"{decision.text} ({decision.action}, {decision.kind}, {decision.score:.2f})")
-    if not changes:
+        for old in get(decision.related_ids if decision.code == "change" else []):
+            show("  outdated", old.text)
+    # A turn that asks to forget is admitted before the reply, so the second admission has only seen it.
+    if not changes and all(decision.code != "seen" for decision in remembered.decisions):
         show("  kept", "nothing")
 
 
@@ -122,9 +131,10 @@ def replay(options):
     with Camer(":memory:") as camer:
         bot = Chatbot(FakeListChatModel(responses=[turn["bot"] for turn in turns]), camer, options, lambda: now)
         for turn in turns:
-            if turn is turns[0] or turn["at"].date() != now.date():
-                print(f"--- {turn['at']:%A %d %B %Y} ---\n")
-            now = turn["at"]
+            is_new_day, now = turn is turns[0] or turn["at"].date() != now.date(), turn["at"]
+            if is_new_day:
+                print(f"--- {now:%A %d %B %Y} ---\n")
+                bot.show_profile()
             show("you>", turn["you"])
             bot.turn(turn["you"])
         print(bot.account.totals())
@@ -143,6 +153,7 @@ def chat(options):
     with Camer(options.store, llm=scorer) as camer:
         bot = Chatbot(model, camer, options, lambda: datetime.now().astimezone())
         print(f"Chatting live, with {len(camer.memories(user_id=options.user))} memories. End with /quit or Ctrl-D.\n")
+        bot.show_profile()
         try:
             for text in lines_typed("you> "):
                 try:
@@ -153,13 +164,17 @@ def chat(options):
             print(bot.account.totals())
 
 
+def turns_or_all(text):
+    return None if text == "all" else int(text)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base-url", help="an OpenAI-compatible server that needs no key")
     parser.add_argument("--model", default="gpt-4o-mini", help="the chat model (default: %(default)s)")
     parser.add_argument("--store", default="chatbot.db", help="where a live chat is remembered (default: %(default)s)")
     parser.add_argument("--user", default="me", help="whose memory to use (default: %(default)s)")
-    parser.add_argument("--keep-turns", type=int, default=2, help="earlier turns to send (default: %(default)s)")
+    parser.add_argument("--keep-turns", type=turns_or_all, default=2, help="earlier turns to send, or all (default: 2)")
     parser.add_argument("--local-scorer", action="store_true", help="admit memories without an LLM call")
     parser.add_argument("--show-prompt", action="store_true", help="print what the model is sent")
     parser.add_argument("--replay", action="store_true", help="replay the recording even if a key is set")

@@ -7,7 +7,7 @@ Set OPENAI_API_KEY. For another server or model, set OPENAI_BASE_URL and OPENAI_
 import os
 from dataclasses import dataclass
 
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import SystemMessage
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, StateGraph
 
@@ -40,9 +40,7 @@ class Customer:
 
 def support_graph(camer, model):
     def answer(state):
-        *earlier, asked = state["messages"]
-        prompt = [SystemMessage("You work at a support desk."), *earlier]
-        return {"messages": [model.invoke([*prompt, HumanMessage(f"{state['memories']}\n\n{asked.text}".strip())])]}
+        return {"messages": [model.invoke([SystemMessage("You work at a support desk."), *state["with_memories"]])]}
 
     memory = memory_nodes(camer, shared=lambda customer: [f"tenant:{customer.tenant}"])
     graph = StateGraph(MemoryState, context_schema=Customer)

@@ -2,8 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import timedelta
+from itertools import takewhile
 
 TOKENS_PER_MESSAGE = 4  # its role and delimiters
+# Typical terms of a provider's prompt cache. Change them to your provider's.
+CACHE_MINIMUM, CACHE_LIFETIME, CACHED_PRICE = 1024, timedelta(minutes=5), 0.1
 
 
 @dataclass(frozen=True)
@@ -21,22 +25,47 @@ class Tokens:
         return f"{'~' if self.estimated else ''}{self.count:,}"
 
 
+class Prompts:
+    """A series of prompts, and how much of them a cache covers."""
+
+    def __init__(self, estimate):
+        self.estimate = estimate
+        self.total = self.cached = Tokens()
+        self.last, self.last_at = [], None
+
+    def add(self, prompt, tokens, at, reported=None):
+        """A cache covers the messages that the prompt before began with too."""
+        pairs = takewhile(lambda pair: pair[0].content == pair[1].content, zip(prompt, self.last, strict=False))
+        shared = min(self.estimate([message for message, _ in pairs]), tokens.count)
+        is_cached = shared >= CACHE_MINIMUM and at - self.last_at <= CACHE_LIFETIME
+        cached = Tokens(shared if is_cached else 0, estimated=True) if reported is None else Tokens(reported)
+        self.total, self.cached, self.last, self.last_at = self.total + tokens, self.cached + cached, prompt, at
+        return f"{tokens} ({cached} cached)"
+
+    def billed(self):
+        """In tokens at the full price."""
+        return self.total - Tokens(round(self.cached.count * (1 - CACHED_PRICE)), estimated=True)
+
+    def note(self):
+        return f"{self.cached} cached {_share(self.cached, self.total)}"
+
+
 class TokenAccount:
     def __init__(self, count_tokens):
         self.count_tokens = count_tokens
-        self.sent = self.full = self.admission = Tokens()
+        self.sent, self.full, self.admission = Prompts(self.estimate), Prompts(self.estimate), Tokens()
         self.turns = self.admission_calls = 0
         self.scorers = Counter()
 
-    def add_turn(self, prompt, history, reply):
+    def add_turn(self, prompt, history, reply, at):
         """Returns the turn's figures as a line of text."""
-        estimate = Tokens(self.estimate(prompt), estimated=True)
-        reported = (reply.usage_metadata or {}).get("input_tokens")
-        sent = Tokens(reported) if reported else estimate
+        estimate, usage = Tokens(self.estimate(prompt), estimated=True), reply.usage_metadata or {}
+        sent = Tokens(usage["input_tokens"]) if usage.get("input_tokens") else estimate
         # No provider saw the full history, so the part in which it differs from the prompt is always an estimate.
         full = sent + Tokens(self.estimate(history), estimated=True) - estimate
-        self.turns, self.sent, self.full = self.turns + 1, self.sent + sent, self.full + full
-        return f"prompt {sent}, full history {full}"
+        cached = usage.get("input_token_details", {}).get("cache_read")
+        self.turns += 1
+        return f"prompt {self.sent.add(prompt, sent, at, cached)}, full history {self.full.add(history, full, at)}"
 
     def add_admission(self, remembered):
         usage = remembered.usage
@@ -49,21 +78,24 @@ class TokenAccount:
         return sum(self.count_tokens(message.text) + TOKENS_PER_MESSAGE for message in messages)
 
     def totals(self):
-        saved = self.full - self.sent - self.admission
-        share = f"{saved.count / self.full.count:.0%}" if self.full.count else ""
+        saved = self.full.total - self.sent.total - self.admission
+        on_the_bill = self.full.billed() - self.sent.billed() - self.admission
         rated = f"the LLM rated {self.scorers['llm']} statements and failed on {self.scorers['fallback']}"
+        calls = f"{_counted(self.admission_calls, 'call')}; {rated}" if self.admission_calls else "no LLM call"
+        price = f"with a cached token at {CACHED_PRICE:.0%} of the price"
         rows = [
-            ("Full history", self.full, ""),
-            ("Prompts sent", self.sent, ""),
-            (
-                "Admission",
-                self.admission,
-                f"{_counted(self.admission_calls, 'call')}; {rated}" if self.admission_calls else "no LLM call",
-            ),
-            ("Saved", saved, share),
+            ("Full history", self.full.total, self.full.note()),
+            ("Prompts sent", self.sent.total, self.sent.note()),
+            ("Admission", self.admission, calls),
+            ("Saved", saved, f"{_share(saved, self.full.total)} with no cache"),
+            ("On the bill", on_the_bill, f"{_share(on_the_bill, self.full.billed())} saved, {price}"),
         ]
-        lines = [f"  {label:<13}{tokens!s:>9}  {note}".rstrip() for label, tokens, note in rows]
+        lines = [f"  {label:<13}{tokens!s:>9}  {note.strip()}" for label, tokens, note in rows]
         return "\n".join([f"Tokens in {_counted(self.turns, 'turn')} (~ marks an estimate):", *lines])
+
+
+def _share(part, whole):
+    return f"({part.count / whole.count:.0%})" if whole.count else ""
 
 
 def _counted(number: int, noun: str) -> str:

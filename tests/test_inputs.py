@@ -41,7 +41,7 @@ FACT = user("I play the tuba.")
         ({"metadata": {"a": {1: 2}}}, "strings for keys"),
         ({"metadata": {"a": float("nan")}}, "JSON"),
         ({"metadata": {"a": {1, 2}}}, "JSON"),
-        ({"metadata": {"a": "x" * 70_000}}, "limit is 65,536"),
+        ({"metadata": {"a": "x" * 1_100_000}}, "limit is 1,048,576"),
         ({"metadata": nested(17)}, "nested more than 16"),
     ],
 )

@@ -48,7 +48,7 @@ def check_options(camer: object, on_error: object, **others: object) -> None:
     if on_error not in get_args(OnError):
         raise InputError(f"on_error must be 'raise' or 'ignore', not {on_error!r:.60}.")
     for name, value in others.items():
-        if name == "background":
+        if name in ("background", "profile", "remember", "manage"):
             inputs.flag(value, name)
         elif name not in ("observer", "clock"):
             inputs.optional_count(value, name)

@@ -7,10 +7,6 @@ from camer_integrations.adapting.options import Observer
 from camer_integrations.records import Hit, Memory, Recalled, Remembered
 
 
-def ids_of(found: Recalled) -> list[str]:
-    return [memory.id for memory in found.standing] + [hit.memory.id for hit in found.hits]
-
-
 def traced(result: object) -> dict[str, Any]:
     """For a tracer, which is a log: what happened, with no memory's text."""
     if isinstance(result, Recalled):

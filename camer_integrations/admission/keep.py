@@ -54,6 +54,7 @@ class Keeper:
         factors = factors_of(candidate, self._scoring.similarity(nearest, self._models.calibration))
         score = round(self._settings.policy.score(factors), DECIMALS)
         entry = candidate.version.entry._replace(score=score, factors=[*astuple(factors)])
+        entry = candidate.version.entry if candidate.is_given else entry
         outcome = self._act(candidate, entry, comparisons, was_seen)
         if outcome.stored:
             self.memory_ids[entry.id] = outcome.stored.id

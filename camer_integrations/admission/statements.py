@@ -104,6 +104,8 @@ class Candidate:
     """By the id of each thing just told, what would take its place if the statement corrects it."""
     is_disputed: bool = False
     """True if only the LLM would refuse it."""
+    is_given: bool = False
+    """True for a text of `add`, which gets no score and so cannot fall short."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

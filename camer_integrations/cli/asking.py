@@ -1,11 +1,20 @@
 """`remember`, `search`, `profile` and `explain`: put a text to Camer and show what it makes of it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
 from camer_integrations import Decision, Memory, Policy, Recalled
-from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option, shared_option
+from camer_integrations.cli.options import (
+    Options,
+    embedder_option,
+    for_a_user,
+    llm_option,
+    metadata_option,
+    shared_option,
+    where_option,
+)
 from camer_integrations.cli.terminal import fields_of, print_json, print_line, print_outcome, print_table, wording
 
 
@@ -23,18 +32,19 @@ _limit_option = click.option(
 @click.command()
 @click.argument("text", callback=_not_blank)
 @click.option("--as-is", is_flag=True, help="Store the text as given, without asking whether it is worth keeping.")
+@metadata_option
 @llm_option
 @embedder_option
 @for_a_user
-def remember(options: Options, text: str, as_is: bool) -> None:
+def remember(options: Options, text: str, as_is: bool, metadata: dict[str, Any]) -> None:
     """Keep what is worth keeping of TEXT, and say why."""
     user = options.user
     with options.open(create=True, embeds=True) as camer:
         if as_is:
-            [memory] = camer.add(text, user_id=user)
+            [memory] = camer.add(text, user_id=user, metadata=metadata)
             print_outcome(options.json, memory, f"Stored as {memory.id}.")
             return
-        result = camer.remember(text, user_id=user)
+        result = camer.remember(text, user_id=user, metadata=metadata)
     if options.json:
         print_json(result)
         return
@@ -50,13 +60,14 @@ def remember(options: Options, text: str, as_is: bool) -> None:
 @click.argument("query", callback=_not_blank)
 @_limit_option
 @shared_option
+@where_option
 @embedder_option
 @for_a_user
-def search(options: Options, query: str, limit: int, shared: tuple[str, ...]) -> None:
+def search(options: Options, query: str, limit: int, shared: tuple[str, ...], where: dict[str, Any]) -> None:
     """Show what QUERY would recall. Nothing changes."""
     user = options.user
     with options.open(embeds=True) as camer:
-        found = camer.search(query, user_id=user, k=limit, shared=shared)
+        found = camer.search(query, user_id=user, k=limit, shared=shared, where=where)
     if options.json:
         print_json(_ranked(found))
         return
@@ -68,12 +79,13 @@ def search(options: Options, query: str, limit: int, shared: tuple[str, ...]) ->
 @click.command()
 @click.option("--max-tokens", type=click.IntRange(1), default=500, show_default=True, metavar="N", help="Its budget.")
 @shared_option
+@where_option
 @embedder_option
 @for_a_user
-def profile(options: Options, max_tokens: int, shared: tuple[str, ...]) -> None:
+def profile(options: Options, max_tokens: int, shared: tuple[str, ...], where: dict[str, Any]) -> None:
     """Show the user's current core facts, as an agent gets them."""
     with options.open(embeds=True) as camer:
-        found = camer.profile(user_id=options.user, max_tokens=max_tokens, shared=shared)
+        found = camer.profile(user_id=options.user, max_tokens=max_tokens, shared=shared, where=where)
     if options.json:
         print_json(found)
     elif found.memories:

@@ -1,23 +1,33 @@
 """`list`, `users`, `forget`, `pin` and `erase`. None needs an embedder."""
 
 import sys
+from typing import Any
 
 import click
 
 from camer_integrations import Camer, Memory, NotFoundError
-from camer_integrations.cli.options import Options, for_a_user, json_option, pass_options, store_option, user_option
+from camer_integrations.cli.options import (
+    Options,
+    for_a_user,
+    json_option,
+    pass_options,
+    store_option,
+    user_option,
+    where_option,
+)
 from camer_integrations.cli.terminal import counted, print_json, print_line, print_outcome, print_table, wording
 
 _ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 
 
 @click.command("list")
+@where_option
 @for_a_user
-def list_memories(options: Options) -> None:
+def list_memories(options: Options, where: dict[str, Any]) -> None:
     """Show the user's memories, in the order stored."""
     user = options.user
     with options.open() as camer:
-        memories = camer.memories(user_id=user)
+        memories = camer.memories(user_id=user, where=where)
     if options.json:
         print_json(memories)
     elif memories:
@@ -26,7 +36,7 @@ def list_memories(options: Options) -> None:
         ]
         print_table(("Id", "Said", "Weight", "Memory"), rows)
     else:
-        print_line(f"The user {user!r} has no memories.")
+        print_line(f"The user {user!r} has no memories{' with that metadata' if where else ''}.")
 
 
 @click.command()

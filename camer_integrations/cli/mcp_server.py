@@ -1,6 +1,6 @@
 """One user's memory as MCP tools."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated
@@ -12,44 +12,67 @@ from pydantic import Field
 
 from camer_integrations import Camer, CamerError, inputs
 from camer_integrations.adapting.options import Scope
-from camer_integrations.adapting.tools import FORGET, SAVE, SEARCH, ToolFailure, ToolUser, listed
-
-_INSTRUCTIONS = (
-    "Long-term memory of this user. Call recall before you answer anything that may depend on what they said "
-    "earlier, and remember when they tell you something that will matter another day."
+from camer_integrations.adapting.tools import (
+    CORRECT,
+    FORGET,
+    LIST,
+    PROFILE,
+    SAVE,
+    SEARCH,
+    ToolFailure,
+    ToolUser,
+    listed,
 )
 
+_INSTRUCTIONS = (
+    "Long-term memory of this user. Call profile at the start of a conversation, recall before you answer anything "
+    "that may depend on what they said earlier, and remember when they tell you something that will matter another day."
+)
 
-def server_for(camer: Camer, user_id: str, shared: Sequence[str]) -> MCPServer[None]:
-    user = ToolUser(camer, inputs.name(user_id, "user"), Scope(shared).resolved())
+_MemoryId = Annotated[str, Field(description="An id that another of these tools returned.")]
+
+
+def server_for(camer: Camer, user_id: str, scope: Scope) -> MCPServer[None]:
+    user = ToolUser(camer, inputs.name(user_id, "user"), scope.resolved())
     server = MCPServer[None](
         "camer", instructions=_INSTRUCTIONS, version=version("camer-integrations"), log_level="WARNING"
     )
 
-    def remember(text: Annotated[str, Field(description=SAVE.parameter_description)]) -> str:
+    def remember(text: Annotated[str, Field(description=SAVE.parameters["text"])]) -> str:
         with _told_to_the_model():
-            return user.call(SAVE, text)
+            return user.call(SAVE, {"text": text})
 
-    def recall(query: Annotated[str, Field(description=SEARCH.parameter_description)]) -> str:
+    def recall(query: Annotated[str, Field(description=SEARCH.parameters["query"])]) -> str:
         """No middleware runs the rounds here, or shows the standing instructions, so this tool does both."""
         with _told_to_the_model():
-            found = camer.recall(inputs.memory_text(query, "query"), user_id=user_id, k=None, shared=shared)
-            own = {memory.id for memory in camer.get((rule.id for rule in found.standing), user_id=user_id)}
+            found = camer.recall(inputs.memory_text(query, "query"), user_id=user_id, k=None, **user.scope.reading)
+            rules = {rule.id: (rule, owner) for rule, owner in user.with_scopes(found.standing)}
         rows = {hit.memory.id: (hit.memory, hit.user_id if hit.user_id != user_id else None) for hit in found.hits}
-        rules = {rule.id: (rule, None if rule.id in own else "a shared scope") for rule in found.standing}
         return listed((rules | rows).values())
 
-    def forget(memory_id: Annotated[str, Field(description="An id that recall returned.")]) -> str:
+    def forget(memory_id: _MemoryId) -> str:
         with _told_to_the_model():
-            return user.call(FORGET, memory_id)
+            return user.call(FORGET, {"memory_id": memory_id})
 
-    for function, tool in ((remember, SAVE), (recall, SEARCH), (forget, FORGET)):
-        server.add_tool(
-            function,
-            description=tool.description.replace(SEARCH.name, "recall"),
-            annotations=ToolAnnotations(destructive_hint=tool is FORGET, open_world_hint=False),
-            structured_output=False,
+    def profile() -> str:
+        with _told_to_the_model():
+            return user.call(PROFILE, {})
+
+    def list_memories(after: Annotated[str, Field(description=LIST.parameters["after"])] = "") -> str:
+        with _told_to_the_model():
+            return user.call(LIST, {"after": after})
+
+    def correct(memory_id: _MemoryId, text: Annotated[str, Field(description=CORRECT.parameters["text"])]) -> str:
+        with _told_to_the_model():
+            return user.call(CORRECT, {"memory_id": memory_id, "text": text})
+
+    functions = remember, recall, forget, profile, list_memories, correct
+    for function, tool in zip(functions, (SAVE, SEARCH, FORGET, PROFILE, LIST, CORRECT), strict=True):
+        hints = ToolAnnotations(
+            read_only_hint=tool in (PROFILE, LIST), destructive_hint=tool in (FORGET, CORRECT), open_world_hint=False
         )
+        description = tool.description.replace(SEARCH.name, "recall").replace(SAVE.name, "remember")
+        server.add_tool(function, description=description, annotations=hints, structured_output=False)
     return server
 
 

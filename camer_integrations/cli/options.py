@@ -1,5 +1,6 @@
 """The options that commands share, and the `Camer` that they name."""
 
+import json
 import os
 import re
 from collections.abc import Callable
@@ -63,6 +64,30 @@ def _keep_json(context: click.Context, _: click.Parameter, value: bool) -> None:
     context.ensure_object(Options).json |= value
 
 
+def _keys_and_values(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for value in values:
+        key, _equals, text = value.partition("=")
+        if value.startswith("{"):
+            try:
+                pairs = json.loads(value)
+            except (ValueError, RecursionError) as error:
+                raise click.BadParameter(f"it is not valid JSON: {error}.") from error
+        elif key.strip() and text.strip():  # an unset shell variable must not mix projects
+            pairs = {key: text}
+        else:
+            raise click.BadParameter("write KEY=VALUE, such as project=shop, or a JSON object.")
+        if twice := found.keys() & pairs.keys():
+            raise click.BadParameter(f"the key {min(twice)!r} is given twice.")
+        found |= pairs
+    return found
+
+
+def _pairs_option(name: str, help: str) -> Callable[[Command], Command]:
+    help = f"{help} Repeatable. A JSON object works too."
+    return click.option(name, multiple=True, metavar="KEY=VALUE", help=help, callback=_keys_and_values)
+
+
 def _option(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
     return click.option(name, metavar=metavar, help=help, callback=_keep, expose_value=False)
 
@@ -74,6 +99,8 @@ llm_option = _option("--llm", "openai:MODEL", "Let this LLM review what is kept.
 shared_option = click.option(
     "--shared", multiple=True, metavar="ID", help="Search this id's memories too, such as a team's. Repeatable."
 )
+where_option = _pairs_option("--where", "Only the memories with this metadata.")
+metadata_option = _pairs_option("--metadata", "Tag what is stored, such as with its project.")
 json_option = click.option("--json", is_flag=True, help="Print JSON.", callback=_keep_json, expose_value=False)
 
 

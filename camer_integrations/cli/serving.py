@@ -3,16 +3,20 @@
 import secrets
 import socket
 from contextlib import suppress
+from typing import Any
 
 import click
 
+from camer_integrations.adapting.options import Scope
 from camer_integrations.cli.options import (
     Options,
     embedder_option,
+    metadata_option,
     pass_options,
     shared_option,
     store_option,
     user_option,
+    where_option,
 )
 from camer_integrations.cli.page.actions import Actions
 from camer_integrations.errors import needs_extra
@@ -48,17 +52,19 @@ def ui(options: Options, port: int, shared: tuple[str, ...]) -> None:
 
 @click.command(short_help="Offer the user's memory to an MCP client.")
 @shared_option
+@where_option
+@metadata_option
 @embedder_option
 @store_option
 @user_option
 @pass_options
-def mcp(options: Options, shared: tuple[str, ...]) -> None:
-    """Run an MCP server on standard input and output, with the tools remember, recall and forget.
+def mcp(options: Options, shared: tuple[str, ...], where: dict[str, Any], metadata: dict[str, Any]) -> None:
+    """Run an MCP server on standard input and output, with tools to remember, recall, list, correct and forget.
 
-    The user and the shared scopes are those given here. The model cannot choose others.
+    The user, the shared scopes and the metadata are those given here. The model cannot choose others.
     """
     with needs_extra("mcp"):
         from camer_integrations.cli.mcp_server import server_for
-    user = options.user
+    user, scope = options.user, Scope(shared, where, metadata).resolved()
     with options.open(create=True, embeds=True) as camer:
-        server_for(camer, user, shared).run()
+        server_for(camer, user, scope).run()

@@ -12,6 +12,7 @@ from camer_integrations.adapting.options import ends
 from camer_integrations.message_objects import as_dict
 
 _CONTEXT_MESSAGES = 5
+_THINKING = ("thinking", "redacted_thinking", "reasoning_content")  # the last is Bedrock's name for it
 
 
 def text_of(message: AnyMessage) -> str:
@@ -72,12 +73,27 @@ def trimmed(messages: Sequence[AnyMessage], keep_turns: int | None) -> list[AnyM
     return [*lasting, *messages[cut:]]
 
 
-def with_block(messages: Sequence[AnyMessage], block: str) -> list[AnyMessage]:
-    """The block opens the newest human message, since many providers refuse a second system message."""
-    copies = list(messages)
-    places = [place for place, message in enumerate(messages) if isinstance(message, HumanMessage)]
-    if block and places:
-        old = messages[places[-1]].content
-        new = f"{block}\n\n{old}" if isinstance(old, str) else [{"type": "text", "text": f"{block}\n\n"}, *old]
-        copies[places[-1]] = messages[places[-1]].model_copy(update={"content": new})
-    return copies
+def with_block(message: AnyMessage, block: str) -> AnyMessage:
+    """In a human message, since many providers refuse a second system message. Anthropic wants tool results first."""
+    old = message.content
+    if isinstance(old, str):
+        return message.model_copy(update={"content": f"{block}\n\n{old}"})
+    place = max((place + 1 for place, part in enumerate(old) if _type_of(part) == "tool_result"), default=0)
+    return message.model_copy(
+        update={"content": [*old[:place], {"type": "text", "text": f"{block}\n\n"}, *old[place:]]}
+    )
+
+
+def without_thinking(message: AnyMessage) -> AnyMessage:
+    """Only Claude's. OpenAI refuses a tool call that comes without its reasoning."""
+    if not isinstance(message, AIMessage) or isinstance(message.content, str):
+        return message
+    is_anthropic = message.response_metadata.get("model_provider") == "anthropic"
+    dropped = (*_THINKING, "reasoning") if is_anthropic else _THINKING
+    return message.model_copy(update={"content": [part for part in message.content if _type_of(part) not in dropped]})
+
+
+def _type_of(part: str | dict[str, Any]) -> object:
+    if isinstance(part, str):
+        return "text"
+    return _type_of(part["value"]) if part.get("type") == "non_standard" else part.get("type")

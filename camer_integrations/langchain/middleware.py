@@ -1,6 +1,7 @@
 """`CamerMiddleware`: recall before the model, inject into its prompt, remember after the run."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any, NotRequired
@@ -10,17 +11,25 @@ from langchain_core.messages import AnyMessage
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
-from camer_integrations import Camer, InputError, Recalled
+from camer_integrations import Camer, InputError, Remembered
+from camer_integrations.adapting.blocks import Audience, Block
+from camer_integrations.adapting.forgetting import FAILED, may_ask_to_forget, outcomes_of
 from camer_integrations.adapting.options import Observer, OnError, Scope, Shared, Tags, check_options, tolerating
-from camer_integrations.adapting.results import ids_of, observe
+from camer_integrations.adapting.recalling import Limits
+from camer_integrations.adapting.results import observe
 from camer_integrations.background import in_thread
-from camer_integrations.langchain import messages
+from camer_integrations.langchain import messages, prompts
 from camer_integrations.langchain.notes import Notes, PendingTurn, notes_in, update
-from camer_integrations.langchain.options import checked_user, in_trace, scope_of_run, user_of_run
+from camer_integrations.langchain.options import (
+    checked_user,
+    in_trace,
+    is_inside_a_tool,
+    named_user,
+    scope_of_run,
+    user_of_run,
+)
 
 Update = dict[str, Any] | None
-
-_RESENT_DEPTH = 100
 
 
 class CamerState(AgentState[Any]):
@@ -50,11 +59,13 @@ class CamerMiddleware(AgentMiddleware[CamerState, Any, Any]):
         shared: Shared = (),
         where: Tags = None,
         metadata: Tags = None,
+        profile: bool = True,
+        remember: bool = True,
     ) -> None:
-        check_options(camer, on_error, k=k, max_tokens=max_tokens, keep_turns=keep_turns)
-        check_options(camer, on_error, background=background, observer=observer, clock=clock)
+        check_options(camer, on_error, k=k, max_tokens=max_tokens, keep_turns=keep_turns, profile=profile)
+        check_options(camer, on_error, background=background, observer=observer, clock=clock, remember=remember)
         self._camer, self._user_id = camer, None if user_id is None else checked_user(user_id)
-        self._k, self._max_tokens, self._keep_turns = k, max_tokens, keep_turns
+        self._limits, self._keep_turns, self._remembers = Limits(k, max_tokens, profile), keep_turns, remember
         self._background, self._on_error = background, on_error
         self._observer, self._scope = observer, Scope(shared, where, metadata).checked()
         self._clock = clock or partial(datetime.now, UTC)
@@ -79,18 +90,18 @@ class CamerMiddleware(AgentMiddleware[CamerState, Any, Any]):
         not_edited = [earlier for earlier in notes["pending"] if not _ids(earlier) <= _ids(turn)]
         notes = Notes(
             served=[messages.fingerprint(message) for message in newest],
-            user_id=turn["user_id"],
-            memory_ids=self._recall(turn, scope, messages.trimmed(state["messages"], self._keep_turns)),
-            pending=[*not_edited, turn],
+            user_id=user_id,
+            pending=[*not_edited, turn] if self._admits() else notes["pending"],
             scope=list(scope),
-            at=turn["at"],
+            block=self._recall(turn, scope, state["messages"]).to_json(),
         )
         return update(state, self.name, notes)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(self._with_memory(request))
+        request, note = self._with_memory(request)
+        return self._noted(handler(request), note)
 
     def after_model(self, state: CamerState, runtime: Runtime[Any]) -> Update:
         """Note that the turn got past every guard."""
@@ -103,10 +114,10 @@ class CamerMiddleware(AgentMiddleware[CamerState, Any, Any]):
         """Admit this turn, after any that an earlier run left behind."""
         newest = messages.newest_from_user(state["messages"])
         pending = _due(notes_in(state, self.name)["pending"], state["messages"], self._camer.settings.archive)
-        while pending and self._remember(pending[0]):
+        while pending and self._admits() and self._remember(pending[0]):
             pending.pop(0)
         served = [messages.fingerprint(message) for message in newest]  # refused ones too, or the next run takes them
-        return update(state, self.name, Notes(served=served, user_id=None, memory_ids=[], pending=pending))
+        return update(state, self.name, Notes(served=served, user_id=None, pending=pending))
 
     async def abefore_model(self, state: CamerState, runtime: Runtime[Any]) -> Update:
         return await in_thread(self.before_model, state, runtime)
@@ -114,7 +125,8 @@ class CamerMiddleware(AgentMiddleware[CamerState, Any, Any]):
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        return await handler(await in_thread(self._with_memory, request))
+        request, note = await in_thread(self._with_memory, request)
+        return self._noted(await handler(request), note)
 
     async def aafter_model(self, state: CamerState, runtime: Runtime[Any]) -> Update:
         return self.after_model(state, runtime)
@@ -122,57 +134,81 @@ class CamerMiddleware(AgentMiddleware[CamerState, Any, Any]):
     async def aafter_agent(self, state: CamerState, runtime: Runtime[Any]) -> Update:
         return await in_thread(self.after_agent, state, runtime)
 
-    def _recall(self, turn: PendingTurn, scope: Scope, shown: Sequence[AnyMessage]) -> list[str]:
-        query, user_id, found = "\n".join(message["content"] for message in turn["messages"]), turn["user_id"], None
-        asked = {
-            "user_id": user_id,
-            "at": datetime.fromisoformat(turn["at"]),
-            "context": turn["context"],
-            **scope.reading,
-        }
-        sources = [message.id for message in shown if message.id]
-        with tolerating(self._on_error, "recall"):
-            if turn["session_id"] is None and turn["context"]:
-                # With no thread the client resends the history, under new ids: only the words can match.
-                sources += _sources_quoted(self._camer.search(query, k=_RESENT_DEPTH, **asked), shown)
-            asked |= {"k": self._k, "max_tokens": self._max_tokens, "exclude_sources": sources}
-            found = in_trace("camer_recall", user_id, partial(self._camer.recall, query, **asked))
-        if found is None:
-            return []
-        observe(self._observer, user_id, found)
-        return ids_of(found)
+    def _admits(self) -> bool:
+        return self._remembers and not is_inside_a_tool(get_config())
 
-    def _with_memory(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        notes, block = notes_in(request.state, self.name), ""
-        if notes["user_id"] and notes["memory_ids"]:
-            with tolerating(self._on_error, "reading the recalled memories"):
-                block = self._camer.render(
-                    notes["memory_ids"],
-                    user_id=notes["user_id"],
-                    max_tokens=self._max_tokens,
-                    shared=Scope(*notes.get("scope", ())).shared,
-                    at=datetime.fromisoformat(notes["at"]) if "at" in notes else None,
-                )
-        shown = messages.trimmed(request.messages, self._keep_turns)
-        return request.override(messages=messages.with_block(shown, block))
+    def _recall(self, turn: PendingTurn, scope: Scope, history: Sequence[AnyMessage]) -> Block:
+        to, found = Audience(self._camer, turn["user_id"], scope, datetime.fromisoformat(turn["at"])), None
+        block, shown = Block(turn["at"]), messages.trimmed(history, self._keep_turns)
+        with tolerating(self._on_error, "recall"):
+            earlier = {place: Block.from_json(note["block"]) for place, note in self._carried(shown).items()}
+            said, is_resent = turn["messages"], turn["session_id"] is None
+            block, found = prompts.recall(to, said, turn["context"], shown, earlier, self._limits, is_resent=is_resent)
+        if found:
+            observe(self._observer, turn["user_id"], found)
+        return block
+
+    def _with_memory(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], prompts.Note | None]:
+        """Also gives the note for the reply to carry, unless an earlier reply of the turn has it."""
+        notes, shown = notes_in(request.state, self.name), messages.trimmed(request.messages, self._keep_turns)
+        carried, place = self._carried(shown), prompts.place_of_block(shown)
+        turn, blocks = "".join(notes["served"][-1:]), dict[int, Block]()
+        with tolerating(self._on_error, "reading the earlier blocks"):
+            blocks = {place: Block.from_json(note["block"]) for place, note in carried.items()}
+        if place is not None and "block" in notes and (place not in blocks or carried[place]["turn"] != turn):
+            outcomes = self._obey_requests(notes["pending"], request.state["messages"])
+            blocks[place] = Block.from_json(notes["block"])._replace(outcomes=outcomes)
+        prompt, sealed = prompts.with_blocks(shown, blocks, self._audience(notes, request.runtime), self._on_error)
+        note = prompts.Note(turn=turn, block=sealed.to_json()) if sealed else None
+        return request.override(messages=prompt), None if note in carried.values() else note
+
+    def _carried(self, shown: Sequence[AnyMessage]) -> dict[int, prompts.Note]:
+        return prompts.carried_notes(shown, self.name)
+
+    def _noted(self, response: ModelResponse[Any], note: prompts.Note | None) -> ModelResponse[Any]:
+        return replace(response, result=prompts.carrying(response.result, self.name, note)) if note else response
+
+    def _audience(self, notes: Notes, runtime: Runtime[Any]) -> Audience | None:
+        if notes["user_id"]:
+            return Audience(self._camer, notes["user_id"], Scope(*notes.get("scope", ())), self._clock())
+        # No new message of the user's began this run, so it need not name one.
+        if user_id := self._user_id or named_user(runtime.context, get_config()):
+            scope = scope_of_run(self._scope, runtime.context, get_config())
+            return Audience(self._camer, checked_user(user_id), scope, self._clock())
+        return None
+
+    def _obey_requests(self, pending: list[PendingTurn], history: Sequence[AnyMessage]) -> tuple[str, ...]:
+        """Admit the turn now if it may ask to forget. Not in `before_model`: a guard or a redaction may follow."""
+        outcomes: tuple[str, ...] = ()
+        turns = _as_shown(pending, history) if self._admits() else []
+        with tolerating(self._on_error, "looking for a request to forget"):
+            if turns and may_ask_to_forget(self._camer, turns[-1]["messages"], turns[-1]["context"]):
+                outcomes = (FAILED,)
+                for earlier in turns[:-1]:  # it may be about one of these
+                    self._remember(earlier)
+                result: Remembered = self._admit(turns[-1], self._camer.remember)
+                outcomes = outcomes_of(result)
+                observe(self._observer, turns[-1]["user_id"], result)
+        return outcomes
 
     def _remember(self, turn: PendingTurn) -> bool:
         """False if it failed and is worth trying again at the end of the next run."""
-        verb: Callable[..., Any] = self._camer.remember_later if self._background else self._camer.remember
-        user_id, at, result, is_done = turn["user_id"], datetime.fromisoformat(turn["at"]), None, False
-        given = {"context": turn["context"], "session_id": turn["session_id"], "metadata": turn.get("metadata")}
+        result, is_done = None, False
         with tolerating(self._on_error, "remember"):
             try:
-                result = in_trace(
-                    "camer_remember", user_id, partial(verb, turn["messages"], user_id=user_id, at=at, **given)
-                )
+                result = self._admit(turn, self._camer.remember_later if self._background else self._camer.remember)
                 is_done = True
             except InputError:  # it would fail for ever, and hold up the turns behind it
                 is_done = True
                 raise
         if result is not None:
-            observe(self._observer, user_id, result)
+            observe(self._observer, turn["user_id"], result)
         return is_done
+
+    def _admit(self, turn: PendingTurn, verb: Callable[..., Any]) -> Any:
+        user_id, at = turn["user_id"], datetime.fromisoformat(turn["at"])
+        given = {"context": turn["context"], "session_id": turn["session_id"], "metadata": turn.get("metadata")}
+        return in_trace("camer_remember", user_id, partial(verb, turn["messages"], user_id=user_id, at=at, **given))
 
 
 def _thread_of(runtime: Runtime[Any]) -> str | None:
@@ -185,25 +221,19 @@ def _ids(turn: PendingTurn) -> set[str | None]:
 
 
 def _due(pending: list[PendingTurn], history: Sequence[AnyMessage], with_tools: bool) -> list[PendingTurn]:
-    """The turns to admit at the end of a run, in the words that the model saw."""
+    """The turns to admit at the end of a run."""
     newest = messages.newest_from_user(history)
     ends_run = bool(pending) and (not newest or newest[-1].id in _ids(pending[-1]))
     if ends_run and not pending[-1]["answered"]:  # a guard later in the list refused it
         pending, ends_run = pending[:-1], False
-    wanted = set().union(*map(_ids, pending))
-    current = {message.id: messages.for_camer(message) for message in history if message.id in wanted}
-    due: list[PendingTurn] = [{**t, "messages": [current.get(m["id"], m) for m in t["messages"]]} for t in pending]
+    due = _as_shown(pending, history)
     if ends_run:
         due[-1]["messages"] += messages.replies(history, with_tools=with_tools)
     return due
 
 
-def _sources_quoted(found: Recalled, shown: Sequence[AnyMessage]) -> list[str]:
-    """The sources of the memories whose words the prompt holds. A short answer's words alone prove nothing."""
-    said = [(message.name, messages.text_of(message)) for message in shown if messages.is_from_user(message)]
-    return [
-        source
-        for memory in [*found.standing, *(hit.memory for hit in found.hits)]
-        if not memory.context and any(name == memory.speaker and memory.text in text for name, text in said)
-        for source in memory.source_ids
-    ]
+def _as_shown(pending: list[PendingTurn], history: Sequence[AnyMessage]) -> list[PendingTurn]:
+    """In the words that the model saw, which other middleware may have redacted."""
+    wanted = set().union(*map(_ids, pending))
+    current = {message.id: messages.for_camer(message) for message in history if message.id in wanted}
+    return [{**turn, "messages": [current.get(m["id"], m) for m in turn["messages"]]} for turn in pending]

@@ -23,15 +23,14 @@ class Notes(TypedDict):
     """Fingerprints of the newest user messages, once they need no recall."""
     user_id: str | None
     """Whose turn is under way: a resumed run may come without its context."""
-    memory_ids: list[str]
     pending: list[PendingTurn]
     scope: NotRequired[list[Any]]
-    at: NotRequired[str]
-    """Of the turn under way. A checkpoint of an earlier release has neither."""
+    block: NotRequired[str]
+    """Of the turn under way. Its first reply takes the block along, for the turns to come."""
 
 
 def notes_in(state: Mapping[str, Any], owner: str) -> Notes:
-    notes: Notes = state.get(KEY, {}).get(owner) or Notes(served=[], user_id=None, memory_ids=[], pending=[])
+    notes: Notes = state.get(KEY, {}).get(owner) or Notes(served=[], user_id=None, pending=[])
     return notes
 
 

@@ -37,6 +37,13 @@ def scope_of_run(scope: Scope, context: object, config: RunnableConfig) -> Scope
     return scope.resolved(config.get("configurable", {}) if context is None else context)
 
 
+def is_inside_a_tool(config: RunnableConfig) -> bool:
+    """Then a model wrote the run's human messages. An older langchain-core shows it only by the enclosing node."""
+    metadata = config.get("metadata", {})
+    enclosing = str(metadata.get("langgraph_checkpoint_ns", "")).split("|")[:-1]
+    return "lc_tool_call_id" in metadata or any(node.startswith("tools:") for node in enclosing)
+
+
 def in_trace(name: str, user_id: str, call: Callable[[], Result]) -> Result:
     """Run the call as a step of the current run."""
     results: list[Result] = []

@@ -1,12 +1,15 @@
 """`CamerStore`: LangGraph's `BaseStore`, kept and searched by Camer. An item is one memory, stored as it is."""
 
 import json
+import logging
 import operator
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import numpy as np
 from langgraph.store.base import (
     BaseStore,
     GetOp,
@@ -22,10 +25,11 @@ from langgraph.store.base import (
     get_text_at_path,
 )
 
-from camer_integrations import Camer, InputError, Memory, NotFoundError
+from camer_integrations import Camer, CamerError, InputError, Memory, NotFoundError, inputs
 from camer_integrations.adapting.options import check_options
 from camer_integrations.background import in_thread
-from camer_integrations.inputs import MAX_K
+from camer_integrations.engine import backend_of
+from camer_integrations.models.embedders import Vectors
 
 Namespace = tuple[str, ...]
 
@@ -41,6 +45,10 @@ class CamerStore(BaseStore):
     def __init__(self, camer: Camer, *, ttl: TTLConfig | None = None) -> None:
         check_options(camer, "raise")
         self._camer, self.ttl_config = camer, ttl
+        if minutes := (ttl or {}).get("sweep_interval_minutes"):
+            if not isinstance(minutes, int | float) or minutes < 0:
+                raise InputError(f"sweep_interval_minutes must be a positive number, not {minutes!r:.60}.")
+            threading.Thread(target=self._sweep_every, args=(minutes,), name="camer-sweep", daemon=True).start()
 
     @staticmethod
     def user_id_of(namespace: Namespace) -> str:
@@ -62,6 +70,24 @@ class CamerStore(BaseStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await in_thread(self.batch, list(ops))
 
+    def sweep_ttl(self) -> int:
+        """Delete the expired items of every namespace, and say how many. No read returns them, swept or not."""
+        backend, now, count = backend_of(self._camer), datetime.now(UTC), 0
+        for user_id in map(self.user_id_of, self._namespaces()):
+            with backend.indexes.reading(user_id) as index:
+                expired, epoch = len(index.expired(now)), index.revision and index.revision.epoch
+            if expired:
+                backend.change(user_id, lambda _: None, epoch or None, now)
+            count += expired
+        return count
+
+    def _sweep_every(self, minutes: float) -> None:
+        while not backend_of(self._camer).closed.wait(minutes * 60):
+            try:
+                self.sweep_ttl()
+            except CamerError as error:  # nobody waits for this thread, and the next sweep may succeed
+                logging.getLogger(__name__).warning("A sweep of expired items failed with %s.", type(error).__name__)
+
     def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
         if isinstance(op, GetOp):
             found = self._versions(op.namespace, op.key)[-1:] if op.namespace else []
@@ -73,8 +99,10 @@ class CamerStore(BaseStore):
         return sorted(filled)[op.offset : op.offset + op.limit]
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
-        """With a query, the items that Camer finds come first, and the others follow with no score."""
+        """With a query, every indexed item is ranked, as in LangGraph's own stores. The others follow with no score."""
         _holds({}, op.filter or {})  # so that a bad filter is an error in an empty store too
+        query = inputs.text(op.query or "", "query").strip()
+        vector = backend_of(self._camer).models(claim=False).embedder.embed_query(query) if query else None
         found: list[tuple[Namespace, Memory, float | None]] = []
         for namespace in (
             name for name in self._namespaces() if name[: len(op.namespace_prefix)] == op.namespace_prefix
@@ -83,14 +111,19 @@ class CamerStore(BaseStore):
             stored = self._camer.memories(user_id=user_id, where={"key": {"$ne": None}})
             latest = {memory.metadata["key"]: memory for memory in stored}.values()
             items = [memory for memory in latest if _holds(memory.metadata["value"], op.filter or {})]
-            k = min(len(stored) if op.filter else op.offset + op.limit, MAX_K)
-            hits = self._camer.search(op.query, user_id=user_id, k=k, where={"indexed": True}).hits if op.query else []
-            scores = {hit.memory.id: hit.score for hit in hits}
+            indexed = [memory.id for memory in items if memory.metadata["indexed"]]
+            scores = {} if vector is None else self._cosines(user_id, indexed, vector)
             items.sort(key=lambda memory: memory.metadata["created_at"])
             found += [(namespace, memory, scores.get(memory.id)) for memory in items]
         found.sort(key=lambda row: (row[2] is None, -(row[2] or 0)))
         page = found[op.offset : op.offset + op.limit]
         return [SearchItem(**self._fields(name, memory, op.refresh_ttl), score=score) for name, memory, score in page]
+
+    def _cosines(self, user_id: str, ids: list[str], query: Vectors) -> dict[str, float]:
+        with backend_of(self._camer).indexes.reading(user_id) as index:
+            slots = {memory_id: index.slot_of[memory_id] for memory_id in ids if memory_id in index.slot_of}
+            cosines = np.vecdot(index.vectors.of(np.array([*slots.values()], np.intp)), query).tolist() if slots else []
+        return dict(zip(slots, cosines, strict=True))
 
     def _put(self, op: PutOp) -> None:
         """The new version is stored before the old is deleted, so that a failure between the two loses nothing."""

@@ -9,7 +9,7 @@ from pydantic import Field, create_model
 
 from camer_integrations import Camer
 from camer_integrations.adapting.options import OnError, Scope, Shared, Tags, check_options
-from camer_integrations.adapting.tools import TOOLS, Tool, ToolFailure, ToolUser
+from camer_integrations.adapting.tools import Tool, ToolFailure, ToolUser, tools_of
 from camer_integrations.background import in_thread
 from camer_integrations.langchain import messages
 from camer_integrations.langchain.notes import under_way
@@ -28,9 +28,13 @@ def memory_tools(
     shared: Shared = (),
     where: Tags = None,
     metadata: Tags = None,
+    manage: bool = False,
 ) -> list[BaseTool]:
-    """`search_memory`, `save_memory` and `forget_memory`, in that order. The options are the middleware's."""
-    check_options(camer, on_error, k=k)
+    """`search_memory`, `save_memory` and `forget_memory`, in that order.
+
+    `manage` adds `read_profile`, `list_memories` and `correct_memory`. The other options are the middleware's.
+    """
+    check_options(camer, on_error, k=k, manage=manage)
     fixed, options = None if user_id is None else checked_user(user_id), Scope(shared, where, metadata).checked()
 
     def user_of(runtime: object, config: RunnableConfig) -> ToolUser:
@@ -42,7 +46,7 @@ def memory_tools(
         scope = Scope(*(other if not own or (callable(own) and context is None) else own for own, other in parts))
         return ToolUser(camer, user, scope_of_run(scope if theirs else options, context, config), k, on_error)
 
-    return [_tool(tool, user_of) for tool in TOOLS]
+    return [_tool(tool, user_of) for tool in tools_of(manage=manage)]
 
 
 def _tool(tool: Tool, user_of: Callable[[object, RunnableConfig], ToolUser]) -> BaseTool:
@@ -50,18 +54,17 @@ def _tool(tool: Tool, user_of: Callable[[object, RunnableConfig], ToolUser]) -> 
         state = getattr(runtime, "state", None)
         context = messages.said_before(None, state.get("messages", [])) if isinstance(state, Mapping) else []
         try:
-            return user_of(runtime, config).call(tool, arguments[tool.parameter], context)
+            return user_of(runtime, config).call(tool, arguments, context)
         except ToolFailure as failure:
             raise ToolException(str(failure)) from None
 
     async def arun(config: RunnableConfig, runtime: _Runtime = None, **arguments: str) -> str:
         return await in_thread(run, config, runtime, **arguments)
 
-    fields: dict[str, Any] = {tool.parameter: (str, Field(description=tool.parameter_description))}
     return StructuredTool(
         name=tool.name,
         description=tool.description,
-        args_schema=create_model(tool.name, __doc__=tool.description, **fields),
+        args_schema=create_model(tool.name, __doc__=tool.description, **tool.fields(Field)),
         func=run,
         coroutine=arun,
         handle_tool_error=True,

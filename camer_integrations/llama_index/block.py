@@ -3,30 +3,43 @@
 import hashlib
 import json
 import threading
+from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.bridge.pydantic import PrivateAttr
 from llama_index.core.memory import BaseMemoryBlock
 
+from camer_integrations.adapting.blocks import Block
 from camer_integrations.adapting.options import ends
+from camer_integrations.adapting.recalling import InView
 from camer_integrations.background import in_thread
-from camer_integrations.llama_index.messages import for_camer, is_reply, is_user
+from camer_integrations.llama_index.messages import drop_thinking, for_camer, is_reply, is_user, prepend
 from camer_integrations.llama_index.options import TurnOptions
 
-_CONTEXT, _NOTED = 6, 10_000
+_CONTEXT, _NOTED, _CONVERSATIONS = 6, 10_000, 1000
+
+
+@dataclass(slots=True)
+class _Conversation:
+    blocks: dict[str, Block] = field(default_factory=dict)
+    """By a digest of the user's message and all before it."""
+    under_way: str | None = None
 
 
 class CamerBlock(TurnOptions, BaseMemoryBlock[str]):
     """Recalls once for each user message, and admits each message as soon as it sees it.
 
     `Memory` hands a block only the messages that overflow its history, so this one also admits when it is read.
+    And `Memory` moves a block's text at every turn, or gives it to a system message that `ReActAgent` drops. So this
+    one writes into the copies of the history that `Memory` is about to send.
     """
 
     name: str = "camer"
 
     _given: dict[str, None] = PrivateAttr(default_factory=dict)
-    _recalled: dict[str, list[str]] = PrivateAttr(default_factory=dict)
+    _conversations: dict[str | None, _Conversation] = PrivateAttr(default_factory=dict)
     _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
@@ -34,40 +47,82 @@ class CamerBlock(TurnOptions, BaseMemoryBlock[str]):
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         if messages:
-            await in_thread(self._read, messages, messages[0].additional_kwargs.get("session_id"), recalls=False)
+            await in_thread(self._take, messages, messages[0].additional_kwargs.get("session_id"))
 
-    def _read(self, messages: list[ChatMessage], session_id: str | None, *, recalls: bool = True) -> str:
-        said = _said(messages, self.camer.settings.archive)
-        is_open = recalls and not any(map(is_reply, messages[-1:])) and any(map(is_user, messages))
+    def _take(self, messages: list[ChatMessage], session_id: str | None) -> None:
         with self._lock:
-            block = self._block(said) if is_open else ""
-            self._admit(said, self.session_id or session_id)
-        return block
+            self._admit(messages, session_id)
 
-    def _block(self, said: list[dict[str, Any]]) -> str:
-        place = max((place for place, message in enumerate(said) if message["role"] == "user"), default=None)
-        query, key = ("", "") if place is None else (said[place]["content"], _keys(said)[place])
-        with self._tolerating("recall"):
-            if key not in self._recalled:
-                found = self._recall(query, context=_context(said[: place or 0]))
-                shown = "\n".join(message["content"] for message in said if message["role"] == "user")
-                memories = [*found.standing, *(hit.memory for hit in found.hits)]
-                self._recalled.clear()
-                self._recalled[key] = [memory.id for memory in memories if memory.context or memory.text not in shown]
-            return self._render(self._recalled[key])
-        return ""
+    def _read(self, messages: list[ChatMessage], session_id: str | None) -> str:
+        """Returns the blocks that have no message of the history to go on."""
+        first = _unanswered(messages[:-1])
+        if first is not None and not _is_stored(messages[-1]) and _is_same(messages[-1], messages[first]):
+            messages = messages[:-1]  # the copy of the user's message that `Memory` appends after each tool call
+        keys, asked = list(accumulate(messages, _chained, initial=""))[1:], _unanswered(messages)
+        with self._lock:
+            chat = self._conversation(session_id)
+            blocks = [chat.blocks.get(key) for key in keys]
+            if asked is not None and keys[asked] != chat.under_way:
+                blocks[asked] = self._block_for(messages[: asked + 1], blocks[:asked], session_id)
+            placed = self._lay_out(messages, blocks)
+            if asked is not None and (newest := blocks[asked]):
+                blocks[asked] = newest.sealed(placed[asked].seal)
+            chat.blocks = {key: block for key, block in zip(keys, blocks, strict=True) if block}
+            chat.under_way = None if asked is None else keys[asked]
+            self._admit(messages, session_id)
+        for message, (text, keeps_thinking, _) in zip(messages, placed, strict=True):
+            if _is_stored(message) and text:
+                prepend(text, message)
+            if _is_stored(message) and not keeps_thinking:
+                drop_thinking(message)
+        return "\n".join(own.text for m, own in zip(messages, placed, strict=True) if own.text and not _is_stored(m))
 
-    def _admit(self, said: list[dict[str, Any]], session_id: str | None) -> None:
+    def _conversation(self, session_id: str | None) -> _Conversation:
+        chat = self._conversations[session_id] = self._conversations.pop(session_id, _Conversation())
+        if len(self._conversations) > _CONVERSATIONS:
+            del self._conversations[next(iter(self._conversations))]
+        return chat
+
+    def _block_for(self, messages: list[ChatMessage], earlier: list[Block | None], session_id: str | None) -> Block:
+        view = InView([block for block in earlier if block], [], [for_camer(m) for m in messages if is_user(m)])
+        context = _context(_said(messages[:-1], with_tools=False))
+        return self._new_block(
+            for_camer(messages[-1]), context, view, lambda: self._admit(messages, session_id, at_once=True)
+        )
+
+    def _admit(self, messages: list[ChatMessage], session_id: str | None, *, at_once: bool = False) -> object:
         """The ledger would know the old messages too, but only after reading them all."""
-        keys = _keys(said)
+        said = _said(messages, self.camer.settings.archive)
+        keys, result = _keys(said), None
         # The first may have lost the message before it to the history's limit.
         start = max((place + 1 for place, key in enumerate(keys) if key in self._given), default=0)
         if start < len(said):
             with self._tolerating("remember"):
-                self._remember(said[start:], context=_context(said[:start]), session_id=session_id)
+                if self._admits():
+                    context, session_id = _context(said[:start]), self.session_id or session_id
+                    result = self._remember(said[start:], context=context, session_id=session_id, at_once=at_once)
                 self._given.update(dict.fromkeys(keys[start:]))
                 for key in list(self._given)[:-_NOTED]:
                     del self._given[key]
+        return result
+
+
+def _unanswered(messages: list[ChatMessage]) -> int | None:
+    answered = max((place for place, message in enumerate(messages) if is_reply(message)), default=-1)
+    return max((place for place in range(answered + 1, len(messages)) if is_user(messages[place])), default=None)
+
+
+def _is_stored(message: ChatMessage) -> bool:
+    """Whether `Memory` read it from its store, which sets every field. The one that it makes of `input` is not sent."""
+    return "additional_kwargs" in message.model_fields_set
+
+
+def _is_same(first: ChatMessage, second: ChatMessage) -> bool:
+    return (first.role, first.content or "") == (second.role, second.content or "")
+
+
+def _chained(before: str, message: ChatMessage) -> str:
+    return hashlib.sha256(json.dumps([before, message.role, message.content]).encode()).hexdigest()[:32]
 
 
 def _said(messages: list[ChatMessage], with_tools: bool) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from typing import Any
 from uuid import uuid4
@@ -11,9 +11,11 @@ from uuid import uuid4
 from llama_index.core.base.llms.types import ChatMessage
 
 from camer_integrations import InputError
+from camer_integrations.adapting.blocks import Block
 from camer_integrations.adapting.options import ends
 from camer_integrations.llama_index.messages import for_camer, is_reply, is_system, is_user, spoken, tokens
 
+_NOTE = "camer"
 _CONTEXT = 6  # earlier messages that admission reads, to see a short answer's question or a role-play
 
 
@@ -23,6 +25,13 @@ class Line:
     id: str | None = field(default_factory=lambda: uuid4().hex)
     """None for a message that came with a ready-made history: its id, if it ever had one, is unknown."""
     pending: bool = True
+    block: Block | None = None
+
+    def to_save(self) -> ChatMessage:
+        """With the ids that its block shows, so that a restored conversation gives the same prompts."""
+        copy = self.message.model_copy(deep=True)
+        copy.additional_kwargs |= {_NOTE: self.block.to_json()} if self.block else {}
+        return copy
 
     def for_camer(self) -> dict[str, Any]:
         return for_camer(self.message) | {"id": self.id}
@@ -51,16 +60,32 @@ class History:
     def __init__(self) -> None:
         self._lines: list[Line] = []
         self._asked: Line | None = None  # the unanswered message that `replace` ended with
+        self._expected: Line | None = None
         self._lock = threading.Lock()
 
     def lines(self) -> list[Line]:
         with self._lock:
             return list(self._lines)
 
+    def expect(self, query: str) -> Line:
+        """The line for a message that a context engine asks about before it puts it."""
+        with self._lock:
+            if not self._expected or self._expected.message.content != query:
+                self._expected = Line(ChatMessage(role="user", content=query))
+            return self._expected
+
+    def claim_through(self, asked: Line) -> Exchange:
+        """What is due for admission, without waiting for the reply to this message."""
+        with self._lock:
+            return _claim([*takewhile(lambda line: line is not asked, self._lines), asked])
+
     def extend(self, messages: Iterable[ChatMessage]) -> Exchange | None:
         """Returns what is due for admission, if the messages include a reply."""
-        added = [Line(message) for message in _copies(messages)]
+        added = _lines_of(messages)
         with self._lock:
+            expected, self._expected = self._expected, None
+            if expected and added and is_user(new := added[0].message) and new.content == expected.message.content:
+                expected.message, added[0] = new, expected
             if self._asked and added and is_user(added[0].message):  # so it was history, not the new message
                 self._asked.id, self._asked.pending = None, False
             self._asked = None
@@ -70,7 +95,7 @@ class History:
 
     def replace(self, messages: Iterable[ChatMessage]) -> None:
         """Only an unanswered user message is new. The others keep what is known of them."""
-        lines = [Line(message, None, pending=False) for message in _copies(messages)]
+        lines = [replace(line, id=None, pending=False) for line in _lines_of(messages)]
         asked = unanswered(lines)
         with self._lock:
             known: dict[tuple[str, str | None], deque[Line]] = defaultdict(deque)
@@ -81,8 +106,8 @@ class History:
                     line.id, line.pending = uuid4().hex, True
                 elif same := known[line.message.role, line.message.content]:
                     old = same.popleft()
-                    line.id, line.pending = old.id, old.pending
-            self._lines, self._asked = lines, asked
+                    line.id, line.pending, line.block = old.id, old.pending, line.block or old.block
+            self._lines, self._asked, self._expected = lines, asked, None
 
 
 def unanswered(lines: list[Line]) -> Line | None:
@@ -110,16 +135,18 @@ def context_of(lines: list[Line]) -> list[Line]:
 
 def _claim(lines: list[Line]) -> Exchange:
     due = [line for line in lines if line.pending]
-    earlier = context_of(lines[: lines.index(due[0])])
+    earlier = context_of(lines[: lines.index(due[0])] if due else [])
     for line in due:
         line.pending = False
     return Exchange([line for line in due if line.for_camer()["content"]], earlier)
 
 
-def _copies(messages: Iterable[ChatMessage]) -> list[ChatMessage]:
-    copies = []
+def _lines_of(messages: Iterable[ChatMessage]) -> list[Line]:
+    lines = []
     for message in messages:
         if not isinstance(message, ChatMessage):
             raise InputError(f"CamerMemory takes LlamaIndex's ChatMessage, not {type(message).__name__}.")
-        copies.append(message.model_copy(deep=True))
-    return copies
+        copy = message.model_copy(deep=True)
+        note = copy.additional_kwargs.pop(_NOTE, None)
+        lines.append(Line(copy, block=None if note is None else Block.from_json(note)))
+    return lines

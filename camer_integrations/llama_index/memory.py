@@ -2,27 +2,18 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
 from typing import Any, Literal, NoReturn, Self
 
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.bridge.pydantic import Field, PrivateAttr
 from llama_index.core.memory import BaseMemory
 
-from camer_integrations import InputError, Recalled
+from camer_integrations import InputError, Remembered
+from camer_integrations.adapting.recalling import InView
 from camer_integrations.background import in_thread
 from camer_integrations.llama_index.history import Exchange, History, Line, context_of, unanswered, window
-from camer_integrations.llama_index.messages import is_user, prepend, standalone
+from camer_integrations.llama_index.messages import drop_thinking, is_user, prepend, standalone
 from camer_integrations.llama_index.options import TurnOptions
-
-
-@dataclass(frozen=True, slots=True)
-class _Prompt:
-    shown: list[Line]
-    query: str | None
-    """None between turns."""
-    asked: Line | None
-    """The query's message, unless the caller reads the history before it puts that message."""
 
 
 class CamerMemory(TurnOptions, BaseMemory):
@@ -37,8 +28,6 @@ class CamerMemory(TurnOptions, BaseMemory):
     memory_role: Literal["user", "system"] = "user"
 
     _history: History = PrivateAttr(default_factory=History)
-    # This turn's query and its memories. Ids, not text, so that one forgotten during the turn is left out.
-    _recalled: dict[str, list[str]] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def class_name(cls) -> str:
@@ -52,17 +41,25 @@ class CamerMemory(TurnOptions, BaseMemory):
         return memory
 
     def get(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
-        """The recent history, with the memories that `input` or the unanswered user message needs."""
-        prompt, block = self._prompt(input, initial_token_count), ""
-        if prompt.query is not None:
-            with self._tolerating("recall"):
-                if (ids := self._recalled.get(prompt.query)) is None:
-                    before = prompt.shown[: prompt.shown.index(prompt.asked)] if prompt.asked else prompt.shown
-                    context = [line.as_context() for line in context_of(before)]
-                    sources = [line.id for line in prompt.shown if line.id]
-                    ids = self._note(prompt, self._recall(prompt.query, context=context, exclude_sources=sources))
-                block = self._render(ids)
-        return self._messages(prompt, block)
+        """The recent history, each turn with its block. `input`, or an unanswered user message, gets a new one."""
+        shown = window(self._history.lines(), self.token_limit - initial_token_count, self.camer.settings.count_tokens)
+        asked = unanswered(shown)
+        is_unput = input is not None and not (asked and input == (asked.message.content or ""))
+        if is_unput:
+            shown.append(asked := self._history.expect(input or ""))
+        if asked and not asked.block:
+            self._give_block(asked, shown[: shown.index(asked)])
+
+        messages = [line.message.model_copy(deep=True) for line in shown]  # agents edit what they get
+        placed = self._lay_out(messages, [line.block for line in shown])
+        if asked and asked.block:
+            asked.block = asked.block.sealed(placed[shown.index(asked)].seal)
+        for message, (text, keeps_thinking, _) in zip(messages, placed, strict=True):
+            if not keeps_thinking:
+                drop_thinking(message)
+            if text and not is_unput:
+                prepend(text, message)
+        return self._with_blocks_apart(messages, [one.text for one in placed])[:-1] if is_unput else messages
 
     # The inherited async methods use the loop's default pool, which a few slow admissions would fill.
     async def aget(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
@@ -70,7 +67,7 @@ class CamerMemory(TurnOptions, BaseMemory):
 
     def get_all(self) -> list[ChatMessage]:
         """The whole conversation, with no recalled text."""
-        return [line.message.model_copy(deep=True) for line in self._history.lines()]
+        return [line.to_save() for line in self._history.lines()]
 
     def put(self, message: ChatMessage) -> None:
         self.put_messages([message])
@@ -89,7 +86,6 @@ class CamerMemory(TurnOptions, BaseMemory):
     def set(self, messages: list[ChatMessage]) -> None:
         """Replace the short-term history. Of these messages, only an unanswered last one will be admitted."""
         self._history.replace(messages)
-        self._recalled = {}
 
     def reset(self) -> None:
         """Start a new conversation. Long-term memory stays; `Camer.erase` deletes it."""
@@ -111,40 +107,36 @@ class CamerMemory(TurnOptions, BaseMemory):
             raise InputError("A CamerMemory's options are fixed. Make another with from_defaults.")
         return self
 
-    def _prompt(self, query: str | None, tokens_used: int) -> _Prompt:
-        shown = window(self._history.lines(), self.token_limit - tokens_used, self.camer.settings.count_tokens)
-        asked = unanswered(shown)
-        if asked and query in (None, text := asked.message.content or ""):
-            return _Prompt(shown, text, asked)
-        return _Prompt(shown, query, None)
+    def _give_block(self, asked: Line, before: list[Line]) -> None:
+        view = InView(
+            [line.block for line in before if line.block],
+            [line.id for line in (*before, asked) if line.id],
+            [line.for_camer() for line in before if not line.id and is_user(line.message)],
+        )
+        context = [line.as_context() for line in context_of(before)]
+        asked.block = self._new_block(
+            asked.for_camer(), context, view, lambda: self._admit(self._history.claim_through(asked), at_once=True)
+        )
 
-    def _note(self, prompt: _Prompt, found: Recalled) -> list[str]:
-        # Messages of a ready-made history have no id to exclude, so their memories are known by their words.
-        given = "\n".join(line.message.content or "" for line in prompt.shown if not line.id and is_user(line.message))
-        memories = [*found.standing, *(hit.memory for hit in found.hits)]
-        ids = [memory.id for memory in memories if memory.context or memory.text not in given]
-        self._recalled = {prompt.query or "": ids}
-        return ids
+    def _with_blocks_apart(self, messages: list[ChatMessage], blocks: list[str]) -> list[ChatMessage]:
+        """For a context engine, which adds the user's message itself."""
+        if self.memory_role == "system":
+            return [standalone("\n".join(filter(None, blocks)), "system"), *messages] if any(blocks) else messages
+        pairs = zip(blocks, messages, strict=True)
+        return [one for text, message in pairs for one in ([standalone(text, "user"), message] if text else [message])]
 
-    def _messages(self, prompt: _Prompt, block: str) -> list[ChatMessage]:
-        messages = [line.message.model_copy(deep=True) for line in prompt.shown]  # agents edit what they get
-        if not block:
-            return messages
-        if prompt.asked:
-            prepend(block, messages[prompt.shown.index(prompt.asked)])
-        else:
-            messages.insert(0 if self.memory_role == "system" else len(messages), standalone(block, self.memory_role))
-        return messages
-
-    def _admit(self, exchange: Exchange) -> None:
-        self._recalled = {}
-        said = (line.for_camer() for line in exchange.lines)
+    def _admit(self, exchange: Exchange, *, at_once: bool = False) -> Remembered | Future[Remembered] | None:
+        if not self._admits():
+            return None
+        said, context = (line.for_camer() for line in exchange.lines), [line.as_context() for line in exchange.context]
         messages = [message for message in said if message["role"] != "tool" or self.camer.settings.archive]
         with self._tolerating("remember"):
             try:
-                result = self._remember(messages, context=[line.as_context() for line in exchange.context])
+                result = self._remember(messages, context=context, at_once=at_once)
             except Exception as error:
                 exchange.failed(error)
                 raise
             if isinstance(result, Future):
                 result.add_done_callback(lambda done: exchange.failed(done.exception()))
+            return result
+        return None

@@ -70,6 +70,15 @@ def prepend(block: str, message: ChatMessage) -> None:
         message.blocks.insert(0, TextBlock(text=block))
 
 
+def drop_thinking(message: ChatMessage) -> None:
+    """Only what is signed, as Claude's is. OpenAI refuses a tool call that comes without its reasoning."""
+    message.blocks = [
+        block
+        for block in message.blocks
+        if not (isinstance(block, ThinkingBlock) and block.additional_information.keys() & {"signature", "data"})
+    ]
+
+
 def standalone(block: str, role: str) -> ChatMessage:
     """Context engines use the history as a template, and would fill in a stored "{context_str}"."""
     return ChatMessage(role=role, content=_PLACEHOLDER.sub(r"\\u007b", block))

@@ -1,19 +1,26 @@
 """What the LlamaIndex classes share: their options, and recall and admission as spans in LlamaIndex's tracing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any
 
+from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.bridge.pydantic import BaseModel, ConfigDict, Field, ValidationError
 from llama_index_instrumentation import get_dispatcher
 from pydantic import SkipValidation
 
-from camer_integrations import Camer, InputError, Recalled, Remembered
+from camer_integrations import Camer, InputError, Remembered
+from camer_integrations.adapting.blocks import Audience, Block
+from camer_integrations.adapting.forgetting import FAILED, may_ask_to_forget, outcomes_of
+from camer_integrations.adapting.layout import UNKNOWN, Placed, lay_out
 from camer_integrations.adapting.options import Observer, OnError, Scope, Shared, Tags, tolerating
+from camer_integrations.adapting.recalling import InView, Limits, recall_turn
 from camer_integrations.adapting.results import observe, traced
+from camer_integrations.llama_index.messages import is_user
+from camer_integrations.llama_index.tool_calls import is_inside_a_tool
 
 _dispatcher = get_dispatcher(__name__)
 
@@ -52,6 +59,8 @@ class TurnOptions(Options):
 
     k: Count | None = None
     max_tokens: Count | None = None
+    profile: bool = True
+    remember: bool = True
     background: bool = False
     session_id: Name | None = None
     metadata: SkipValidation[Tags] = None
@@ -64,17 +73,38 @@ class TurnOptions(Options):
     def _now(self) -> datetime:
         return self.clock() if self.clock else datetime.now(UTC)
 
-    def _recall(self, query: str, **given: Any) -> Recalled:
-        given |= {"k": self.k, "max_tokens": self.max_tokens, "at": self._now(), **self._scope().resolved().reading}
-        found: Recalled = self._in_span(camer_recall, partial(self.camer.recall, query, user_id=self.user_id, **given))
-        return found
+    def _admits(self) -> bool:
+        return self.remember and not is_inside_a_tool()
 
-    def _render(self, ids: list[str]) -> str:
-        shared = self._scope().resolved().shared
-        return self.camer.render(ids, user_id=self.user_id, max_tokens=self.max_tokens, shared=shared, at=self._now())
+    def _audience(self) -> Audience:
+        return Audience(self.camer, self.user_id, self._scope().resolved(), self._now())
 
-    def _remember(self, messages: list[dict[str, Any]], **given: Any) -> Remembered | Future[Remembered]:
-        verb: Callable[..., Any] = self.camer.remember_later if self.background else self.camer.remember
+    def _new_block(
+        self, asked: dict[str, Any], context: list[dict[str, Any]], view: InView, admit_now: Callable[[], object]
+    ) -> Block:
+        """`admit_now` is called first if the message may ask to forget."""
+        block, outcomes = Block(self._now().isoformat()), tuple[str, ...]()
+        with self._tolerating("recall"):
+            if self._admits() and may_ask_to_forget(self.camer, [asked], context):
+                result = admit_now()
+                outcomes = outcomes_of(result) if isinstance(result, Remembered) else (FAILED,)
+            limits, in_span = Limits(self.k, self.max_tokens, self.profile), partial(self._in_span, camer_recall)
+            block, _ = recall_turn(self._audience(), asked["content"], context, view, limits, in_span)
+        return block._replace(outcomes=outcomes)
+
+    def _lay_out(self, messages: Sequence[ChatMessage], blocks: Sequence[Block | None]) -> list[Placed]:
+        slots = [
+            (message.content or "", block or (UNKNOWN if is_user(message) else None))
+            for message, block in zip(messages, blocks, strict=True)
+        ]
+        with self._tolerating("reading the recalled memories"):
+            return lay_out(slots, self._audience())
+        return lay_out(slots, None)
+
+    def _remember(
+        self, messages: list[dict[str, Any]], *, at_once: bool = False, **given: Any
+    ) -> Remembered | Future[Remembered]:
+        verb: Callable[..., Any] = self.camer.remember_later if self.background and not at_once else self.camer.remember
         given = {
             "session_id": self.session_id,
             "at": self._now(),

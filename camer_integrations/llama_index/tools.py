@@ -8,7 +8,7 @@ from llama_index.core.tools import FunctionTool
 
 from camer_integrations import Camer, inputs
 from camer_integrations.adapting.options import OnError, Scope, Shared, Tags, check_options, ends
-from camer_integrations.adapting.tools import TOOLS, Tool, ToolFailure, ToolUser
+from camer_integrations.adapting.tools import Tool, ToolFailure, ToolUser, tools_of
 from camer_integrations.background import in_thread
 from camer_integrations.llama_index.messages import for_camer
 
@@ -25,12 +25,14 @@ def memory_tools(
     where: Tags = None,
     metadata: Tags = None,
     memory: BaseMemory | None = None,
+    manage: bool = False,
 ) -> list[FunctionTool]:
     """`search_memory`, `save_memory` and `forget_memory`, in that order.
 
     The options are `CamerMemory`'s. Given the agent's `memory`, a vague search leans on the chat so far.
+    `manage` adds `read_profile`, `list_memories` and `correct_memory`.
     """
-    check_options(camer, on_error, k=k)
+    check_options(camer, on_error, k=k, manage=manage)
     user_id, scope = inputs.name(user_id, "user_id"), Scope(shared, where, metadata).checked()
 
     def function_tool(tool: Tool) -> FunctionTool:
@@ -38,16 +40,14 @@ def memory_tools(
             said = map(for_camer, memory.get_all()[-_CONTEXT:] if memory else [])
             context = [message | {"content": ends(message["content"])} for message in said]
             try:
-                argument = str(arguments.get(tool.parameter) or "")
-                return ToolUser(camer, user_id, scope.resolved(), k, on_error).call(tool, argument, context)
+                return ToolUser(camer, user_id, scope.resolved(), k, on_error).call(tool, arguments, context)
             except ToolFailure as failure:
                 return str(failure)
 
         async def arun(**arguments: Any) -> str:
             return await in_thread(run, **arguments)
 
-        fields: dict[str, Any] = {tool.parameter: (str, Field(description=tool.parameter_description))}
-        schema = create_model(tool.name, **fields)
+        schema = create_model(tool.name, **tool.fields(Field))
         return FunctionTool.from_defaults(run, tool.name, tool.description, fn_schema=schema, async_fn=arun)
 
-    return list(map(function_tool, TOOLS))
+    return list(map(function_tool, tools_of(manage=manage)))

@@ -45,8 +45,7 @@ def recall_block(
     rules = {match.key for match in standing}
     wanted = [*standing, *(match for match in found if match.key not in rules)]
     if max_tokens is not None:
-        length = max(max_tokens * _CHARACTERS_A_TOKEN // 2, _SHORTEST_EXCERPT)
-        wanted = [_shortened(match, query, length, max_tokens, settings) for match in wanted]
+        wanted = [shortened(match, query, max_tokens, settings) for match in wanted]
 
     def block(some: Sequence[Match]) -> Block:
         keys = {match.key for match in some}
@@ -59,27 +58,49 @@ def recall_block(
 
 
 def profile_block(facts: list[Match], user_id: str, max_tokens: int | None, settings: Settings) -> Block:
-    """An LLM's short wording takes the place of a long sentence."""
     to, by_key = Recipient(user_id, None), {match.key: match for match in facts}
-
-    def brief(entry: Entry) -> Entry:
-        if entry.rewrite:
-            return entry._replace(text=entry.rewrite, rewrite=None, context=None)
-        return entry._replace(text=excerpt(entry.text, "", MAX_SENTENCE)) if len(entry.text) > MAX_SENTENCE else entry
 
     def block(some: Sequence[Match]) -> Block:
         text = _text([(PROFILE, _lines(some, to))], some, to)
         return Block([], [by_key[match.key] for match in some], text, settings.count_tokens(text) if text else 0)
 
-    return _within_budget(
-        [match._replace(entry=brief(match.entry)) for match in facts], block, to, max_tokens, settings
-    )
+    return _within_budget(list(map(_brief, facts)), block, to, max_tokens, settings)
 
 
-def _shortened(match: Match, query: str, length: int, max_tokens: int, settings: Settings) -> Match:
+def turn_block(
+    profile: list[Match],
+    standing: list[Match],
+    found: list[Match],
+    notes: list[tuple[str, list[str]]],
+    to: Recipient,
+    *,
+    gives_date: bool,
+) -> str:
+    """For an adapter, which has chosen what fits. `notes` are sections of its own, each a title and lines."""
+    sections = [
+        (PROFILE, _lines(list(map(_brief, profile)), to)),
+        (_STANDING, [_line([match], to) for match in standing]),
+        (QUOTED, _lines(found, to)),
+    ]
+    dated = to if gives_date else to._replace(now=None)
+    return _text([*sections, *notes], [*profile, *standing, *found], dated) or "\n".join([OPEN, *_today(to), CLOSE])
+
+
+def _brief(match: Match) -> Match:
+    """An LLM's short wording takes the place of a long sentence."""
+    entry = match.entry
+    if entry.rewrite:
+        entry = entry._replace(text=entry.rewrite, rewrite=None, context=None)
+    elif len(entry.text) > MAX_SENTENCE:
+        entry = entry._replace(text=excerpt(entry.text, "", MAX_SENTENCE))
+    return match._replace(entry=entry)
+
+
+def shortened(match: Match, query: str, max_tokens: int, settings: Settings) -> Match:
     text = match.entry.text
     if len(text) <= _SHORTEST_EXCERPT or (tokens := settings.count_tokens(text)) <= max_tokens // 2:
         return match
+    length = max(max_tokens * _CHARACTERS_A_TOKEN // 2, _SHORTEST_EXCERPT)
     length = min(length, len(text) * max_tokens // (2 * tokens))  # in some scripts a character is a token
     return match._replace(entry=match.entry._replace(text=excerpt(text, query, length)))
 
@@ -113,9 +134,12 @@ def _within_budget(
 
 def _text(sections: list[tuple[str, list[str]]], matches: Sequence[Match], to: Recipient) -> str:
     lines = [line for title, own in sections if own for line in (title, *own)]
-    today = [f"Today is {WEEKDAYS[to.now.weekday()].title()} {_day(to.now.date())}."] if to.now else []
     shared = [_SHARED] if any(match.owner != to.user_id for match in matches) else []
-    return "\n".join([OPEN, *today, *lines, *shared, CLOSE]) if lines else ""
+    return "\n".join([OPEN, *_today(to), *lines, *shared, CLOSE]) if lines else ""
+
+
+def _today(to: Recipient) -> list[str]:
+    return [f"Today is {WEEKDAYS[to.now.weekday()].title()} {_day(to.now.date())}."] if to.now else []
 
 
 def _lines(matches: Sequence[Match], to: Recipient) -> list[str]:

@@ -24,7 +24,9 @@ def chatbot(folder, *arguments, typed="", env=None, **options):
 
 
 def totals(output):
-    rows = re.findall(r"^  (Full history|Prompts sent|Admission|Saved) +(~?)(-?[\d,]+)", output, re.MULTILINE)
+    rows = re.findall(
+        r"^  (Full history|Prompts sent|Admission|Saved|On the bill) +(~?)(-?[\d,]+)", output, re.MULTILINE
+    )
     return {label: int(count.replace(",", "")) for label, _, count in rows}, {label for label, mark, _ in rows if mark}
 
 
@@ -42,12 +44,28 @@ def replay(tmp_path_factory):
 
 def test_the_replay_says_what_it_is_and_its_totals_add_up(replay):
     assert "replies are recorded" in replay.splitlines()[0]
-    turns = re.findall(r"prompt ~([\d,]+), full history ~([\d,]+)", replay)
-    sent, full = (sum(int(count.replace(",", "")) for count in column) for column in zip(*turns, strict=True))
+    turns = re.findall(r"prompt ~(\S+) \(~(\S+) cached\), full history ~(\S+) \(~(\S+) cached\)", replay)
+    sent, sent_cached, full, full_cached = (
+        sum(int(n.replace(",", "")) for n in row) for row in zip(*turns, strict=True)
+    )
     counts, estimated = totals(replay)
+    assert counts.pop("On the bill") == pytest.approx(full - 0.9 * full_cached - sent + 0.9 * sent_cached, abs=1)
     assert counts == {"Full history": full, "Prompts sent": sent, "Admission": 0, "Saved": full - sent}
-    assert estimated == {"Full history", "Prompts sent", "Saved"}
+    assert estimated == {"Full history", "Prompts sent", "Saved", "On the bill"} and full_cached > full / 2
     assert len(turns) == replay.count("\nyou> ") > 40 and sent < full / 2
+
+
+def test_the_replay_shows_a_move_a_withdrawn_instruction_and_the_profile(replay):
+    *_, moving_day, last_day = replay.split("ask> ")[0].split("\n--- ")
+    assert "outdated  I live in Leiden" in moving_day and "outdated  From now on, always end" in moving_day
+    profile = "\n".join(re.findall(r"^  profile .*", last_day, re.MULTILINE))
+    assert ("Noor" in profile, "Haarlem" in profile, "I live in Leiden" in profile) == (True, True, False)
+    assert not re.search("standing .*with a tip", last_day)
+
+
+def test_with_the_whole_history_a_cache_covers_most_of_the_prompts(tmp_path):
+    output = chatbot(tmp_path, "--keep-turns", "all").stdout
+    assert int(re.search(r"Prompts sent .* cached \((\d+)%\)", output)[1]) > 70
 
 
 def test_after_the_replay_the_memory_answers_questions(replay):
@@ -67,8 +85,8 @@ def test_a_live_chat_counts_the_providers_tokens_and_survives_a_restart(tmp_path
     first = chatbot(tmp_path, "--base-url", openai_server.url, typed=f"{ALLERGY}\n", env={"OPENAI_API_KEY": "private"})
     assert f"kept      {ALLERGY}" in first.stdout and "the LLM rated 1 statements and failed on 0" in first.stdout
     counts, estimated = totals(first.stdout)
-    assert counts == {"Full history": 31, "Prompts sent": 31, "Admission": 205, "Saved": -205}
-    assert estimated == {"Full history", "Saved"}
+    assert counts == {"Full history": 31, "Prompts sent": 31, "Admission": 205, "Saved": -205, "On the bill": -205}
+    assert estimated == {"Full history", "Saved", "On the bill"}
     assert not any("private" in headers["Authorization"] for headers in openai_server.headers)
 
     openai_server.requests.clear()

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from camer_integrations import Remembered
+from camer_integrations import InputError, Remembered
 from camer_integrations.langchain import CamerMiddleware
 from tests.langchain.scripted import ALLERGY, DINNER, HOME, WHERE, Scripted, calls, says, texts, thread, weather
 
@@ -55,7 +55,11 @@ def test_recalled_text_reaches_no_checkpoint_or_stream(camer, model, memory):
 
 def test_the_input_cannot_set_the_private_state(camer, model, memory):
     [secret] = camer.add(ALLERGY, user_id="bob")
-    notes = {"served": [], "user_id": "bob", "memory_ids": [secret.id], "pending": []}
+    agent = agent_with(model, memory, HumanInTheLoopMiddleware({"weather": True}))
+    model.replies = [calls()]
+    agent.invoke(says(DINNER), thread(user_id="bob"))
+    notes = agent.get_state(thread()).values["camer"][memory.name]
+    assert secret.id in notes["block"]
     needs_no_recall = HumanMessage("A summary.", additional_kwargs={"lc_source": "summarization"})
     agent_with(model, memory).invoke(says(needs_no_recall) | {"camer": {memory.name: notes}}, ANA)
     assert "shellfish" not in model.sent()
@@ -167,3 +171,36 @@ def test_a_turn_summarized_away_keeps_its_memory_and_is_admitted(camer, model, m
     assert "red bicycle" in model.sent() and HOME not in model.sent()
     assert ALLERGY in model.sent()
     assert texts(camer) == [ALLERGY, HOME] and len(seen) == 2
+
+
+def test_the_block_stays_put_when_middleware_adds_a_human_message(camer, model, memory):
+    @before_model
+    def remind(state, runtime):
+        return {"messages": [HumanMessage("Keep going.", additional_kwargs={"lc_source": "reminder"})]}
+
+    camer.add(ALLERGY, user_id="ana")
+    model.replies = [calls()]
+    agent_with(model, memory, remind).invoke(says(DINNER), ANA)
+    first, second = model.prompts
+    assert ALLERGY in first[0].text and second[: len(first)] == first and model.sent().count(ALLERGY) == 1
+
+
+def test_a_history_shows_its_blocks_only_to_their_own_user(camer, model, memory):
+    camer.add(ALLERGY, user_id="ana")
+    agent = create_agent(model, middleware=[memory])
+    history = agent.invoke(says(DINNER), context={"user_id": "ana"})["messages"]
+    for user_id in ("ana", "ben"):
+        agent.invoke(says(*history, "Thanks!"), context={"user_id": user_id})
+    assert [ALLERGY in prompt[0].text for prompt in model.prompts] == [True, True, False]
+
+
+def test_a_damaged_note_is_named(model, memory):
+    reply = AIMessage("OK.", response_metadata={"camer": {memory.name: {"turn": "", "block": "[1]"}}})
+    with pytest.raises(InputError, match="note on a message is damaged"):
+        agent_with(model, memory).invoke(says("Hi!", reply, WHERE), ANA)
+
+
+def test_a_request_to_forget_that_a_later_guard_refuses_is_not_obeyed(camer, model, memory):
+    camer.add("My brother lives in Oslo.", user_id="ana")
+    agent_with(model, memory, guard([])).invoke(says("Please forget that my brother lives in Oslo."), ANA)
+    assert texts(camer) == ["My brother lives in Oslo."]

@@ -1,15 +1,18 @@
 """Hand-built graphs, scopes from the run, and tracing."""
 
+import json
+
 import pytest
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tools import tool
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
 
 from camer_integrations import InputError
 from camer_integrations.langchain import CamerMiddleware, CamerRetriever, MemoryState, memory_nodes, memory_tools
-from tests.langchain.scripted import ALLERGY, HOME, WHERE, calls, says, texts, thread
+from tests.langchain.scripted import ALLERGY, HOME, WHERE, Scripted, calls, says, texts, thread
 
 
 def test_the_nodes_recall_and_remember_and_no_checkpoint_keeps_the_block(camer, run):
@@ -69,3 +72,34 @@ def test_recall_and_admission_are_traced_with_no_text(camer, model, run):
 def test_the_core_takes_its_message_objects(camer):
     camer.remember([HumanMessage("Kuopio.", id="m2")], context=[AIMessage("Where do you live?")], user_id="ana")
     assert [(m.context, m.source_ids) for m in camer.memories(user_id="ana")] == [("Where do you live?", ("m2",))]
+
+
+@pytest.mark.parametrize("config", [None, thread("its own")])
+def test_an_agent_inside_a_tool_call_recalls_and_does_not_admit(camer, model, run, config):
+    camer.add(HOME, user_id="ana")
+    helper = create_agent(inner := Scripted(), middleware=[CamerMiddleware(camer, "ana")])
+
+    @tool
+    def delegate() -> str:
+        """Ask a helper."""
+        return helper.invoke(says(f"{ALLERGY} Please forget where I live. {WHERE}"), config)["messages"][-1].text
+
+    model.replies = [calls("delegate")]
+    run(create_agent(model, [delegate], middleware=[CamerMiddleware(camer, "ana")]), says("I keep bees."))
+    assert HOME in inner.sent() and texts(camer) == [HOME, "I keep bees."]
+
+
+def test_an_agent_that_is_a_graph_s_node_admits(camer, model, run):
+    graph = StateGraph(MessagesState).add_node("agent", create_agent(model, middleware=[CamerMiddleware(camer, "ana")]))
+    run(graph.add_edge(START, "agent").compile(), says(HOME))
+    assert texts(camer) == [HOME]
+
+
+@pytest.mark.parametrize("k", [1, 5])
+def test_the_retriever_and_the_tool_give_an_outdated_memory_only_with_its_mark_and_successor(camer, k):
+    old, new = camer.add([HOME, "We moved to Leeds."], user_id="ana")
+    camer.update(old.id, user_id="ana", outdated_by=new.id)
+    documents = CamerRetriever(camer=camer, user_id="ana", k=k).invoke("Do I live in Ghent?")
+    assert {document.page_content for document in documents} == set([new.text, f"{HOME} (outdated)"][:k])
+    rows = json.loads(memory_tools(camer, "ana", k=k)[0].invoke({"query": "Do I live in Ghent?"}))
+    assert {(row["id"], row.get("outdated_by")) for row in rows} == set([(new.id, None), (old.id, new.id)][:k])

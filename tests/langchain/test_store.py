@@ -1,5 +1,6 @@
 """`CamerStore`, beside LangGraph's own `InMemoryStore`."""
 
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -90,3 +91,45 @@ def test_langmem_s_own_tools_work(camer):
     assert ("light" in answer, "dark" in answer, search.invoke({"query": "mode"}, ben)) == (True, False, "[]")
     manage.invoke({"action": "delete", "id": key}, ana)
     assert search.invoke({"query": "mode"}, ana) == "[]"
+
+
+def test_every_item_is_ranked_and_a_query_s_pages_give_each_once(camer):
+    store = CamerStore(camer)
+    for key, text in enumerate([*(f"Ticket {number % 7} is closed." for number in range(39)), "I love pizza."]):
+        store.put(("ana", str(key % 2)), str(key), {"text": text})
+    pages = [
+        item
+        for offset in range(0, 40, 5)
+        for item in store.search(("ana",), query="I'm hungry", limit=5, offset=offset)
+    ]
+    assert (pages[0].key, len({item.key for item in pages})) == ("39", 40)
+    assert [item.score for item in pages] == sorted((item.score for item in pages), reverse=True)
+
+
+def test_a_value_may_take_a_megabyte_of_utf_8(camer):
+    store, value = CamerStore(camer), {"text": "Привет, мир! " * 45_000}
+    store.put(("ana",), "file", value)
+    with pytest.raises(InputError, match="limit is 1,048,576"):
+        store.put(("ana",), "file", {"text": "я" * 530_000})
+    assert store.get(("ana",), "file").value == value
+
+
+def test_a_sweep_deletes_what_has_expired(camer):
+    store = CamerStore(camer)
+    store.put(("ana",), "lasting", {"text": "I play the tuba."})
+    store.put(("ana",), "brief", {"text": "I keep bees."}, ttl=-1)
+    assert (store.sweep_ttl(), store.sweep_ttl()) == (1, 0)
+    exported = repr(camer.export(user_id=store.user_id_of(("ana",))))
+    assert ("tuba" in exported, "bees" in exported) == (True, False)
+
+
+def test_it_sweeps_at_its_interval(camer):
+    swept = threading.Event()
+
+    class Watched(CamerStore):
+        def sweep_ttl(self):
+            if super().sweep_ttl():
+                swept.set()
+
+    Watched(camer, ttl={"sweep_interval_minutes": 0.001}).put(("ana",), "brief", {"text": "I keep bees."}, ttl=-1)
+    assert swept.wait(60)

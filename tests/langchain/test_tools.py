@@ -98,3 +98,34 @@ def test_a_failed_save_is_never_reported_as_done(fragile, embeddings, caplog):
     save = memory_tools(fragile, "ana", on_error="ignore")[1]
     assert save.invoke(call(save, text=HOME)).status == "error"
     assert "save_memory failed" in caplog.text and "Ghent" not in caplog.text
+
+
+def test_what_is_saved_outdates_what_it_changes_and_is_never_refused(camer):
+    save = memory_tools(camer, "ana")[1]
+    for text in ("We use Node 18.", "We moved to Node 22.", "ok thanks"):
+        assert text in save.invoke({"text": text})
+    old, new, dull = camer.memories(user_id="ana")
+    assert (old.outdated_by, new.outdated_by, dull.text) == (new.id, None, "ok thanks")
+
+
+def test_the_profile_the_list_and_a_correction_stay_within_the_project(camer, run):
+    [other] = camer.add("I work as a baker.", user_id="ana", metadata={"project": "b"})
+    _, save, forget, profile, listing, correct = memory_tools(
+        camer, "ana", where={"project": "a"}, metadata={"project": "a"}, manage=True
+    )
+    run(save, {"text": HOME})
+    [home] = json.loads(run(listing, {}))
+    assert json.loads(run(profile, {})) == [home]
+    assert "Leeds" in run(correct, {"memory_id": home["id"], "text": "I live in Leeds. My PIN is 73914."})
+    assert run(correct, call(correct, memory_id=other.id, text="I keep bees.")).status == "error"
+    assert run(forget, call(forget, memory_id=other.id)).status == "error"
+    assert texts(camer)[0] == other.text and "73914" not in texts(camer)[1]
+
+
+def test_the_list_comes_in_pages_and_leaves_out_the_outdated(camer):
+    old, *current = camer.add([f"Note {number}." for number in range(53)], user_id="ana")
+    camer.update(old.id, user_id="ana", outdated_by=current[0].id)
+    listing = memory_tools(camer, "ana", manage=True)[4]
+    first, more = listing.invoke({}).splitlines()
+    rows = json.loads(first) + json.loads(listing.invoke({"after": more.split('"')[1]}))
+    assert [row["id"] for row in rows] == [memory.id for memory in current]

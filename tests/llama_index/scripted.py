@@ -44,7 +44,7 @@ def stored(camer, user_id="ana"):
 
 
 class ScriptedLLM(FunctionCallingLLM):
-    """Gives `replies` (texts, messages or errors) in order, then `usual`, and keeps each prompt."""
+    """Gives `replies` (texts, messages, errors or functions of the prompt) in order, then `usual`, and keeps each prompt."""
 
     replies: list[Any] = Field(default_factory=list)
     usual: str = "Noted with thanks."
@@ -58,6 +58,7 @@ class ScriptedLLM(FunctionCallingLLM):
     def chat(self, messages, **_):
         self.prompts.append([message.model_copy(deep=True) for message in messages])
         reply = self.replies.pop(0) if self.replies else self.usual
+        reply = reply(messages) if callable(reply) else reply
         if isinstance(reply, Exception):
             raise reply
         return ChatResponse(

@@ -1,6 +1,8 @@
 """`CamerBlock` in LlamaIndex's own `Memory`, the tools, scopes and tracing."""
 
-from llama_index.core.agent.workflow import FunctionAgent
+import pytest
+from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
+from llama_index.core.chat_engine import ContextChatEngine
 from llama_index.core.memory import Memory, StaticMemoryBlock
 from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.span_handlers import SimpleSpanHandler
@@ -8,7 +10,7 @@ from llama_index_instrumentation.span_handlers import SimpleSpanHandler
 from camer_integrations import Recalled, Remembered
 from camer_integrations.llama_index import CamerBlock, CamerRetriever, memory_tools
 from tests.helpers import day
-from tests.llama_index.scripted import FACT, QUESTION, assistant, call, stored, text_of, user
+from tests.llama_index.scripted import FACT, QUESTION, Handbook, ScriptedLLM, assistant, call, stored, text_of, user
 
 
 async def ask(llm, text, *blocks, tools=()):
@@ -71,3 +73,44 @@ def test_recall_and_admission_are_spans(new_memory, monkeypatch):
 def test_the_core_takes_its_message_objects(camer):
     camer.remember([user("Kuopio.")], context=[assistant("Where do you live?")], user_id="ana")
     assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Where do you live?", "Kuopio.")]
+
+
+async def test_it_reaches_a_react_agent_and_a_context_engine(camer, llm):
+    def memory():
+        return Memory.from_defaults(memory_blocks=[CamerBlock(camer=camer, user_id="ana")])
+
+    camer.add(FACT, user_id="ana")
+    await ReActAgent(llm=llm, streaming=False).run(QUESTION, memory=memory())
+    await ContextChatEngine.from_defaults(Handbook(), llm=llm, memory=memory()).achat(QUESTION)
+    assert [text_of(prompt).count(FACT) for prompt in llm.prompts] == [1, 1]
+
+
+async def test_its_text_stays_out_of_the_stored_history(camer, llm):
+    camer.add(FACT, user_id="ana")
+    memory = Memory.from_defaults(memory_blocks=[CamerBlock(camer=camer, user_id="ana")])
+    await FunctionAgent(llm=llm, streaming=False).run(QUESTION, memory=memory)
+    assert FACT in text_of(llm.prompts[0]) and FACT not in text_of(await memory.aget_all())
+
+
+@pytest.mark.parametrize("as_block", [False, True])
+async def test_an_agent_inside_a_tool_call_recalls_and_does_not_admit(camer, llm, new_memory, as_block):
+    camer.add(FACT, user_id="ana")
+    helper = FunctionAgent(llm=ScriptedLLM(), streaming=False)
+    memory = Memory.from_defaults(memory_blocks=[CamerBlock(camer=camer, user_id="ana")]) if as_block else new_memory()
+
+    async def delegate():
+        """Ask a helper."""
+        return str(await helper.run(f"I live in Oslo. {QUESTION}", memory=memory))
+
+    llm.replies = [call("delegate")]
+    await FunctionAgent(llm=llm, tools=[delegate], streaming=False).run("I keep bees.", memory=new_memory())
+    assert FACT in text_of(helper.llm.prompts[0]) and stored(camer) == [FACT, "I keep bees."]
+
+
+def test_an_outdated_node_comes_with_its_mark_and_its_successor(camer):
+    old, new = camer.add(["I live in Ghent.", "We moved to Leeds."], user_id="ana")
+    camer.update(old.id, user_id="ana", outdated_by=new.id)
+    nodes = CamerRetriever(camer=camer, user_id="ana").retrieve("Do I live in Ghent?")
+    assert {node.text for node in nodes} == {"I live in Ghent. (outdated)", new.text}
+    listing = memory_tools(camer, "ana", manage=True)[4]
+    assert ("Leeds" in str(listing()), "Ghent" in str(listing())) == (True, False)

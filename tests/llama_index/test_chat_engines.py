@@ -100,3 +100,14 @@ def test_a_resent_history_is_neither_recalled_nor_stored_again(camer, llm, new_m
     camer.forget(fact.id, user_id="ana")
     engine.chat("Thanks!", chat_history=engine.chat_history)
     assert stored(camer) == []
+
+
+@pytest.mark.parametrize("new_engine", [simple, context])
+def test_prompts_grow_and_tell_of_a_request_to_forget(camer, llm, new_memory, new_engine):
+    camer.add([FACT, "My salary is 52,000 euros."], user_id="ana")
+    engine = new_engine(llm, new_memory())
+    for text in (QUESTION, "Thanks!", "Please forget my salary."):
+        engine.chat(text)
+    first, second, third = map(text_of, llm.prompts)
+    assert FACT in first and second.startswith(first)
+    assert ": 1 memory." in third and stored(camer) == [FACT]

@@ -1,0 +1,19 @@
+"""Texts that `add` is to compare with the user's memories. They skip segmenting and sorting, and are never refused."""
+
+from collections.abc import Sequence
+
+from camer_integrations.admission.ledger import Incoming
+from camer_integrations.admission.statements import Candidate, Statement, Version
+from camer_integrations.inputs import Message
+from camer_integrations.models.stack import Models
+
+
+def candidates_of(versions: Sequence[Version], models: Models) -> list[Candidate]:
+    candidates = []
+    for version, encoded in zip(versions, models.reader.encode([entry.text for entry, _ in versions]), strict=True):
+        entry, prediction = version.entry, models.reader.read_alone(encoded)
+        own = entry.text, version.vector, prediction, entry.text, version.vector, prediction.probability("changes")
+        statement = Statement(Incoming(Message("user", entry.text)), *own, id=entry.id)
+        factors = {"utility": 1.0, "confidence": 1.0, "recency": 1.0, "type_prior": 1.0}
+        candidates.append(Candidate(statement, version, entry.kind, **factors, corrections={}, is_given=True))
+    return candidates
