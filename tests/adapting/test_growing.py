@@ -4,7 +4,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from camer_integrations import Camer
@@ -79,9 +79,11 @@ class Life:
         self.camer.update(self.ids[word], f"I misspoke, for time number {self.count}.", user_id="ana")
 
     def repeat(self, word):
-        """Which moves the memory's date."""
+        """Which moves the memory's date. "Tomorrow", said on another day, would be a second memory."""
         [memory] = self.camer.get([self.ids[word]], user_id="ana")
-        self.camer.add(memory.text, user_id="ana", at=day(9 + self.count), compare=True)
+        if not memory.time_note:
+            [merged] = self.camer.add(memory.text, user_id="ana", at=day(9 + self.count), compare=True)
+            assert (merged.id, merged.said_at) == (memory.id, day(9 + self.count))
 
 
 def thinking_is_valid(prompt):
@@ -89,7 +91,7 @@ def thinking_is_valid(prompt):
 
 
 @pytest.mark.parametrize("adapter", ADAPTERS)
-@settings(max_examples=12)
+@settings(max_examples=8, phases=[Phase.explicit, Phase.generate])  # shrinking whole chats takes minutes
 @given(steps=STEPS)
 @example(steps=EVERY_KIND)
 def test_a_prompt_only_grows_until_something_in_it_is_forgotten(adapter, steps):

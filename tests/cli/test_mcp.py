@@ -64,11 +64,11 @@ async def test_a_project_s_server_tags_compares_lists_and_corrects_only_its_own(
 
 
 def test_the_commands_take_the_same_options(cli, store):
-    cli("remember", "I live in Ghent.", "--metadata", "project=shop")
-    cli("remember", "I live in Oslo.", "--as-is", "--metadata", '{"project": "ledger", "year": 2025}')
+    cli.ok("remember", "I live in Ghent.", "--metadata", "project=shop")
+    cli.ok("remember", "I live in Oslo.", "--as-is", "--metadata", '{"project": "ledger", "year": 2025}')
     for command in (["list"], ["search", "Where do I live?"], ["profile"]):
         for where, town in (("project=shop", "Ghent"), ('{"year": {"$gte": 2024}}', "Oslo")):
-            assert re.findall("Ghent|Oslo", cli(*command, "--where", where)) == [town]
+            assert re.findall("Ghent|Oslo", cli.ok(*command, "--where", where)) == [town]
     for bad in ("shop", "project=", "{oops", '{"a": {"$regex": 1}}'):
         assert "where" in cli.error("list", "--where", bad)
 

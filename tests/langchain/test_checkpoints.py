@@ -131,9 +131,9 @@ def test_replaying_a_checkpoint_doubles_and_revives_nothing(camer, model, memory
     assert len(model.prompts) == 3 and texts(camer) == []
 
 
-def test_an_edited_message_gets_a_new_recall(camer, model, memory):
+def test_an_edited_message_gets_a_new_recall(camer, model):
     camer.add([HOME, ALLERGY], user_id="ana")
-    agent = agent_with(model, memory)
+    agent = agent_with(model, CamerMiddleware(camer, profile=False))
     for text in ("What is 17 times 23?", DINNER):
         agent.invoke(says(HumanMessage(text, id="m1")), ANA)
     assert [ALLERGY in model.sent(call) for call in (0, 1)] == [False, True]

@@ -54,6 +54,7 @@ def test_ignore_answers_without_memory_and_catches_up_later(fragile, embeddings,
     assert model.sent() == HOME
     assert [(record.levelname, record.getMessage()) for record in caplog.records] == [
         ("WARNING", "Going on without memory: recall failed with ModelError."),
+        ("WARNING", "Going on without memory: looking for a request to forget failed with ModelError."),
         ("WARNING", "Going on without memory: remember failed with ModelError."),
     ]
     assert "Ghent" not in caplog.text

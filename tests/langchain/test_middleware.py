@@ -78,6 +78,8 @@ def test_no_usable_user_id_is_always_an_error(camer, model, on_error, context):
         {"max_tokens": 1.5},
         {"keep_turns": True},
         {"background": "yes"},
+        {"profile": 500},
+        {"remember": None},
         {"on_error": "warn"},
         {"observer": []},
         {"clock": "now"},
@@ -103,7 +105,7 @@ def test_standing_instructions_and_limits(camer, model):
     french = "From now on, always answer in French."
     camer.add([french, HOME, "I live near the station in Ghent.", "I live on the third floor."], user_id="ana")
     for options in ({"k": 1}, {"max_tokens": 45}):
-        create_agent(model, middleware=[CamerMiddleware(camer, "ana", **options)]).invoke(says(WHERE))
+        create_agent(model, middleware=[CamerMiddleware(camer, "ana", profile=False, **options)]).invoke(says(WHERE))
     by_count, by_tokens = (model.sent(call).removesuffix(f"\n\n{WHERE}") for call in (0, 1))
     assert french in by_count and by_count.count("I live") == 1
     assert french in by_tokens and camer.settings.count_tokens(by_tokens) <= 45

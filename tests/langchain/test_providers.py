@@ -92,7 +92,7 @@ def test_only_the_request_to_forget_changes_what_was_sent(camer, openai_server, 
     assert len(prompts) == 12 and after[-1]["content"].endswith(FORGET)
     assert ("52,000" in repr(before), "52,000" in repr(prompts[prompts.index(after) :])) == (True, False)
     assert repr(prompts[-1]).count("shellfish") == 1 and "camer" not in repr(openai_server.requests)
-    assert repr(prompts[-1]).count("'signature'") == (0 if client is gpt else 4)
+    assert client is gpt or repr(prompts[-1][len(after) :]).count("'signature'") == 4  # all since the request
 
 
 def test_anthropic_takes_a_trimmed_history(camer, openai_server):

@@ -44,7 +44,7 @@ def stored(camer, user_id="ana"):
 
 
 class ScriptedLLM(FunctionCallingLLM):
-    """Gives `replies` (texts, messages, errors or functions of the prompt) in order, then `usual`, and keeps each prompt."""
+    """Gives `replies` (texts, messages, errors or functions) in order, then `usual`, and keeps each prompt."""
 
     replies: list[Any] = Field(default_factory=list)
     usual: str = "Noted with thanks."

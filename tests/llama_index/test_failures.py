@@ -22,6 +22,16 @@ def new_engine(llm, new_memory):
     return lambda camer, **options: SimpleChatEngine.from_defaults(llm=llm, memory=new_memory(camer=camer, **options))
 
 
+def outage(embedder):
+    """A reply that arrives just as the embedder goes down."""
+
+    def reply(prompt):
+        embedder.down = True
+        return "OK."
+
+    return reply
+
+
 async def test_a_failed_recall_raises_before_the_model_is_called(watched, embedder, llm, new_engine, say):
     watched.add(FACT, user_id="ana")
     embedder.down = True
@@ -32,10 +42,8 @@ async def test_a_failed_recall_raises_before_the_model_is_called(watched, embedd
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")  # LlamaIndex's writer re-raises
 @pytest.mark.parametrize("say", [chat, achat, stream_chat, astream_chat])
-async def test_a_failed_admission_raises_and_goes_with_the_next_reply(watched, embedder, new_engine, say):
-    engine = new_engine(watched)
-    watched.search(QUESTION, user_id="ana")  # loads the models
-    embedder.down = True
+async def test_a_failed_admission_raises_and_goes_with_the_next_reply(watched, embedder, llm, new_engine, say):
+    engine, llm.replies = new_engine(watched), [outage(embedder)]
     with pytest.raises(ModelError):
         await say(engine, FACT)
     embedder.down = False
@@ -82,10 +90,8 @@ async def test_in_the_background_the_reply_does_not_wait_and_the_next_recall_doe
     assert FACT in text_of(llm.prompts[1])
 
 
-async def test_a_failure_in_the_background_is_raised_in_the_next_turn(watched, embedder, new_engine, say):
-    engine = new_engine(watched, background=True)
-    watched.search(QUESTION, user_id="ana")
-    embedder.down = True
+async def test_a_failure_in_the_background_is_raised_in_the_next_turn(watched, embedder, llm, new_engine, say):
+    engine, llm.replies = new_engine(watched, background=True), [outage(embedder)]
     await say(engine, FACT)
     assert stored(watched) == []
     embedder.down = False

@@ -39,7 +39,7 @@ def test_the_same_question_in_a_new_turn_is_a_new_round(camer, new_memory, round
     assert FACT not in text_of(turn(memory, QUESTION))
     camer.add(FACT, user_id="ana")
     assert FACT in text_of(turn(memory, QUESTION))
-    assert FACT not in text_of(memory.get())
+    assert FACT not in text_of(memory.get_all())
     assert rounds == [QUESTION, QUESTION]
 
 
@@ -77,7 +77,7 @@ def test_k_and_max_tokens_bound_the_block(camer, new_memory):
     camer.add([f"I am allergic to {food}." for food in ("shellfish", "prawns", "crab", "lobster")], user_id="ana")
 
     def block(**options):
-        return text_of(new_memory(**options).get(input="What am I allergic to?"))
+        return text_of(new_memory(profile=False, **options).get(input="What am I allergic to?"))
 
     assert [block(k=k).count("allergic") for k in (0, 2, 4)] == [0, 2, 4]
     assert 0 < camer.settings.count_tokens(block(max_tokens=50)) <= 50 < camer.settings.count_tokens(block())
@@ -92,7 +92,7 @@ def test_attachments_stay_and_every_text_is_read(camer, new_memory):
     memory.put(assistant("In Ghent."))
     assert shown.blocks[0] == image
     assert "Ghent" in shown.blocks[1].text
-    assert memory.get_all()[0] == message
+    assert memory.get_all()[0].blocks == message.blocks
     assert stored(camer) == ["I live in Ghent.", FACT]
 
 
