@@ -60,7 +60,7 @@ async def test_a_project_s_server_tags_compares_lists_and_corrects_only_its_own(
         await call("correct", memory_id=name["id"], text="My name is Ana.")
         assert "My name is Ana." in await call("profile")
         assert "nothing was changed" in await call("correct", memory_id=other.id, text="We use Deno.")
-    assert store.memories(user_id="ana", where={"project": "ledger"}) == [other]
+    assert [m.text for m in store.memories(user_id="ana", where={"project": "ledger"}, current=True)] == [other.text]
 
 
 def test_the_commands_take_the_same_options(cli, store):

@@ -70,7 +70,7 @@ def test_recall_and_admission_are_traced_with_no_text(camer, model, run):
 
 
 def test_the_core_takes_its_message_objects(camer):
-    camer.remember([HumanMessage("Kuopio.", id="m2")], context=[AIMessage("Where do you live?")], user_id="ana")
+    camer.remember([HumanMessage("Leeds.", id="m2")], context=[AIMessage("Where do you live?")], user_id="ana")
     assert [(m.context, m.source_ids) for m in camer.memories(user_id="ana")] == [("Where do you live?", ("m2",))]
 
 

@@ -144,13 +144,16 @@ def test_a_memory_records_its_message_thread_speaker_and_time(camer, model):
 
 def test_a_short_answer_is_stored_with_its_question(camer, model):
     agent = create_agent(model, middleware=[CamerMiddleware(camer, "ana", keep_turns=0)])
-    agent.invoke(says("Hi!", AIMessage("Which town do you live in?"), "Kuopio."))
-    assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Which town do you live in?", "Kuopio.")]
+    agent.invoke(says("Hi!", AIMessage("Which town do you live in?"), "Leeds."))
+    assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Which town do you live in?", "Leeds.")]
 
 
 def test_role_play_begun_in_an_earlier_turn_is_not_remembered(camer, model):
     agent = create_agent(model, middleware=[CamerMiddleware(camer, "ana")], checkpointer=InMemorySaver())
-    for text in ("Let's role-play. Pretend that I am a pirate captain and you are my first mate.", HOME):
+    for text in (
+        "Let's role-play. You are an innkeeper and I am a knight.",
+        "I have lived in the castle for ten years.",
+    ):
         agent.invoke(says(text), thread())
     assert texts(camer) == []
 

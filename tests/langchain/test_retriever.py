@@ -36,9 +36,9 @@ def test_documents_are_the_users_hits_and_nothing_changes(camer, run):
 
 def test_a_short_answer_comes_with_its_question(camer):
     question = [{"role": "assistant", "content": "Which town do you live in?"}]
-    camer.remember("Kuopio.", user_id="ana", context=question)
+    camer.remember("Leeds.", user_id="ana", context=question)
     [document] = CamerRetriever(camer=camer, user_id="ana").invoke(WHERE)
-    assert document.page_content == "Which town do you live in? Kuopio."
+    assert document.page_content == "Which town do you live in? Leeds."
 
 
 def test_where_filters_by_metadata(camer):

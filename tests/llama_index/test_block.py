@@ -71,8 +71,8 @@ def test_recall_and_admission_are_spans(new_memory, monkeypatch):
 
 
 def test_the_core_takes_its_message_objects(camer):
-    camer.remember([user("Kuopio.")], context=[assistant("Where do you live?")], user_id="ana")
-    assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Where do you live?", "Kuopio.")]
+    camer.remember([user("Leeds.")], context=[assistant("Where do you live?")], user_id="ana")
+    assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Where do you live?", "Leeds.")]
 
 
 async def test_it_reaches_a_react_agent_and_a_context_engine(camer, llm):

@@ -46,8 +46,8 @@ def test_the_same_question_in_a_new_turn_is_a_new_round(camer, new_memory, round
 def test_a_short_answer_is_stored_with_its_question(camer, new_memory):
     memory = new_memory()
     turn(memory, "Hello!", "Thought: I need the town. Is it Oslo?\nAnswer: Which town do you live in?")
-    turn(memory, "Kuopio.")
-    assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Which town do you live in?", "Kuopio.")]
+    turn(memory, "Leeds.")
+    assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Which town do you live in?", "Leeds.")]
 
 
 def test_role_play_from_an_earlier_turn_is_seen(camer, new_memory):

@@ -48,11 +48,11 @@ async def test_a_query_engine_sees_the_date_and_none_of_the_bookkeeping(camer, l
 
 def test_a_short_answer_reaches_the_llm_with_its_question(camer, llm):
     question = "Which town do you live in?"
-    camer.remember("Kuopio.", context=[{"role": "assistant", "content": question}], user_id="ana")
+    camer.remember("Leeds.", context=[{"role": "assistant", "content": question}], user_id="ana")
     RetrieverQueryEngine.from_args(CamerRetriever(camer=camer, user_id="ana"), llm=llm).query(
         "Which town do I live in?"
     )
-    assert f"context: {question}\n\nKuopio." in text_of(llm.prompts[0])
+    assert f"context: {question}\n\nLeeds." in text_of(llm.prompts[0])
 
 
 @pytest.mark.parametrize("mode", ["simple", "reciprocal_rerank", "relative_score", "dist_based_score"])
