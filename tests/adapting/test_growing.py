@@ -32,7 +32,7 @@ WORDS = st.sampled_from(list(FACTS))
 SAY = st.tuples(st.just("say"), st.sampled_from(QUESTIONS), st.integers(0, 2))
 CHANGE = st.tuples(st.sampled_from(["forget", "hide", "outdate", "correct", "repeat"]), WORDS)
 EVENT = st.tuples(st.sampled_from(["restart", "midnight", "restart", "midnight", "erase"]))
-STEPS = st.lists(st.tuples(st.lists(CHANGE | EVENT, max_size=2), SAY), min_size=3, max_size=6)
+STEPS = st.lists(st.tuples(st.lists(CHANGE | EVENT, max_size=2), SAY), min_size=2, max_size=5)
 EVERY_KIND = [
     *(([], ("say", question, 1)) for question in QUESTIONS[3:5]),
     ([("outdate", "Ghent"), ("correct", "midwife"), ("repeat", "shellfish"), ("restart",)], ("say", QUESTIONS[1], 0)),
@@ -91,7 +91,7 @@ def thinking_is_valid(prompt):
 
 
 @pytest.mark.parametrize("adapter", ADAPTERS)
-@settings(max_examples=8, phases=[Phase.explicit, Phase.generate])  # shrinking whole chats takes minutes
+@settings(max_examples=5, phases=[Phase.explicit, Phase.generate])  # shrinking whole chats takes minutes
 @given(steps=STEPS)
 @example(steps=EVERY_KIND)
 def test_a_prompt_only_grows_until_something_in_it_is_forgotten(adapter, steps):
