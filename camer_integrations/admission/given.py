@@ -14,6 +14,7 @@ def candidates_of(versions: Sequence[Version], models: Models) -> list[Candidate
         entry, prediction = version.entry, models.reader.read_alone(encoded)
         own = entry.text, version.vector, prediction, entry.text, version.vector, prediction.probability("changes")
         statement = Statement(Incoming(Message("user", entry.text)), *own, id=entry.id)
-        factors = {"utility": 1.0, "confidence": 1.0, "recency": 1.0, "type_prior": 1.0}
-        candidates.append(Candidate(statement, version, entry.kind, **factors, corrections={}, is_given=True))
+        candidates.append(
+            Candidate(statement, version, entry.kind, utility=1, confidence=1, recency=1, type_prior=1, is_given=True)
+        )
     return candidates

@@ -1,6 +1,6 @@
 """One user's memory as MCP tools."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated
@@ -66,7 +66,7 @@ def server_for(camer: Camer, user_id: str, scope: Scope) -> MCPServer[None]:
         with _told_to_the_model():
             return user.call(CORRECT, {"memory_id": memory_id, "text": text})
 
-    functions = remember, recall, forget, profile, list_memories, correct
+    functions: list[Callable[..., str]] = [remember, recall, forget, profile, list_memories, correct]
     for function, tool in zip(functions, (SAVE, SEARCH, FORGET, PROFILE, LIST, CORRECT), strict=True):
         hints = ToolAnnotations(
             read_only_hint=tool in (PROFILE, LIST), destructive_hint=tool in (FORGET, CORRECT), open_world_hint=False
