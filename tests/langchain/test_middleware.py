@@ -78,6 +78,8 @@ def test_no_usable_user_id_is_always_an_error(camer, model, on_error, context):
         {"max_tokens": 1.5},
         {"keep_turns": True},
         {"background": "yes"},
+        {"profile": 500},
+        {"remember": None},
         {"on_error": "warn"},
         {"observer": []},
         {"clock": "now"},
@@ -103,7 +105,7 @@ def test_standing_instructions_and_limits(camer, model):
     french = "From now on, always answer in French."
     camer.add([french, HOME, "I live near the station in Ghent.", "I live on the third floor."], user_id="ana")
     for options in ({"k": 1}, {"max_tokens": 45}):
-        create_agent(model, middleware=[CamerMiddleware(camer, "ana", **options)]).invoke(says(WHERE))
+        create_agent(model, middleware=[CamerMiddleware(camer, "ana", profile=False, **options)]).invoke(says(WHERE))
     by_count, by_tokens = (model.sent(call).removesuffix(f"\n\n{WHERE}") for call in (0, 1))
     assert french in by_count and by_count.count("I live") == 1
     assert french in by_tokens and camer.settings.count_tokens(by_tokens) <= 45
@@ -142,13 +144,16 @@ def test_a_memory_records_its_message_thread_speaker_and_time(camer, model):
 
 def test_a_short_answer_is_stored_with_its_question(camer, model):
     agent = create_agent(model, middleware=[CamerMiddleware(camer, "ana", keep_turns=0)])
-    agent.invoke(says("Hi!", AIMessage("Which town do you live in?"), "Kuopio."))
-    assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Which town do you live in?", "Kuopio.")]
+    agent.invoke(says("Hi!", AIMessage("Which town do you live in?"), "Leeds."))
+    assert [(m.context, m.text) for m in camer.memories(user_id="ana")] == [("Which town do you live in?", "Leeds.")]
 
 
 def test_role_play_begun_in_an_earlier_turn_is_not_remembered(camer, model):
     agent = create_agent(model, middleware=[CamerMiddleware(camer, "ana")], checkpointer=InMemorySaver())
-    for text in ("Let's role-play. Pretend that I am a pirate captain and you are my first mate.", HOME):
+    for text in (
+        "Let's role-play. You are an innkeeper and I am a knight.",
+        "I have lived in the castle for ten years.",
+    ):
         agent.invoke(says(text), thread())
     assert texts(camer) == []
 
