@@ -32,7 +32,7 @@ def calibrated_and_blended(
         fitted = fit_linear(inputs, [ANSWERS[name].index(cases[c].links[p]) for c, p in pairs], identity)
         weights |= {f"{name}.calibration.{part}": value for part, value in fitted.items()}
 
-    predictions = [
+    predictions: Predictions = [
         rows if case.request is None else [[case.request * named] for [named] in rows]
         for case, rows in zip(cases, _predictions(Comparer(weights, models.calibration), cases), strict=True)
     ]

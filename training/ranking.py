@@ -30,7 +30,7 @@ _LEAST_GAIN = 0.002  # a smaller one is noise
 
 
 def main() -> None:
-    lives = [life for life in examples.lives("tune") + examples.lives("fit") if life.probes]
+    lives = [life for life in examples.lives("tune") if life.probes]
     stores = [open_store(":memory:") for _ in lives]
     replays = [Replay(life, Camer(store)) for life, store in zip(lives, stores, strict=True)]
 

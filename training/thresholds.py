@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from camer_integrations.admission.requests import among_rivals
 from camer_integrations.models.labels import (
     KEPT_KINDS,
     LOOKUPS,
@@ -19,14 +20,14 @@ from training.mining import Case
 
 # The labels that each threshold is held against, and how many missed cases one false yes is worth.
 _OF_THE_READER: dict[str, tuple[list[tuple[str, ...]], float]] = {
-    "keep": ([KEPT_KINDS], 0.2),
+    "keep": ([KEPT_KINDS], 0.4),
     "not_own": ([NOT_OWN], 2),
     "secret": ([("secret",)], 1),
     "request": ([REQUESTS_TO_FORGET], 1),
     "private": ([("private",)], 1),
     "health": ([("health",)], 1.5),
     "instruction": ([("instruction",)], 6),
-    "continues": ([("continues",)], 0.15),
+    "continues": ([("continues",)], 0.25),
     "follows": ([("follows",)], 0.7),
     "changes": ([("changes",)], 0.15),
     "core": ([("core",)], 0.12),
@@ -82,6 +83,8 @@ def of_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[f
     """`predictions` has, for each case and memory, the probabilities of a relation or of a naming."""
     pairs: dict[str, list[tuple[float, bool]]] = {name: [] for name in ("merge", "replace", "outdate", "forget")}
     for case, rows in zip(cases, predictions, strict=True):
+        if case.request is not None and case.said:
+            rows = [[p] for p in among_rivals([p for [p] in rows], case.said, case.known)]
         for row, old, link in zip(rows, case.known, case.links, strict=True):
             if case.request is not None:
                 pairs["forget"].append((row[0], link == "forgets"))
@@ -104,10 +107,15 @@ def cheapest(name: str, scored: Scored, cost_of_a_false_yes: float) -> float:
 
 
 def precise(name: str, scored: Scored, precision: float) -> float:
-    """The lowest threshold that reaches the precision, and at which a yes is more likely right than wrong."""
+    """The lowest threshold that reaches the precision, and at which a yes is more likely right than wrong.
+
+    Near 1, a single wrong label would move it far. So the precision that the calibrated probabilities lead one to
+    expect counts too. The table reports the one that was counted.
+    """
     right, wrong = _counts(scored)
-    is_enough = (right >= precision * (right + wrong)) & (_TRIED >= 0.5)
-    return _reported(name, scored, int(is_enough.argmax()) if is_enough.any() else len(_TRIED) - 1)
+    expected = ((scored.probabilities >= _TRIED[:, None]) * scored.probabilities).sum(axis=1)
+    is_enough = (np.maximum(right, expected) >= precision * (right + wrong)) & (_TRIED >= 0.5)
+    return _reported(name, scored, int(is_enough.argmax()))
 
 
 def _counts(scored: Scored) -> tuple[np.ndarray, np.ndarray]:

@@ -30,8 +30,10 @@ _NOTICES = {
 def may_ask_to_forget(camer: Camer, said: Sequence[Mapping[str, Any]], context: Sequence[Mapping[str, Any]]) -> bool:
     """By the local reader alone, so that other turns wait for no LLM. An LLM may see a request in a faint case."""
     models = backend_of(camer).models(claim=False)
-    placed = ledger.placed(arguments.call(said, context, None, None, None, None), ("user",), (), [""])
-    read = read_messages([incoming for incoming in placed if incoming.digests], {}, models)
+    placed = ledger.placed(arguments.call(said, context, None, None, None, None), [""], lambda _: set(), camer.settings)
+    read = read_messages(
+        [incoming for incoming in placed if incoming.digests and incoming.message.role == "user"], {}, models
+    )
     least = decide.POSSIBLE if models.llm else min(models.thresholds.request, models.thresholds.private)
     statements = (part for parts in read.values() for part in parts if isinstance(part, Statement))
     return any(statement.local.probability(*REQUESTS_TO_FORGET) >= least for statement in statements)

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from camer_integrations.admission import slips
 from camer_integrations.admission.decide import POSSIBLE, Comparison
 from camer_integrations.admission.doubts import Doubts
 from camer_integrations.admission.statements import Statement, Version
@@ -76,11 +77,20 @@ def compare(
     def with_grammar(relations: Iterable[Relation]) -> list[Relation]:
         return [_with_grammar(*pair, new.entry, limit) for pair in zip(relations, olds, similarities, strict=True)]
 
-    local = with_grammar(models.comparer.relations(statement.said, known))
+    relations = zip(models.comparer.relations(statement.said, known), olds, strict=True)
+    local = with_grammar(_with_slip(own, statement, old) if ago.get(old.id) == 1 else own for own, old in relations)
     if not judged:  # an LLM's word makes a second look needless
         local = with_grammar(Relation(*own) for own in doubts.revised(statement, olds, local))
     final = with_grammar(_with_opinion(own, judged.get(old.id)) for own, old in zip(local, olds, strict=True))
     return list(map(Comparison, olds, cosines.tolist(), final))
+
+
+def _with_slip(relation: Relation, statement: Statement, last_told: Entry) -> Relation:
+    """A bare value ("make that 4500") shares nothing with what it corrects, but a value of its own sort."""
+    corrects = statement.local.probability("corrects")
+    if corrects <= sum(relation) or not slips.is_bare_replacement(last_told.wording, statement.text):
+        return relation
+    return Relation(corrects=corrects)
 
 
 def _with_opinion(local: Relation, opinion: Relation | None) -> Relation:

@@ -20,6 +20,8 @@ from camer_integrations.state.entries import Entry
 POSSIBLE = 0.01
 """Below this the reader is sure that a thing is not so."""
 _MAX_TOPICS = 3
+# Real users send far more one-off tasks than the examples' writers do. These log odds were tuned on such tasks.
+_IMPERSONAL_TASK, _BESIDE_PASTED = 3.0, 4.0
 _NOT_OWN_CODES: tuple[Code, ...] = ("pasted", "imagined", "joke", "automated", "guest")
 
 
@@ -73,7 +75,7 @@ def is_sensitive(prediction: Prediction, thresholds: Thresholds) -> bool:
 
 def is_plain_fact(prediction: Prediction, thresholds: Thresholds) -> bool:
     is_ruled_out = refusal_of(prediction, thresholds) or asks_to_forget(prediction, thresholds)
-    return worth_keeping(prediction) >= thresholds.keep and not is_ruled_out
+    return prediction.tells >= thresholds.keep and not is_ruled_out
 
 
 def is_news(prediction: Prediction, thresholds: Thresholds) -> bool:
@@ -96,14 +98,17 @@ def belong_together(lead: Prediction, following: Prediction, thresholds: Thresho
     return leans and not is_rule and is_plain_fact(lead, thresholds) and is_plain_fact(following, thresholds)
 
 
-def utility_of(prediction: Prediction, thresholds: Thresholds) -> float:
-    """The probability that it is worth keeping, shifted so that it is a half where keeping begins to pay."""
-    return 1 / (1 + math.exp(_log_odds(thresholds.keep) - _log_odds(worth_keeping(prediction))))
+def worth_keeping(prediction: Prediction, statement: Statement) -> float:
+    """The probability that it tells something. Being asked to remember it is enough, unless it holds nothing."""
+    doubt = _IMPERSONAL_TASK * prediction.probability("task") * statement.is_impersonal
+    doubt += _BESIDE_PASTED * statement.beside_pasted
+    tells = 1 / (1 + math.exp(doubt - _log_odds(prediction.tells)))
+    return max(tells, prediction.probability("keep")) if prediction.tells >= POSSIBLE else tells
 
 
-def worth_keeping(prediction: Prediction) -> float:
-    """Being asked to remember something keeps it, unless the sentence holds nothing: "Remember that."."""
-    return max(prediction.tells, prediction.probability("keep")) if prediction.tells >= POSSIBLE else prediction.tells
+def utility_of(statement: Statement, thresholds: Thresholds) -> float:
+    """The reader's `worth_keeping`, shifted so that it is a half where keeping begins to pay."""
+    return 1 / (1 + math.exp(_log_odds(thresholds.keep) - _log_odds(worth_keeping(statement.local, statement))))
 
 
 def kind_of(prediction: Prediction, thresholds: Thresholds) -> str:
@@ -122,6 +127,10 @@ def topics_of(prediction: Prediction, thresholds: Thresholds) -> list[str]:
 
 def traits_of(prediction: Prediction, thresholds: Thresholds) -> list[str]:
     return [trait for trait in TRAITS if prediction.probability(trait) >= thresholds.trait]
+
+
+def may_change(relation: Relation, thresholds: Thresholds) -> bool:
+    return relation.changes + relation.corrects >= thresholds.suspect
 
 
 def plan_for(comparisons: Sequence[Comparison], replaceable: Sequence[str], thresholds: Thresholds) -> Plan:
@@ -144,6 +153,11 @@ def removal_for(local: float, opinion: float | None, thresholds: Thresholds) -> 
     if min(local, likely) >= thresholds.delete:
         return "delete"
     return "hide" if likely >= thresholds.hide else None
+
+
+def one_step_less(probability: float, thresholds: Thresholds) -> float:
+    """For a request whose memory is only guessed: what would delete hides, and what would hide does nothing."""
+    return thresholds.hide if probability >= thresholds.delete else 0.0
 
 
 def _log_odds(probability: float) -> float:

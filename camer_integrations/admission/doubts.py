@@ -3,17 +3,20 @@
 So a first trial notes its questions here, `pipeline.look_closer` answers them, and the next trial finds the answers.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from camer_integrations.admission.call import Incoming
 from camer_integrations.admission.statements import Request, Statement, Version
+from camer_integrations.language.sentences import MAX_SENTENCE
 from camer_integrations.state.entries import Entry
 
 Key = tuple[str, str, str]
 """A statement's id, and a memory's id and text."""
 
 _WORTH_A_LOOK = 0.04  # the comparer's probability that a pair is more than unrelated
-_OF_A_STATEMENT, _OF_A_REQUEST = 3, 8
+_OF_A_STATEMENT, _OF_A_REQUEST, _OF_A_MESSAGE = 3, 8, 24
 
 
 def worth_a_look(probabilities: Sequence[Sequence[float]]) -> list[int]:
@@ -31,6 +34,7 @@ class Doubts:
     """What stays of a memory that a request means."""
     open_pairs: dict[Key, tuple[str, str, Sequence[float]]] = field(default_factory=dict)
     open_removals: dict[Key, tuple[Request, Entry]] = field(default_factory=dict)
+    _looks: Counter[Incoming] = field(default_factory=Counter)
 
     @property
     def is_open(self) -> bool:
@@ -41,9 +45,18 @@ class Doubts:
     ) -> list[Sequence[float]]:
         keys = [(statement.id, old.id, old.text) for old in olds]
         for place in worth_a_look(probabilities):
-            if keys[place] not in self.blends:
-                self.open_pairs[keys[place]] = olds[place].wording, statement.passage, probabilities[place]
+            if keys[place] not in self.blends and keys[place] not in self.open_pairs and self._has_room(statement):
+                self.open_pairs[keys[place]] = (
+                    olds[place].wording[:MAX_SENTENCE],
+                    statement.passage,
+                    probabilities[place],
+                )
         return [self.blends.get(key, own) for key, own in zip(keys, probabilities, strict=True)]
+
+    def _has_room(self, statement: Statement) -> bool:
+        """Past its share, a very long message makes do with the comparer."""
+        self._looks[statement.source] += 1
+        return self._looks[statement.source] <= _OF_A_MESSAGE
 
     def remainder(self, request: Request, entry: Entry) -> Version | None:
         key = request.statement.id, entry.id, entry.text

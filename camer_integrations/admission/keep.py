@@ -1,10 +1,10 @@
 """Step 5 for a statement: store it, merge it into a memory, or let it replace or outdate one."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
-from camer_integrations.admission import decide
+from camer_integrations.admission import decide, slips
 from camer_integrations.admission.call import Incoming
 from camer_integrations.admission.compare import compare
 from camer_integrations.admission.decide import Comparison, Plan
@@ -46,11 +46,14 @@ class Keeper:
     def handle(self, candidate: Candidate, *, was_seen: bool) -> Decision:
         statement = candidate.statement
         own = self._of_this_message if statement.source is self._source else ()
-        # What cannot be kept is not worth a second look.
-        is_hopeful = self._settings.policy.score(factors_of(candidate, 0.0)) >= self._settings.policy.threshold
-        doubts = self._doubts if is_hopeful and self._scoring.links and not was_seen else Doubts()
+        # What surely tells nothing is not worth a second look.
+        may_tell = candidate.is_given or statement.prediction.tells >= decide.POSSIBLE
+        doubts = self._doubts if may_tell and self._scoring.links and not was_seen else Doubts()
         comparisons = compare(statement, candidate.version, own, self.memory_ids, doubts, self._pending, self._models)
         nearest = max((comparison.cosine for comparison in comparisons), default=0.0)
+        # What may change a known fact is useful, however little its own words tell.
+        if self._scoring.links and any(decide.may_change(one.relation, self._models.thresholds) for one in comparisons):
+            candidate = replace(candidate, utility=max(candidate.utility, min(statement.local.tells * 2, 1.0)))
         factors = factors_of(candidate, self._scoring.similarity(nearest, self._models.calibration))
         score = round(self._settings.policy.score(factors), DECIMALS)
         entry = candidate.version.entry._replace(score=score, factors=[*astuple(factors)])
@@ -93,8 +96,15 @@ class Keeper:
         if old := self._scoring.conflict(comparisons, self._settings):
             return self._resolve_conflict(old, Version(entry, candidate.version.vector))
 
-        entry = with_day_of(plan.outdates, entry)
-        self._pending.put(self._placed(entry, candidate.statement.source), candidate.version.vector)
+        # A likely correction that is little but a value ("make that 4500") means nothing without the earlier words.
+        vector, leaned_on = candidate.version.vector, [old for old in plan.outdates if old.id in corrections]
+        if leaned_on and slips.is_bare_replacement(leaned_on[0].wording, entry.text):
+            fixed, vector = corrections[leaned_on[0].id]
+            entry = entry._replace(context=fixed.context, needs_context=True, topics=leaned_on[0].topics)
+        # The new value of a core fact is one too, however lightly it was mentioned.
+        core = max(one.core or 0 for one in (entry, *plan.outdates) if one is entry or {*one.topics} & {*entry.topics})
+        entry = with_day_of(plan.outdates, entry)._replace(core=core)
+        self._pending.put(self._placed(entry, candidate.statement.source), vector)
         if candidate.is_disputed:
             removal.hide(self._pending, entry.id)
             return _Outcome("rejected", "hidden", "Hidden, and can be restored: only the LLM would refuse it.", entry)

@@ -14,16 +14,17 @@ from camer_integrations.admission.statements import Refusal, Statement, Told
 from camer_integrations.inputs import Message
 from camer_integrations.language.secrets import redact
 from camer_integrations.language.sentences import sentences
-from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, content_stems, words
+from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, content_stems, speaks_of_self, words
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import TOPIC_LABELS
+from camer_integrations.models.keywords import rarity
+from camer_integrations.models.labels import NOT_OWN, REQUESTS, TOPIC_LABELS
 from camer_integrations.models.reader import Prediction
 from camer_integrations.models.stack import Models
 
 Read = Statement | Refusal
 
 _MAX_GROUP, _MAX_CONTEXT = 320, 200  # characters
-_SHORT_ANSWER = 5  # words
+_SHORT_ANSWER, _NAME = 5, 2  # words
 _OPEN_QUESTION = re.compile(r"\b(?:wh(?:at|ich|o|en|ere|y)|how|or)\b", re.IGNORECASE)
 _LEAD_IN = re.compile(r".*[,;:–—] (?=(?:\S+ ){2})")
 
@@ -60,6 +61,7 @@ def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: M
     """Each sentence with its paragraph. The reader starts anew after a block of code or quotation."""
     chat = Chat([message.content for message in incoming.own_earlier], incoming.reply, incoming.among_people)
     found = sentences_of(without_answered_secrets(incoming.message, incoming.earlier))
+    is_impersonal = not any(speaks_of_self(sentence.text) for sentence in found)
     for is_refused, group in groupby(found, lambda sentence: bool(sentence.refusal)):
         stretch = list(group)
         if is_refused:
@@ -70,15 +72,20 @@ def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: M
         for place, sentence in enumerate(stretch):
             around = slice(max(place - 1, 0), place + 2)
             vector = np.sum([other.vector for other in encoded[around]], axis=0)
-            changes = max(other.probability("changes") for other in predictions[around])
             passage = " ".join(other.text for other in stretch[around])
-            own = (
-                sentence.text,
-                encoded[place].vector,
-                predictions[place],
-                passage if len(passage) <= _MAX_GROUP else sentence.text,
+            statement = Statement(
+                source=incoming,
+                text=sentence.text,
+                vector=encoded[place].vector,
+                local=predictions[place],
+                passage=passage if len(passage) <= _MAX_GROUP else sentence.text,
+                message_vector=vector / np.linalg.norm(vector),
+                message_changes=max(other.probability("changes") for other in predictions[around]),
+                just_told=just_told,
+                is_impersonal=is_impersonal,
+                beside_pasted=max(other.probability(*NOT_OWN) for other in predictions[around]),
             )
-            yield Statement(incoming, *own, vector / np.linalg.norm(vector), changes, just_told), sentence.paragraph
+            yield statement, sentence.paragraph
 
 
 def _starts_a_line(stretch: list[Sentence]) -> list[bool]:
@@ -144,7 +151,18 @@ def _read_whole(statement: Statement, models: Models) -> Statement:
     [encoded] = models.reader.encode([statement.wording])
     whole, own = models.reader.read_alone(encoded).probabilities, statement.local.probabilities
     topics = {label: max(whole[label], own[label]) for label in TOPIC_LABELS}
-    return replace(statement, vector=encoded.vector, local=Prediction({**own, **topics}))
+    prediction = Prediction({**own, **topics})
+    if _is_a_named_answer(statement):
+        untold = 1 - prediction.tells - prediction.probability(*REQUESTS)
+        prediction = Prediction({**prediction.probabilities, "fact": own["fact"] + max(untold, 0)})
+    return replace(statement, vector=encoded.vector, local=prediction)
+
+
+def _is_a_named_answer(statement: Statement) -> bool:
+    """ "okta", after "Which IdP?". The reader has never seen the word, so only its place shows what it is."""
+    question, stems = statement.context or "", content_stems(statement.text)
+    is_asked = question.endswith(("?", "？")) and bool(_OPEN_QUESTION.search(question))
+    return is_asked and 0 < len(words(statement.text)) <= _NAME and any(rarity(stem) == 1 for stem in stems)
 
 
 def _question(statements: list[Statement], models: Models) -> str | None:

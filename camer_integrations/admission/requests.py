@@ -106,26 +106,46 @@ def meant_by(
     opinion, ago = request.statement.opinion, messages_ago(request.statement, memory_ids)
     named = {memory_ids.get(id, id): p for id, p in opinion.named.items()} if opinion else {}
     last_told = [memory_ids.get(told.id, told.id) for message in request.statement.just_told[:1] for told in message]
+    is_out_of_the_blue = request.subject is None and not request.statement.source.earlier and not last_told
+    if is_out_of_the_blue:  # with no chat before it, "that" can only be the last thing that the user said
+        last_told = list(pending.state.last_said)
     found = candidates_for(request, [*last_told, *ago, *(id for id in named if named[id])], call, pending, models)
+    known = [known_of(entry, vector, ago.get(entry.id)) for entry, vector, _ in found]
     if request.subject:
-        known = [known_of(entry, vector, ago.get(entry.id)) for entry, vector, _ in found]
         naming = naming_of(request.subject, known, models.comparer)
     else:
         naming = [float(stored.entry.id in last_told) for stored in found]
-    joint: Sequence[Sequence[float]] = [[request.probability * probability] for probability in naming]
+    joint = [request.probability * probability for probability in naming]
     if speaks_for_itself(request):
-        joint = doubts.revised(request.statement, [stored.entry for stored in found], joint)
-    return [Meant(stored, own, named.get(stored.entry.id)) for stored, [own] in zip(found, joint, strict=True)]
+        revised = doubts.revised(request.statement, [stored.entry for stored in found], [[own] for own in joint])
+        joint = [own for [own] in revised]
+    joint = among_rivals(joint, request.subject, known) if request.subject else joint
+    if is_out_of_the_blue:
+        joint = [decide.one_step_less(own, models.thresholds) for own in joint]
+    return [Meant(stored, own, named.get(stored.entry.id)) for stored, own in zip(found, joint, strict=True)]
 
 
 def naming_of(subject: Said, known: Sequence[Known], comparer: Comparer) -> list[float]:
     """Its very words name a memory, though a long one may be mostly about something else."""
-    wanted = subject.claim.distinct
-    is_specific = any(rarity(word) == 1 for word in wanted)
+    naming = zip(known, comparer.naming(subject, known), strict=True)
+    return [max(named, _BY_ITS_WORDS * _has_the_words(old, subject)) for old, named in naming]
+
+
+def among_rivals(probabilities: Sequence[float], subject: Said, known: Sequence[Known]) -> list[float]:
+    """A request mostly means one thing, so a memory counts for less beside a likelier one, unless all is to go."""
+    odds, narrow = (
+        [(own + 1e-6) / (1 - own + 1e-6) for own in probabilities],
+        1 - subject.prediction.probability("wide"),
+    )
     return [
-        max(named, _BY_ITS_WORDS * (is_specific and wanted <= old.claim.distinct))
-        for old, named in zip(known, comparer.naming(subject, known), strict=True)
+        own if _has_the_words(old, subject) else own * (own_odds / max(odds)) ** narrow
+        for own, own_odds, old in zip(probabilities, odds, known, strict=True)
     ]
+
+
+def _has_the_words(old: Known, subject: Said) -> bool:
+    wanted = subject.claim.distinct
+    return wanted <= old.claim.distinct and any(rarity(word) == 1 for word in wanted)
 
 
 def speaks_for_itself(request: Request) -> bool:

@@ -57,7 +57,7 @@ class CamerScoring:
         kind = decide.kind_of(prediction, thresholds)
         if kind == "instruction" and (source.message.role != "user" or source.among_people):
             kind = "fact"  # it was not said to the assistant
-        if (prior := decide.worth_keeping(prediction)) >= thresholds.keep:
+        if (prior := decide.worth_keeping(prediction, statement)) >= thresholds.keep:
             return Typed(kind, kind, prior)
         request = prediction.likeliest(*REQUESTS) if prediction.probability(*REQUESTS) > 0.5 else "chatter"
         return Typed("question" if request == "recall" else request, kind, prior)
@@ -87,7 +87,7 @@ def candidate_of(statement: Statement, call: Call, scoring: Scoring, models: Mod
         rewrite=opinion.rewrite if opinion else None,
     )
     vector = models.embedder.embed([entry.embedded])[0] if entry.rewrite else statement.vector
-    utility = decide.utility_of(statement.local, models.thresholds)
+    utility = decide.utility_of(statement, models.thresholds)
     if opinion:
         utility = scoring.utility(utility, settings.llm_share * opinion.utility + (1 - settings.llm_share) * utility)
     return Candidate(

@@ -16,7 +16,7 @@ from camer_integrations.state.removal import GAP
 
 _VALUE = re.compile(r"[$€£¥]?\w+(?:[.,:/@'’-]\w+)*%?")
 _DIGIT = re.compile(r"\d")
-_MAX_WORDS = 20
+_MAX_WORDS, _BARE = 20, 3
 _ALIKE_IN_SPELLING, _ALIKE_IN_MEANING = 0.6, 0.45
 
 
@@ -39,6 +39,10 @@ def corrected(old: Told, correction: str, models: Models) -> Corrected:
     if not slip:
         return Corrected(old.wording, old.wording)
     return Corrected(_swapped(old.wording, slip, GAP), _swapped(old.wording, slip, slip.right))
+
+
+def is_bare_replacement(old: str, new: str) -> bool:
+    return len(_values(new)) <= _BARE and _evident_slip(old, new) is not None
 
 
 def _values(text: str) -> list[str]:

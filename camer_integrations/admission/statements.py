@@ -52,6 +52,10 @@ class Statement:
     message_changes: float
     just_told: tuple[tuple[Told, ...], ...] = ()
     """What the speaker's last two messages told, the latest first."""
+    is_impersonal: bool = False
+    """True if its message has no "I", "my" or "we"."""
+    beside_pasted: float = 0.0
+    """How likely the sentences around it are to be someone else's words."""
     context: str | None = None
     """The question that it answers, or the earlier words that it leans on."""
     needs_context: bool = False

@@ -72,12 +72,12 @@ class CamerStore(BaseStore):
 
     def sweep_ttl(self) -> int:
         """Delete the expired items of every namespace, and say how many. No read returns them, swept or not."""
-        backend, now, count = backend_of(self._camer), datetime.now(UTC), 0
+        backend, count = backend_of(self._camer), 0
         for user_id in map(self.user_id_of, self._namespaces()):
             with backend.indexes.reading(user_id) as index:
-                expired, epoch = len(index.expired(now)), index.revision and index.revision.epoch
+                expired, epoch = len(index.expired()), index.revision and index.revision.epoch
             if expired:
-                backend.change(user_id, lambda _: None, epoch or None, now)
+                backend.change(user_id, lambda _: None, epoch or None)
             count += expired
         return count
 

@@ -1,5 +1,6 @@
 """The profile: the user's current core facts, spread over topics. It depends on nothing but the memories."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 
@@ -16,7 +17,8 @@ from camer_integrations.state.weights import Mask
 
 _CONSIDERED = 100
 _OF_A_TOPIC_AGAIN = 0.7  # what each fact already chosen on a topic leaves of the next one's claim
-_DISPUTED = 0.3  # what is left of the claim of a fact that a later one may have changed
+_DATE = 20  # characters that each line takes anyway
+_DISPUTED = 0.1  # what is left of the claim of a fact that a later one may have changed
 
 
 def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
@@ -27,18 +29,24 @@ def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
     is_current = allowed & index.admitted() & ~index.column("outdated")
     for name in (label("kind", "instruction"), label("trait", "past"), label("trait", "temporary")):
         is_current[index.labelled(name)] = False
+    plans = index.labelled(label("kind", "plan"))
+    is_current[plans[index.column("dated")[plans]]] = False  # it will be over, and the profile knows no today
     slots = np.flatnonzero(is_current & (claims >= np.float32(thresholds.core)))
     left = {slot: index.entry(slot) for slot in np.sort(slots[highest(claims[slots], _CONSIDERED)]).tolist()}
     left = {slot: entry for slot, entry in left.items() if entry.role == "user"}
+    worth = {}
     for slot, entry in left.items():
-        claims[slot] *= _DISPUTED if entry.maybe_outdated_by in index.slot_of and entry.kind != "health" else 1
+        is_disputed = entry.maybe_outdated_by in index.slot_of and entry.kind != "health"
+        if (claim := claims[slot] * (_DISPUTED if is_disputed else 1)) >= np.float32(thresholds.core):
+            worth[slot] = claim / math.sqrt(len(entry.rewrite or entry.wording) + _DATE)  # room is scarce
 
     chosen, used = list[int](), Counter[tuple[str, ...]]()
-    while left:
-        slot = max(left, key=lambda one: (claims[one] * _OF_A_TOPIC_AGAIN ** used[tuple(left[one].topics[:1])], one))
-        used[tuple(left.pop(slot).topics[:1])] += 1
+    while worth:
+        slot = max(worth, key=lambda one: (worth[one] * _OF_A_TOPIC_AGAIN ** used[tuple(left[one].topics[:1])], one))
+        used[tuple(left[slot].topics[:1])] += 1
         chosen.append(slot)
-    return np.array([slot for slot in chosen if claims[slot] >= np.float32(thresholds.core)], np.intp)
+        del worth[slot]
+    return np.array(chosen, np.intp)
 
 
 def profile_of(

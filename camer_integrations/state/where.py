@@ -45,6 +45,9 @@ class Condition(NamedTuple):
             index.masks[name] = mask
         return index.masks[name]
 
+    def holds_for(self, value: object) -> bool:
+        return self._test()(canonical(value))
+
     def _test(self) -> Callable[[str], bool]:
         """Whether the condition holds for a value, given in its `canonical` form."""
         if self.operator in _ORDERS:
