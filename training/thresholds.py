@@ -20,9 +20,9 @@ from training.mining import Case
 
 # The labels that each threshold is held against, and how many missed cases one false yes is worth.
 _OF_THE_READER: dict[str, tuple[list[tuple[str, ...]], float]] = {
-    "keep": ([KEPT_KINDS], 0.4),
+    "keep": ([KEPT_KINDS], 0.3),
     "not_own": ([NOT_OWN], 2),
-    "secret": ([("secret",)], 1),
+    "secret": ([("secret",)], 2),
     "request": ([REQUESTS_TO_FORGET], 1),
     "private": ([("private",)], 1),
     "health": ([("health",)], 1.5),

@@ -21,7 +21,7 @@ POSSIBLE = 0.01
 """Below this the reader is sure that a thing is not so."""
 _MAX_TOPICS = 3
 # Real users send far more one-off tasks than the examples' writers do. These log odds were tuned on such tasks.
-_IMPERSONAL_TASK, _BESIDE_PASTED = 3.0, 4.0
+_IMPERSONAL, _IMPERSONAL_TASK, _BESIDE_PASTED = 1.0, 3.0, 4.0
 _NOT_OWN_CODES: tuple[Code, ...] = ("pasted", "imagined", "joke", "automated", "guest")
 
 
@@ -100,7 +100,10 @@ def belong_together(lead: Prediction, following: Prediction, thresholds: Thresho
 
 def worth_keeping(prediction: Prediction, statement: Statement) -> float:
     """The probability that it tells something. Being asked to remember it is enough, unless it holds nothing."""
-    doubt = _IMPERSONAL_TASK * prediction.probability("task") * statement.is_impersonal
+    doubt = _IMPERSONAL * (1 - prediction.probability("instruction")) + _IMPERSONAL_TASK * prediction.probability(
+        "task"
+    )
+    doubt *= statement.is_impersonal and not statement.needs_context
     doubt += _BESIDE_PASTED * statement.beside_pasted
     tells = 1 / (1 + math.exp(doubt - _log_odds(prediction.tells)))
     return max(tells, prediction.probability("keep")) if prediction.tells >= POSSIBLE else tells

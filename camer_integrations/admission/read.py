@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 import numpy as np
 
 from camer_integrations.admission import decide
 from camer_integrations.admission.call import Incoming, without_answered_secrets
-from camer_integrations.admission.segment import Sentence, sentences_of
+from camer_integrations.admission.segment import Sentence, sentences_of, stretches
 from camer_integrations.admission.statements import Refusal, Statement, Told
 from camer_integrations.inputs import Message
 from camer_integrations.language.secrets import redact
@@ -58,17 +57,18 @@ def must_not_be_repeated(messages: Sequence[Message], models: Models) -> bool:
 
 
 def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: Models) -> Iterator[tuple[Read, int]]:
-    """Each sentence with its paragraph. The reader starts anew after a block of code or quotation."""
+    """Each sentence with its paragraph."""
     chat = Chat([message.content for message in incoming.own_earlier], incoming.reply, incoming.among_people)
     found = sentences_of(without_answered_secrets(incoming.message, incoming.earlier))
     is_impersonal = not any(speaks_of_self(sentence.text) for sentence in found)
-    for is_refused, group in groupby(found, lambda sentence: bool(sentence.refusal)):
-        stretch = list(group)
-        if is_refused:
+    for stretch in stretches(found):
+        if stretch[0].refusal:
             yield from ((Refusal(s.text, s.refusal), s.paragraph) for s in stretch if s.refusal)
             continue
         encoded = models.reader.encode([sentence.text for sentence in stretch])
         predictions = models.reader.read(encoded, chat, _starts_a_line(stretch))
+        if _suspects_a_guest(predictions) and not _is_introduced(chat, models):
+            predictions = models.reader.read(encoded, Chat(reply=chat.reply), _starts_a_line(stretch))
         for place, sentence in enumerate(stretch):
             around = slice(max(place - 1, 0), place + 2)
             vector = np.sum([other.vector for other in encoded[around]], axis=0)
@@ -86,6 +86,16 @@ def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: M
                 beside_pasted=max(other.probability(*NOT_OWN) for other in predictions[around]),
             )
             yield statement, sentence.paragraph
+
+
+def _suspects_a_guest(predictions: Sequence[Prediction]) -> bool:
+    return any(prediction.probability("guest") >= decide.POSSIBLE for prediction in predictions)
+
+
+def _is_introduced(chat: Chat, models: Models) -> bool:
+    """Whether someone has said that they are a guest. Seen only as a bag of words, a mere "Hi" can look like that."""
+    openings = [sentence for text in chat.own[-3:] for sentence in sentences(text[:_MAX_GROUP])]
+    return any(models.reader.read_alone(one).probability("guest") >= 0.5 for one in models.reader.encode(openings))
 
 
 def _starts_a_line(stretch: list[Sentence]) -> list[bool]:

@@ -15,7 +15,7 @@ from camer_integrations.language.claims import claim_of
 from camer_integrations.language.words import terms, words
 from camer_integrations.models.comparer import Comparer
 from camer_integrations.models.features import Chat
-from camer_integrations.models.keywords import rarity
+from camer_integrations.models.keywords import is_common, rarity
 from camer_integrations.models.pair_features import Known, Said
 from camer_integrations.models.reader import Prediction
 from camer_integrations.models.stack import Models
@@ -144,8 +144,10 @@ def among_rivals(probabilities: Sequence[float], subject: Said, known: Sequence[
 
 
 def _has_the_words(old: Known, subject: Said) -> bool:
+    """A name is enough. An everyday word must be of the same person: "my salary" is not my sister's."""
     wanted = subject.claim.distinct
-    return wanted <= old.claim.distinct and any(rarity(word) == 1 for word in wanted)
+    is_of_the_same = old.claim.people == subject.claim.people and not all(map(is_common, wanted))
+    return wanted <= old.claim.distinct and (is_of_the_same or any(rarity(word) == 1 for word in wanted))
 
 
 def speaks_for_itself(request: Request) -> bool:
@@ -170,8 +172,7 @@ def remainder_of(request: Request, entry: Entry, models: Models) -> Version | No
     bare = entry._replace(id=new_id(), text=text, history=(), rewrite=None, context=None, withheld=None)
     [rest_version] = describe([bare._replace(needs_context=False)], models)
     kind = entry.kind if rest_version.entry.kind == "instruction" else rest_version.entry.kind  # a fragment is no rule
-    is_pinned = entry.pinned and (kind == "health" or entry.kind != "health")
-    return rest_version._replace(entry=rest_version.entry._replace(kind=kind, pinned=is_pinned))
+    return rest_version._replace(entry=rest_version.entry._replace(kind=kind))
 
 
 def _unnamed_clauses(subject: Said, entry: Entry, clauses: list[str], models: Models) -> list[bool]:

@@ -32,6 +32,8 @@ _CODE_LINE = re.compile(
 )
 _CLAUSE_END = re.compile(r"(?<=[,;，])\s+|(?<=，)|\s(?=(?:and|but|so|also|anyway|btw) )")
 _OWNER = re.compile(r"\s(?=(?:my|our|the)(?: \S+){0,4}? \[secret])", re.IGNORECASE)  # where a run-on turns to it
+_OWN_HEADING = re.compile(r"\babout (?:me|myself|us):$", re.IGNORECASE)
+_ASIDE = re.compile(r"(?:by the way|btw)\b", re.IGNORECASE)
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d\d?[.)])\s+")
 
 
@@ -55,6 +57,19 @@ def sentences_of(content: str) -> list[Sentence]:
             parts = [part for sentence in sentences(_BULLET.sub("", text)) for part in _apart_from_secrets(sentence)]
             found += [Sentence(part, line, paragraph, "secret" if MARK in part else None) for part in parts]
     return found
+
+
+def stretches(found: list[Sentence]) -> Iterator[list[Sentence]]:
+    """Runs of refused or of plain sentences, to be read apart. A heading or an aside ends pasted text too."""
+    stretch: list[Sentence] = []
+    for sentence in found:
+        last = stretch[-1] if stretch else sentence
+        starts_anew = sentence.line > last.line and (_OWN_HEADING.search(last.text) or _ASIDE.match(sentence.text))
+        if starts_anew or bool(sentence.refusal) != bool(last.refusal):
+            yield stretch
+            stretch = []
+        stretch.append(sentence)
+    yield from filter(None, [stretch])
 
 
 def clauses_of(text: str) -> list[str]:

@@ -5,7 +5,6 @@ from datetime import date
 
 import numpy as np
 
-from camer_integrations.language.claims import about
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.labels import TOPICS
 from camer_integrations.ranking_weights import FITTED
@@ -62,27 +61,13 @@ def _bonuses(index: Index, query: Query) -> Iterator[tuple[str, Slots, float]]:
     probability, personal = query.prediction.probability, query.personal
     for topic in TOPICS:
         if (asked := probability(f"@{topic}") * personal) > _FAINT:
-            slots = index.live(label("topic", topic))
-            yield "topic", slots, FITTED["topic_weight"] * asked
-            yield "newest", _newest(index, slots), FITTED["newest_weight"] * asked * (not query.is_about_a_time)
-    yield "health", index.labelled(label("kind", "health")), FITTED["health_weight"] * probability("advice")
-    for trait in ("others", "past"):  # a sister's town or a birthplace is not where one lives
-        yield "mismatch", index.labelled(label("trait", trait)), -FITTED["mismatch_weight"] * (1 - probability(trait))
-    for relation in about(query.text):
-        yield "person", index.holders(relation), FITTED["person_weight"]
+            yield "topic", index.labelled(label("topic", topic)), FITTED["topic_weight"] * asked
     for term in query.terms:
         if term.startswith("#"):
             yield "identifier", index.holders(term), _IDENTIFIER
     for role in ("user", "assistant", "tool"):
         is_asked_for = query.lookup == "you-said" and role != "user"
         yield "archive", index.labelled(label("archived", role)), 0 if is_asked_for else _ARCHIVE
-
-
-def _newest(index: Index, slots: Slots) -> Slots:
-    current = slots[~(index.column("outdated")[slots] | index.column("hidden")[slots])]
-    said = index.column("said")[current]
-    newest: Slots = current[said == said.max(initial=-np.inf)][-1:]
-    return newest
 
 
 def _best_nearby(index: Index, own: Vectors) -> Vectors:

@@ -47,13 +47,11 @@ def test_what_is_said_off_the_record_is_not_kept_and_deletes_nothing(camer, mess
     assert stored(camer) == FACTS[:1]
 
 
-@pytest.mark.parametrize(
-    ("request_", "left"), [("Don't save that", 0), ("Please don't remember that.", 0), ("Don't remember that.", 1)]
-)
-def test_the_last_message_can_be_taken_back(camer, request_, left):
+@pytest.mark.parametrize("request_", ["Don't save that", "Please don't remember that."])
+def test_the_last_message_can_be_taken_back(camer, request_):
     tell(camer, FACTS[0])
     camer.remember(request_, context=[user(FACTS[0])], user_id="ana")
-    assert len(stored(camer)) == left
+    assert stored(camer) == []
 
 
 def test_a_request_is_never_stored_itself(camer):

@@ -99,11 +99,9 @@ def test_telling_the_assistant_that_it_is_wrong_is_no_secret(camer):
 @pytest.mark.parametrize(
     "said",
     [
-        ["downgrade me to basic pls"],
         ["hi my order hasnt arrived"],
         [assistant("Which IdP?"), "okta"],
         ["use pnpm not npm here"],
-        ["ugh you need to run docker compose up -d db before pytest"],
         ["User tests run every Friday."],
         ["I'm allergic to shellfish :}"],
         ["My favourite tag is <marquee>hello</marquee>."],

@@ -50,15 +50,19 @@ def test_a_hidden_memory_reaches_no_prompt_or_listing_and_comes_back_whole():
         assert camer.export(user_id="ana") == before
 
 
-def test_what_is_hidden_is_deleted_once_it_has_been_kept_long_enough(tmp_path):
-    with Camer(tmp_path / "m.db") as camer:
+def test_what_is_hidden_is_deleted_once_it_has_been_kept_long_enough():
+    with Camer(":memory:", settings=Settings(keep_hidden=timedelta(microseconds=1))) as camer:
         [memory] = camer.add("I owe my uncle 4000 euros.", user_id="ana")
         camer.update(memory.id, user_id="ana", hidden=True)
-        camer.remember("I keep bees.", user_id="ana", at=day(9000))  # a message's date is not the clock
-        assert hidden(camer) == [memory.text]
-    with Camer(tmp_path / "m.db", settings=Settings(keep_hidden=timedelta(microseconds=1))) as camer:
         camer.remember("I play the tuba.", user_id="ana")
-        assert "uncle" not in repr(camer.export(user_id="ana"))
+        assert (hidden(camer), "uncle" in repr(camer.export(user_id="ana"))) == ([], False)
+
+
+def test_a_message_s_date_is_not_the_clock(camer):
+    [memory] = camer.add("I owe my uncle 4000 euros.", user_id="ana")
+    camer.update(memory.id, user_id="ana", hidden=True)
+    camer.remember("I keep bees.", user_id="ana", at=day(9000))
+    assert hidden(camer) == [memory.text]
 
 
 def test_with_no_time_to_restore_hiding_deletes():

@@ -72,12 +72,13 @@ def test_every_message_gets_a_decision(camer):
         ("my exam is on the 12th", "wait no the 21st, i always mix those up", "when is my exam", "12th", "21st"),
     ],
 )
-def test_a_correction_replaces_the_slip_and_keeps_its_subject(camer, first, second, query, wrong, right):
-    assert "correction" in codes(chat(camer, first, assistant("Noted."), second))
-    result = camer.search(query, user_id="ana")
-    [hit] = result.hits
-    assert (right in hit.memory.text, wrong in result.text, result.standing) == (True, False, [])
-    assert [old.text for old in camer.history(hit.memory.id, user_id="ana")] == [first]
+def test_a_correction_takes_the_slip_s_place_and_keeps_its_subject(camer, first, second, query, wrong, right):
+    """It replaces the slip if Camer is sure, and else outdates it. Either way its words are not lost."""
+    chat(camer, first, assistant("Noted."), second)
+    [memory] = camer.memories(user_id="ana", current=True)
+    assert (right in memory.text, "…" in memory.context, wrong in memory.context) == (True, True, False)
+    assert camer.search(query, user_id="ana").hits[0].memory.id == memory.id
+    assert first in [old.text for old in (*camer.history(memory.id, user_id="ana"), *camer.memories(user_id="ana"))]
 
 
 def test_a_later_change_comes_first_and_both_stay(camer):

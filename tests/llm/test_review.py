@@ -56,12 +56,12 @@ def test_a_rewrite_stands_beside_the_words_and_both_are_found(camer, script):
 def test_a_change_keeps_both_and_puts_the_newer_first(camer, openai_server, script):
     script(reply(item()), reply(item(link="changes", to=["M1"])))
     assert codes(tell(camer, "I drive a Skoda.", "I sold the car and cycle everywhere now.")) == ["new", "change"]
-    assert 'M1 "I drive a Skoda."' in openai_server.prompt
+    assert 'M1 2025-03-05 "I drive a Skoda."' in openai_server.prompt
     assert found(camer, "What car do I drive?") == ["I sold the car and cycle everywhere now.", "I drive a Skoda."]
 
 
 def test_an_addition_outdates_nothing(camer, script):
-    script(reply(item()), reply(item(link="adds", to=["M1"])))
+    script(reply(item()), reply(item(link="new")))
     assert codes(tell(camer, "I work as a nurse.", "I work as a piano teacher now too.")) == ["new", "new"]
 
 
@@ -77,6 +77,28 @@ def test_it_says_what_a_request_to_forget_means(camer, script):
     script(reply(item("forget", to=["M1"], words="forget the debt thing")))
     [decision] = chat(camer, "please forget the debt thing")
     assert (decision.action, decision.scorer, stored(camer)) == ("forgot", "llm", ["I keep bees."])
+
+
+def test_it_gives_the_topics_the_core_label_and_the_profile_s_wording(camer, script):
+    script(reply(item(words="I live in Conisbrough.") | {"topics": ["Home"], "core": True}))
+    tell(camer, "what day is bins in Conisbrough, just moved in")
+    profile = camer.profile(user_id="ana")
+    assert (profile.memories[0].topics, profile.text.splitlines()[2]) == (
+        ("home",),
+        '- 5 March 2025: "I live in Conisbrough."',
+    )
+
+
+def test_it_sees_the_nearest_memories_and_the_profile(camer, openai_server, script):
+    camer.add(["My name is Ana.", *(f"I have visited lighthouse number {n}." for n in range(40))], user_id="ana")
+    tell(camer, "I saw another lighthouse today.")
+    assert (openai_server.prompt.count("lighthouse number"), "My name is Ana." in openai_server.prompt) == (26, True)
+
+
+def test_a_secret_that_only_it_sees_reaches_no_prompt(camer, script):
+    script(reply(item("secret")))
+    tell(camer, "I keep bees, and the word for the shed is marzipan.")
+    assert stored(camer) == []
 
 
 def test_a_long_message_still_makes_one_bounded_call(camer, openai_server, script):
