@@ -30,7 +30,7 @@ def test_it_needs_no_download_and_no_cache(tmp_path):
 def test_under_the_fake_embedder_facts_are_kept_found_and_forgotten():
     with Camer(":memory:", embedder=FakeEmbedder()) as camer:
         tell(camer, "I'm allergic to shellfish.", "Thanks!", "We deploy on Tuesdays.", "My salary is 52000.")
-        tell(camer, "What is the capital of Chad?", "hi", "ok", "hello", "Forget my salary.")
+        tell(camer, "What is the capital of Chad?", "hi", "ok", "hello", "Please delete my salary from your memory.")
         assert stored(camer) == ["I'm allergic to shellfish.", "We deploy on Tuesdays."]
         assert [found(camer, query)[:1] for query in ("Any allergy?", "When do we deploy?", "Who wrote Emma?")] == [
             ["I'm allergic to shellfish."],

@@ -11,7 +11,7 @@ from camer_integrations.ranking_weights import FITTED
 from camer_integrations.stores import open_store
 from training import examples
 
-# Each starts at its first value. A signal may be dropped, by a weight of zero.
+# Each starts at its first value, which was tuned on public chats. A signal may be dropped, by a weight of zero.
 _TRIED = {
     "bm25_weight": (0.03, 0.02, 0.04),
     "need_weight": (0.3, 0.2, 0.4),
@@ -22,7 +22,7 @@ _TRIED = {
 }
 _FIGURES = ("newest", "need", "ask", "quiet")
 _TOKENS_A_POINT = 40  # so many more tokens in the mean block must buy a hundredth of the figures' mean
-_LEAST_GAIN = 0.002  # a smaller one is noise
+_LEAST_GAIN = 0.005  # a smaller one is noise
 
 
 def main() -> None:

@@ -68,7 +68,11 @@ def compare(
     """`same_message` has the ids of the memories that came of the statement's own message."""
     ago, opinions = messages_ago(statement, memory_ids), statement.opinion.relations if statement.opinion else {}
     judged = {memory_ids.get(id, id): relation for id, relation in opinions.items()}
-    near = neighbours_of(new, [*ago, *(id for id, relation in judged.items() if any(relation))], pending)
+    may_tell = statement.prediction.tells >= models.thresholds.keep or bool(judged)
+    if may_tell:
+        near = neighbours_of(new, [*ago, *(id for id, relation in judged.items() if any(relation))], pending)
+    else:  # it needs only its novelty, and to merge if it has a memory's very words
+        near = neighbours_of(new._replace(entry=new.entry._replace(topics=())), (), pending, count=1)
     known = [known_of(old, vector, 0 if old.id in same_message else ago.get(old.id)) for old, vector, _ in near]
     cosines = np.array([old.vector @ new.vector for old in known], np.float32)
     olds, limit = [stored.entry for stored in near], pending.settings.merge_similarity
@@ -77,7 +81,9 @@ def compare(
     def with_grammar(relations: Iterable[Relation]) -> list[Relation]:
         return [_with_grammar(*pair, new.entry, limit) for pair in zip(relations, olds, similarities, strict=True)]
 
-    relations = zip(models.comparer.relations(statement.said, known), olds, strict=True)
+    relations = zip(
+        models.comparer.relations(statement.said, known) if may_tell else [Relation()] * len(olds), olds, strict=True
+    )
     local = with_grammar(_with_slip(own, statement, old) if ago.get(old.id) == 1 else own for own, old in relations)
     if not judged:  # an LLM's word makes a second look needless
         local = with_grammar(Relation(*own) for own in doubts.revised(statement, olds, local))

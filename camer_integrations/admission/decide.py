@@ -21,7 +21,7 @@ POSSIBLE = 0.01
 """Below this the reader is sure that a thing is not so."""
 _MAX_TOPICS = 3
 # Real users send far more one-off tasks than the examples' writers do. These log odds were tuned on such tasks.
-_IMPERSONAL, _IMPERSONAL_TASK, _BESIDE_PASTED = 1.0, 3.0, 4.0
+_IMPERSONAL, _IMPERSONAL_TASK, _BESIDE_PASTED = 1.75, 3.0, 4.0
 _NOT_OWN_CODES: tuple[Code, ...] = ("pasted", "imagined", "joke", "automated", "guest")
 
 
@@ -132,8 +132,8 @@ def traits_of(prediction: Prediction, thresholds: Thresholds) -> list[str]:
     return [trait for trait in TRAITS if prediction.probability(trait) >= thresholds.trait]
 
 
-def may_change(relation: Relation, thresholds: Thresholds) -> bool:
-    return relation.changes + relation.corrects >= thresholds.suspect
+def outdates(relation: Relation, thresholds: Thresholds) -> bool:
+    return relation.changes + relation.corrects >= thresholds.outdate
 
 
 def plan_for(comparisons: Sequence[Comparison], replaceable: Sequence[str], thresholds: Thresholds) -> Plan:

@@ -15,15 +15,20 @@ from camer_integrations.state.entries import Entry
 Key = tuple[str, str, str]
 """A statement's id, and a memory's id and text."""
 
-_WORTH_A_LOOK = 0.04  # the comparer's probability that a pair is more than unrelated
+# The comparer's probabilities from which a second look pays for its time. Fainter pairs seldom reach a threshold.
+_LEAST_REPEAT, _LEAST_CHANGE, _LEAST_NAMING = 0.6, 0.15, 0.04
 _OF_A_STATEMENT, _OF_A_REQUEST, _OF_A_MESSAGE = 3, 8, 24
 
 
 def worth_a_look(probabilities: Sequence[Sequence[float]]) -> list[int]:
     """The places of the pairs that go to the cross-encoder. A probability of 1 is grammar's, and beyond doubt."""
-    doubtful = [place for place, own in enumerate(probabilities) if _WORTH_A_LOOK <= sum(own) < 1]
-    limit = _OF_A_REQUEST if doubtful and len(probabilities[0]) == 1 else _OF_A_STATEMENT
-    return sorted(doubtful, key=lambda place: -sum(probabilities[place]))[:limit]
+    is_request = bool(probabilities) and len(probabilities[0]) == 1
+    promise = [
+        own[0] / _LEAST_NAMING if is_request else max(own[0] / _LEAST_REPEAT, sum(own[1:]) / _LEAST_CHANGE)
+        for own in probabilities
+    ]
+    doubtful = [place for place, own in enumerate(probabilities) if promise[place] >= 1 and sum(own) < 1]
+    return sorted(doubtful, key=lambda place: -promise[place])[: _OF_A_REQUEST if is_request else _OF_A_STATEMENT]
 
 
 @dataclass(slots=True)

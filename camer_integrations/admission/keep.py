@@ -46,13 +46,11 @@ class Keeper:
     def handle(self, candidate: Candidate, *, was_seen: bool) -> Decision:
         statement = candidate.statement
         own = self._of_this_message if statement.source is self._source else ()
-        # What surely tells nothing is not worth a second look.
-        may_tell = candidate.is_given or statement.prediction.tells >= decide.POSSIBLE
-        doubts = self._doubts if may_tell and self._scoring.links and not was_seen else Doubts()
+        doubts = self._doubts if self._scoring.links and not was_seen else Doubts()
         comparisons = compare(statement, candidate.version, own, self.memory_ids, doubts, self._pending, self._models)
         nearest = max((comparison.cosine for comparison in comparisons), default=0.0)
-        # What may change a known fact is useful, however little its own words tell.
-        if self._scoring.links and any(decide.may_change(one.relation, self._models.thresholds) for one in comparisons):
+        # What changes a known fact is useful, however little its own words tell.
+        if self._scoring.links and any(decide.outdates(one.relation, self._models.thresholds) for one in comparisons):
             candidate = replace(candidate, utility=max(candidate.utility, min(statement.local.tells * 2, 1.0)))
         factors = factors_of(candidate, self._scoring.similarity(nearest, self._models.calibration))
         score = round(self._settings.policy.score(factors), DECIMALS)

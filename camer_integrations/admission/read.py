@@ -23,6 +23,7 @@ from camer_integrations.models.stack import Models
 Read = Statement | Refusal
 
 _MAX_GROUP, _MAX_CONTEXT = 320, 200  # characters
+_FAINT = 0.1
 _SHORT_ANSWER, _NAME = 5, 2  # words
 _OPEN_QUESTION = re.compile(r"\b(?:wh(?:at|ich|o|en|ere|y)|how|or)\b", re.IGNORECASE)
 _LEAD_IN = re.compile(r".*[,;:–—] (?=(?:\S+ ){2})")
@@ -68,7 +69,8 @@ def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: M
         encoded = models.reader.encode([sentence.text for sentence in stretch])
         predictions = models.reader.read(encoded, chat, _starts_a_line(stretch))
         if _suspects_a_guest(predictions) and not _is_introduced(chat, models):
-            predictions = models.reader.read(encoded, Chat(reply=chat.reply), _starts_a_line(stretch))
+            predictions = models.reader.read(encoded, Chat(), _starts_a_line(stretch))
+        beside_pasted = max(prediction.probability(*NOT_OWN) for prediction in predictions)
         for place, sentence in enumerate(stretch):
             around = slice(max(place - 1, 0), place + 2)
             vector = np.sum([other.vector for other in encoded[around]], axis=0)
@@ -83,18 +85,19 @@ def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: M
                 message_changes=max(other.probability("changes") for other in predictions[around]),
                 just_told=just_told,
                 is_impersonal=is_impersonal,
-                beside_pasted=max(other.probability(*NOT_OWN) for other in predictions[around]),
+                beside_pasted=beside_pasted,
             )
             yield statement, sentence.paragraph
 
 
 def _suspects_a_guest(predictions: Sequence[Prediction]) -> bool:
-    return any(prediction.probability("guest") >= decide.POSSIBLE for prediction in predictions)
+    return any(prediction.probability("guest") >= _FAINT for prediction in predictions)
 
 
 def _is_introduced(chat: Chat, models: Models) -> bool:
     """Whether someone has said that they are a guest. Seen only as a bag of words, a mere "Hi" can look like that."""
     openings = [sentence for text in chat.own[-3:] for sentence in sentences(text[:_MAX_GROUP])]
+    openings = [sentence for sentence in openings if len(words(sentence)) > _NAME]
     return any(models.reader.read_alone(one).probability("guest") >= 0.5 for one in models.reader.encode(openings))
 
 

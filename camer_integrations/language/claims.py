@@ -54,14 +54,7 @@ _FRAMING = word_set(
 _AMOUNT = re.compile(r"(?<![\w.])([-−+]?[$€£¥]?[-−]?\.?\d+(?:[.,:/]\d+)*) ?([^\W\d]*)")
 _THOUSANDS = re.compile(r",(?=\d{3}\b)")
 _SIGNS = re.compile(r"[+#%$€£¥₹<>~°]|(?<=\w)-(?!\S)|(?<=\w )A\b")
-_OWNED = re.compile(r"\b(?:my|our) (\w+)(?: (\w+))?")
 _DOUBLE_NEGATIVE = re.compile(r"\b(?:do not|don['’]?t|never) forget\b", re.IGNORECASE)
-
-
-def about(text: str) -> frozenset[str]:
-    """Who a statement or question is about besides the speaker: "my sister", "our dog"."""
-    owned = {stem(word) for pair in _OWNED.findall(fold(text)) for word in pair if word}
-    return frozenset(_PERSON_OF[word] for word in owned if word in _PERSON_OF)
 
 
 def particulars(text: str) -> set[str]:

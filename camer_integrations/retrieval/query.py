@@ -15,7 +15,7 @@ from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import content_stems, fold, speaks_of_self, terms, words
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.features import Chat
-from camer_integrations.models.labels import LOOKUPS, REQUESTS, SINGLE_VALUED
+from camer_integrations.models.labels import LOOKUPS, REQUESTS, SINGLE_VALUED, TOPIC_LABELS
 from camer_integrations.models.needs import Need
 from camer_integrations.models.reader import Encoded, Prediction
 from camer_integrations.models.stack import Models
@@ -23,6 +23,7 @@ from camer_integrations.models.stack import Models
 EDGE = 500  # characters: a long message has its request at the start or the end
 _ENOUGH = 4  # words that carry meaning, for a text to name its subject
 _FEW_TERMS = 2
+_OWNING = frozenset({"my", "our"})
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,10 @@ class Query:
         """From 0 for a task whose answer is the same for anyone, to 1."""
         is_pasted = self.is_passage or len(self.text) > 2 * EDGE  # so its "I" is probably someone else
         tells = self.prediction.tells * (0 if is_pasted else 1 if speaks_of_self(self.text) else 0.4)
+        tells *= 1 - self.prediction.probability("task") / 2
         impersonal = (1 - self.prediction.probability("advice", "recall")) * (1 - tells)
+        if not is_pasted and not _OWNING.isdisjoint(words(self.text)):  # a task may be about "my order" or "our repo"
+            impersonal *= 1 - max(self.prediction.probabilities[label] for label in TOPIC_LABELS)
         # "What is happening in June?"
         asks_of_a_time = self.periods and self.asks_something and len(self.terms) <= _FEW_TERMS
         return 1.0 if self.speaker or asks_of_a_time else 1 - impersonal * (1 - self.foreignness) ** 2

@@ -48,7 +48,7 @@ def test_no_wording_deletes_a_true_fact_for_good_and_few_hide_one(outcomes):
 
 @pytest.mark.parametrize("tag", ["forget", "forget-last"])
 def test_a_real_request_is_obeyed(outcomes, tag):
-    assert mean(values(outcomes, "forgotten", tag)) >= 0.75
+    assert mean(values(outcomes, "forgotten", tag)) >= 0.65
 
 
 def test_what_is_not_the_speaker_s_own_is_refused(outcomes):

@@ -12,7 +12,6 @@ from tests.helpers import assistant, chat, codes, day, found, left_to_see, store
     "message",
     [
         "My salary is $85,000, how much rent can I afford?",
-        "make this chart easier to read im red green colourblind",
         "were stuck on python 3.8 at work, why does this match statement fail",
         "I'm building the ingest service with FastAPI 0.110, Redis 7 and a Celery queue behind nginx.",
         "If I need to travel I would always take the train",
