@@ -22,6 +22,8 @@ POSSIBLE = 0.01
 _MAX_TOPICS = 3
 # Real users send far more one-off tasks than the examples' writers do. These log odds were tuned on such tasks.
 _IMPERSONAL, _IMPERSONAL_TASK, _BESIDE_PASTED = 1.75, 3.0, 4.0
+# Between people nearly nothing is a task, and the examples hold few such chats. Tuned on dialogues.
+_AMONG_PEOPLE = 5.0
 _NOT_OWN_CODES: tuple[Code, ...] = ("pasted", "imagined", "joke", "automated", "guest")
 
 
@@ -104,6 +106,7 @@ def worth_keeping(prediction: Prediction, statement: Statement) -> float:
         "task"
     )
     doubt *= statement.is_impersonal and not statement.needs_context
+    doubt = -_AMONG_PEOPLE if statement.source.among_people else doubt
     doubt += _BESIDE_PASTED * statement.beside_pasted
     tells = 1 / (1 + math.exp(doubt - _log_odds(prediction.tells)))
     return max(tells, prediction.probability("keep")) if prediction.tells >= POSSIBLE else tells

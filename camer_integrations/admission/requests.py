@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import NamedTuple
 
 from camer_integrations.admission import decide
@@ -29,6 +30,7 @@ _NEVER_CERTAIN = 0.9999  # a probability of 1 would get no second look
 _BY_ITS_WORDS = 0.9
 _MAX_CLAUSES = 12
 _EXCHANGE = 300  # characters
+_STILL_IN_MIND = timedelta(hours=12)
 
 
 class Meant(NamedTuple):
@@ -108,7 +110,8 @@ def meant_by(
     last_told = [memory_ids.get(told.id, told.id) for message in request.statement.just_told[:1] for told in message]
     is_out_of_the_blue = request.subject is None and not request.statement.source.earlier and not last_told
     if is_out_of_the_blue:  # with no chat before it, "that" can only be the last thing that the user said
-        last_told = list(pending.state.last_said)
+        last_said = filter(None, map(pending.get, pending.state.last_said))
+        last_told = [stored.entry.id for stored in last_said if call.at - stored.entry.said < _STILL_IN_MIND]
     found = candidates_for(request, [*last_told, *ago, *(id for id in named if named[id])], call, pending, models)
     known = [known_of(entry, vector, ago.get(entry.id)) for entry, vector, _ in found]
     if request.subject:

@@ -1,5 +1,7 @@
 """Known ways of losing a true fact or of storing a false one, each with the right result."""
 
+from datetime import timedelta
+
 import pytest
 
 from camer_integrations import Camer, Settings
@@ -168,3 +170,11 @@ def test_forgetting_in_one_project_leaves_another_s_archive():
         camer.remember("Please forget that we deploy with Spinnaker.", user_id="ana", metadata={"project": "shop"})
         left = camer.memories(user_id="ana") + camer.memories(user_id="ana", archived=True)
         assert [memory.metadata["project"] for memory in left] == ["ledger", "ledger"]
+
+
+@pytest.mark.parametrize(("hours", "is_left"), [(1, False), (30, True)])
+def test_that_with_no_chat_before_it_points_only_at_what_is_recent(camer, clock, hours, is_left):
+    camer.remember("I play the bassoon.", user_id="ana")
+    clock.shift(timedelta(hours=hours))
+    camer.remember("Please forget that.", user_id="ana")
+    assert bool(camer.memories(user_id="ana")) is is_left
