@@ -162,7 +162,7 @@ def removal_for(local: float, opinion: float | None, thresholds: Thresholds) -> 
 
 
 def one_step_less(probability: float, thresholds: Thresholds) -> float:
-    """For a request whose memory is only guessed: what would delete hides, and what would hide does nothing."""
+    """For a request that is only guessed at: what would delete hides, and what would hide does nothing."""
     return thresholds.hide if probability >= thresholds.delete else 0.0
 
 

@@ -22,6 +22,8 @@ from camer_integrations.models.stack import Models
 
 Read = Statement | Refusal
 
+_REDACTED = re.compile(r"\[REDACTED\w*]")  # a privacy filter's mark, which makes a sentence look pasted
+
 _MAX_GROUP, _MAX_CONTEXT = 320, 200  # characters
 _FAINT = 0.1
 _SHORT_ANSWER, _NAME = 5, 2  # words
@@ -66,7 +68,7 @@ def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: M
         if stretch[0].refusal:
             yield from ((Refusal(s.text, s.refusal), s.paragraph) for s in stretch if s.refusal)
             continue
-        encoded = models.reader.encode([sentence.text for sentence in stretch])
+        encoded = models.reader.encode([_REDACTED.sub("…", sentence.text) for sentence in stretch])
         predictions = models.reader.read(encoded, chat, _starts_a_line(stretch))
         if _suspects_a_guest(predictions) and not _is_introduced(chat, models):
             predictions = models.reader.read(encoded, Chat(), _starts_a_line(stretch))

@@ -178,3 +178,12 @@ def test_that_with_no_chat_before_it_points_only_at_what_is_recent(camer, clock,
     clock.shift(timedelta(hours=hours))
     camer.remember("Please forget that.", user_id="ana")
     assert bool(camer.memories(user_id="ana")) is is_left
+
+
+@pytest.mark.parametrize(
+    "question", ["Who can remove that from your memory?", "How would I make you forget that?", "When do you delete it?"]
+)
+def test_a_question_about_forgetting_deletes_nothing(camer, question):
+    tell(camer, "I'm a midwife.", question)
+    kept = [*camer.memories(user_id="ana"), *camer.memories(user_id="ana", hidden=True)]
+    assert "I'm a midwife." in [memory.text for memory in kept]

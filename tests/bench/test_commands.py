@@ -65,7 +65,8 @@ def test_admission_with_an_llm(samples, file_of, tmp_path, llm_server):
     def respond(request):
         prompt = request["messages"][-1]["content"]
         if "KEEP or DROP" not in prompt:
-            return "A note." if prompt.startswith("Write a short note") else "1: personal"
+            ratings = "\n".join(f"{number}: personal" for number in range(1, prompt.count(": <label>") + 1))
+            return "A note." if prompt.startswith("Write a short note") else ratings
         return "Keep." if "houseboat" in prompt else "Perhaps." if "Good morning" in prompt else "DROP"
 
     llm_server.respond = respond
@@ -128,3 +129,11 @@ def test_nothing_heavy_is_imported_before_the_extras_are_checked():
         "print(sys.modules.keys() & {'torch', 'scipy', 'matplotlib'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_lives(tmp_path):
+    results, printed = results_of("lives", "--first", 1, out=tmp_path, plots=0)
+    kept = [value for value, _ in results["cases"]["kept"]]
+    assert results["rates"]["kept"] == pytest.approx(sum(kept) / len(kept))
+    assert results["rates"]["kept"] > 0.8
+    assert "True facts that are stored" in printed

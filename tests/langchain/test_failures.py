@@ -104,5 +104,5 @@ def test_in_the_background_the_reply_does_not_wait_but_the_next_recall_does(mode
 def test_a_failure_in_the_background_is_raised_by_the_next_turn(fragile, embeddings, model):
     model.replies, agent = [outage(embeddings)], agent_with(model, fragile, background=True)
     agent.invoke(says(HOME), thread())
-    with pytest.raises(CamerError, match="were not stored"):
+    with pytest.raises(CamerError, match="are not stored yet"):
         agent.invoke(says(WHERE), thread())

@@ -94,8 +94,8 @@ async def test_a_failure_in_the_background_is_raised_in_the_next_turn(watched, e
     engine, llm.replies = new_engine(watched, background=True), [outage(embedder)]
     await say(engine, FACT)
     assert stored(watched) == []
-    embedder.down = False
     with pytest.raises(CamerError, match="not stored"):
         await say(engine, "Hello?")
+    embedder.down = False
     await say(engine, "Thanks!")
     assert stored(watched) == [FACT]

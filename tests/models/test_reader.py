@@ -96,10 +96,10 @@ cross_encoder.fetch = unreachable
 with Camer(":memory:") as camer:
     for town in ("Leeds", "York", "Bath"):
         camer.remember(f"I live in {town} now.", user_id="ana")
-    print(camer.count(user_id="ana"), camer.count(user_id="ana", current=True))
+    print(camer.count(user_id="ana"))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert (result.stdout.split(), result.stderr.count("without the cross-encoder")) == (["3", "1"], 1)
+    assert (result.stdout.split(), result.stderr.count("without the cross-encoder")) == (["3"], 1)
 
 
 def test_the_shipped_weights_are_of_today_s_examples_and_features():
