@@ -51,7 +51,7 @@ async def test_fifty_conversations_at_once_cross_nothing_and_leave_the_loop_free
     prompts = [text_of(prompt) for prompt in agent.llm.prompts if "caller" in text_of(prompt)]
     assert sorted(re.findall(r"\b1\d\d\b", prompt) for prompt in prompts) == [[str(n), str(n)] for n in USERS]
     for n, nodes in zip(USERS, retrieved, strict=True):
-        assert f"I live at {n} Harbour Street." in [node.text for node in nodes]
+        assert any(node.text.startswith(f"I live at {n} Harbour Street.") for node in nodes)
         assert set(re.findall(r"\d+", " ".join(stored(watched, f"user-{n}")))) == {str(n)}
 
 

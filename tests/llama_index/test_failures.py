@@ -90,11 +90,11 @@ async def test_in_the_background_the_reply_does_not_wait_and_the_next_recall_doe
     assert FACT in text_of(llm.prompts[1])
 
 
-async def test_a_failure_in_the_background_is_raised_in_the_next_turn(watched, embedder, llm, new_engine, say):
+async def test_what_failed_in_the_background_is_stored_once_the_outage_ends(watched, embedder, llm, new_engine, say):
     engine, llm.replies = new_engine(watched, background=True), [outage(embedder)]
     await say(engine, FACT)
     assert stored(watched) == []
-    with pytest.raises(CamerError, match="not stored"):
+    with pytest.raises(CamerError, match="failed with ConnectionError"):
         await say(engine, "Hello?")
     embedder.down = False
     await say(engine, "Thanks!")
