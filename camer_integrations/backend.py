@@ -202,7 +202,7 @@ class Backend:
     def relabel(self, user_id: str) -> None:
         """Label the memories of an older format, if the user has any."""
         while True:
-            with self.indexes.reading(user_id) as index:
+            with self.indexes.as_cached(user_id) as index:
                 batch, epoch = relabel.unlabelled(index), index.revision and index.revision.epoch
             if not batch:
                 return

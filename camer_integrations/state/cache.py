@@ -50,6 +50,16 @@ class IndexCache:
             yield index
 
     @contextmanager
+    def as_cached(self, user_id: str) -> Iterator[Index]:
+        """Saves a trip to the store, and may lack what other processes have just written."""
+        with self._held(user_id) as index:
+            if index.revision:
+                yield index
+                return
+        with self.reading(user_id) as index:
+            yield index
+
+    @contextmanager
     def reading_all(self, user_ids: Sequence[str]) -> Iterator[dict[str, Index]]:
         with ExitStack() as held:  # always in one order, or two callers could wait for each other
             indexes = {user_id: held.enter_context(self.reading(user_id)) for user_id in sorted(set(user_ids))}
