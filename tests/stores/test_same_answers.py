@@ -39,7 +39,10 @@ def plain(value, names):
     if not is_dataclass(value):
         return value
     found = {field.name: plain(getattr(value, field.name), names) for field in fields(value)}
-    return found | {key: names.setdefault(found[key], len(names)) for key in ("id", "memory_id") if found.get(key)}
+    for key in filter(found.get, ("id", "memory_id", "outdated_by", "related_ids")):
+        ids = [found[key]] if isinstance(found[key], str) else found[key]
+        found[key] = [names.setdefault(id, len(names)) for id in ids]
+    return found
 
 
 def test_any_sequence_of_calls_gets_the_same_answers_from_every_store(open_camer, new_target):
