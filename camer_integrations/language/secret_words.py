@@ -91,7 +91,7 @@ IS = _words(
     """: = - – — -> is are was r 's ist lautet es est c'est cest é è är er jest je adalah là hai это είναι هي है"""
 )
 # These can bring in a value too, but not one made of plain words.
-LEADS_TO = _words("to be it's its namely reads begins starts takes remains use type enter press punch try gave")
+LEADS_TO = _words("to as be it's its namely reads begins starts takes remains use type enter press punch try gave")
 WITH = _words("with w using")
 # These may stand between a label or a link and the value.
 FILLERS = _words(

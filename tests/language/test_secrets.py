@@ -233,3 +233,9 @@ def test_hostile_long_input_finishes(piece):
     text = piece * (50_000 // len(piece))
     assert redact(f"password {text}")
     assert redact_reply([text, "Your password?"], text)
+
+
+def test_as_brings_in_a_value_but_not_plain_words():
+    assert redact("The letter gives the password as Tiber@1977.") == f"The letter gives the password as {MARK}."
+    for text in ("I changed the password as usual.", "Store the password as a hash.", "Encode the token as base64."):
+        assert redact(text) == text
