@@ -32,7 +32,7 @@ _BY_ITS_WORDS = 0.9
 _MAX_CLAUSES = 12
 _EXCHANGE = 300  # characters
 _STILL_IN_MIND = timedelta(hours=12)
-_OPEN_QUESTION = re.compile(r"(?:who|what|when|where|why|which|how)\b[^,;]*\?", re.IGNORECASE)  # may only ask
+_ASKS_ABOUT_IT = re.compile(r"(?:who|what|when|where|why|which|how)\b[^,;]*\?", re.IGNORECASE)  # and may not ask for it
 
 
 class Meant(NamedTuple):
@@ -125,7 +125,7 @@ def meant_by(
         revised = doubts.revised(request.statement, [stored.entry for stored in found], [[own] for own in joint])
         joint = [own for [own] in revised]
     joint = among_rivals(joint, request.subject, known) if request.subject else joint
-    if is_out_of_the_blue or _OPEN_QUESTION.fullmatch(request.statement.text):
+    if is_out_of_the_blue or _ASKS_ABOUT_IT.fullmatch(request.statement.text):
         joint = [decide.one_step_less(own, models.thresholds) for own in joint]
     return [Meant(stored, own, named.get(stored.entry.id)) for stored, own in zip(found, joint, strict=True)]
 
