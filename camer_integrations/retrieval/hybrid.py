@@ -75,7 +75,8 @@ def _scored(
         parts["need"] = scan.need_weight * scan.needs[slots]
         return parts if answer is None else parts | {"lookup": scores[slots] - signals.total(parts)}
 
-    answer = None if query.is_passage else lookups.looked_up(index, allowed, query, request, models.thresholds)
+    best_match = float(np.max(scan.cosines + evidence["words"], where=related, initial=0))
+    answer = lookups.looked_up(index, allowed, query, best_match, request, models.thresholds)
     if answer is not None:  # its own order stands, whatever the similarities and weights
         related, scores, weight_share = np.isin(np.arange(index.size), answer), np.zeros_like(scores), 0.0
         scores[answer] = 1 + 1 / np.arange(1, len(answer) + 1)

@@ -14,10 +14,19 @@ from camer_integrations.state.weights import Mask
 _STILL_PLANNED = 45  # days after which a plan with no date is taken to be over
 _BETWEEN_CHATS = 2 * 3600  # seconds of silence that end a chat which has no session id
 _MAX_LISTED = 200
+_SURE = 0.9
 
 
-def looked_up(index: Index, allowed: Mask, query: Query, request: Request, thresholds: Thresholds) -> Slots | None:
-    """The answer, best first. None if the query is no such question."""
+def looked_up(
+    index: Index, allowed: Mask, query: Query, best_match: float, request: Request, thresholds: Thresholds
+) -> Slots | None:
+    """The answer, best first. None if the query is no such question.
+
+    `best_match` is how closely any memory matches the query's own words. A lookup takes the place of the search, so
+    the closer that match, the surer the reader must be: "When did I attend the workshop?" only sounds like one.
+    """
+    if query.is_passage or not query.lookup or query.prediction.probability(query.lookup) < min(best_match, _SURE):
+        return None
     allowed = allowed & ~index.column("archived")
     if query.lookup == "upcoming" and not query.periods:
         return _upcoming(index, allowed, day_number(query.today))[:_MAX_LISTED]
