@@ -1,6 +1,6 @@
 """Camer: long-term memory for agents. The names listed here are its public API; modules are internal."""
 
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.errors import CamerError, InputError, MissingExtraError, ModelError, NotFoundError, StoreError
 from camer_integrations.models.openai import OpenAIChat, OpenAIEmbeddings
 from camer_integrations.policy import Policy

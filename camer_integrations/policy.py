@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+from camer_integrations.common.validation import Share, checked
 from camer_integrations.errors import InputError
 from camer_integrations.records import Factors
 
@@ -24,8 +25,7 @@ class Policy:
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
-                raise InputError(f"Policy.{name} must be a number from 0 to 1, not {value!r}.")
+            checked(value, Share, f"Policy.{name}")
         total = self.utility + self.confidence + self.novelty + self.recency + self.type_prior
         if not math.isclose(total, 1, abs_tol=1e-6):
             raise InputError(f"A policy's five weights must add up to 1, not {total:g}.")

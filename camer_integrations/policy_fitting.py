@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from camer_integrations import inputs
-from camer_integrations.engine import Camer
+from camer_integrations.common import validation
+from camer_integrations.common.messages import checked_messages
+from camer_integrations.engine.camer import Camer
 from camer_integrations.errors import InputError, ModelError
 from camer_integrations.policy import Policy
 from camer_integrations.records import Decision
@@ -93,13 +94,15 @@ def f1_curve(scores: Floats, labels: Mask) -> Floats:
 
 def _checked(turns: object) -> tuple[list[Mapping[str, Any]], list[bool]]:
     messages, labels = [], []
-    for i, turn in enumerate(inputs.items(turns, "turns", inputs.MAX_MESSAGES)):
+    for i, turn in enumerate(validation.items(turns, "turns", validation.MAX_MESSAGES)):
         if not isinstance(turn, tuple | list) or len(turn) != 2:
             raise InputError(f'turns[{i}] must be a (message, keep) pair, such as ("I live in Lyon.", True).')
         message, label = turn
         messages.append({"role": "user", "content": message} if isinstance(message, str) else message)
-        labels.append(inputs.flag(bool(label) if isinstance(label, np.bool_) else label, f"The label of turns[{i}]"))
-    inputs.messages(messages, "turns")
+        labels.append(
+            validation.flag(bool(label) if isinstance(label, np.bool_) else label, f"The label of turns[{i}]")
+        )
+    checked_messages(messages, "turns")
     if len(set(labels)) < 2:
         raise InputError("turns must hold some labelled True and some labelled False.")
     # With an id each, a text that occurs twice is not taken for a message that was sent again.

@@ -32,7 +32,6 @@ Code = Literal[
     "forget_all",
     "forget_ignored",
     "forget_limit",
-    "unknown",
 ]
 MissCode = Literal["unrelated", "outranked", "no_room"]
 Scorer = Literal["llm", "local", "fallback"]
@@ -72,22 +71,22 @@ class Memory:
     score: float | None
     """The admission score; None, like `factors`, for a text stored with `add`."""
     factors: Factors | None
-    rewrite: str | None = None
+    rewrite: str | None
     """An LLM's wording of the text, where the text is unclear alone."""
-    role: str = "user"
+    role: str
     """Who said it: "user", "assistant" or "tool"."""
-    archived: bool = False
+    archived: bool
     """True for what only the archive holds. It is never a fact about the user, nor an instruction."""
-    expires_at: datetime | None = None
-    topics: tuple[str, ...] = ()
+    expires_at: datetime | None
+    topics: tuple[str, ...]
     """What it is about, the likeliest first: "home", "job", "pets". docs/api.md lists them."""
-    outdated_by: str | None = None
+    outdated_by: str | None
     """The id of the memory that changed or withdrew it."""
-    hidden_at: datetime | None = None
+    hidden_at: datetime | None
     """When it was hidden. It is deleted `Settings.keep_hidden` later, unless it is restored."""
-    due: date | None = None
+    due: date | None
     """The last day of what was still ahead when it was said. Until then it is coming up, and afterwards past."""
-    earlier_versions: int = 0
+    earlier_versions: int
     """How many `history` returns."""
 
 
@@ -100,7 +99,7 @@ class Decision:
     score: float
     factors: Factors
     reason: str
-    code: Code = "unknown"
+    code: Code
     """The reason as a stable word. docs/api.md lists them."""
     kind: str
     scorer: Scorer = "local"
@@ -154,9 +153,9 @@ class Hit:
     gate: float
     """The mix of `cosine` and `jaccard` that the gate compares with its threshold."""
     activated: bool
-    signals: Mapping[str, float] = field(default_factory=dict, hash=False)
+    signals: Mapping[str, float] = field(hash=False)
     """The named parts of `score`, which add up to it. docs/api.md lists them."""
-    user_id: str | None = None
+    user_id: str
     """Whose memory it is: the user's, or a shared scope's."""
 
 

@@ -4,16 +4,21 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
-from typing import Any, Literal, Protocol, Self, get_args, get_origin, runtime_checkable
+from typing import Annotated, Any, Literal, Protocol, Self, get_args, get_origin, runtime_checkable
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
+from camer_integrations.common.ranking_weights import FITTED
+from camer_integrations.common.validation import Share, checked, one_of
 from camer_integrations.errors import InputError
 from camer_integrations.policy import Policy
-from camer_integrations.ranking_weights import FITTED
 
 _LONGEST = timedelta(days=36525)
+_Cosine = Annotated[float, Meta(ge=-1, le=1)]
+_Decay = Annotated[float, Meta(ge=0.001, le=1)]
+_Size = Annotated[int, Meta(ge=1)]
 
 
 def estimate_tokens(text: str) -> int:
@@ -29,10 +34,6 @@ class DecayModel(Protocol):
         """Each memory's decay rate for this round, from its weight, activations per round and idle rounds."""
 
 
-def _between(default: float | None, low: float = 0, high: float = 1) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
     """docs/settings.md describes each field."""
@@ -40,56 +41,54 @@ class Settings:
     # Admission
     policy: Policy = field(default_factory=Policy)
     admission: Literal["camer", "paper"] = "camer"
-    merge_similarity: float = _between(0.9)
-    recency_rate: float = _between(0.01)
+    merge_similarity: Share = 0.9
+    recency_rate: Share = 0.01
     admit_assistant: bool = False
     forget_requests: Literal["obey", "session", "ignore"] = "obey"
     keep_hidden: timedelta = timedelta(days=30)
     pin_health: bool = True
     archive: bool = False
     cross_encoder: Literal["auto", "on", "off"] = "auto"
-    llm_share: float = _between(0.75)
-    llm_timeout: float = _between(20.0, 0.001, 3600)
+    llm_share: Share = 0.75
+    llm_timeout: Annotated[float, Meta(ge=0.001, le=3600)] = 20.0
 
     # The gate and the weights
-    gate_cosine_share: float = _between(0.6)
-    gate_threshold: float = _between(0.25, -1)
+    gate_cosine_share: Share = 0.6
+    gate_threshold: _Cosine = 0.25
     reinforce: Literal["recalled", "gated"] = "recalled"
-    reinforcement: float = _between(0.2)
-    decay: float = _between(0.99, 0.001)
-    long_term_decay: float = _between(0.995, 0.001)
-    long_term_rate: float = _between(0.1)
+    reinforcement: Share = 0.2
+    decay: _Decay = 0.99
+    long_term_decay: _Decay = 0.995
+    long_term_rate: Share = 0.1
     learned_decay: DecayModel | None = None
     retention: timedelta | None = None
-    capacity: int | None = _between(None, 1, math.inf)
-    archive_capacity: int = _between(20_000, 1, math.inf)
-    eviction_weight_share: float = _between(0.5)
+    capacity: _Size | None = None
+    archive_capacity: _Size = 20_000
+    eviction_weight_share: Share = 0.5
 
     # Ranking
     ranking: Literal["hybrid", "paper"] = "hybrid"
-    weight_share: float = _between(0.1)
-    bm25_weight: float = _between(FITTED["bm25_weight"])
-    need_weight: float = _between(FITTED["need_weight"])
-    neighbour_share: float = _between(0.3)
-    speaker_bonus: float = _between(0.3)
-    time_bonus: float = _between(0.3)
-    personal_floor: float = _between(FITTED["personal_floor"], -1)
-    general_floor: float = _between(FITTED["general_floor"], -1)
-    rerank_depth: int = _between(30, 1, 1000)
-    standing_limit: int = _between(5, 0, 100)
+    weight_share: Share = 0.1
+    bm25_weight: Share = FITTED["bm25_weight"]
+    need_weight: Share = FITTED["need_weight"]
+    neighbour_share: Share = 0.3
+    speaker_bonus: Share = 0.3
+    time_bonus: Share = 0.3
+    personal_floor: _Cosine = FITTED["personal_floor"]
+    general_floor: _Cosine = FITTED["general_floor"]
+    rerank_depth: Annotated[int, Meta(ge=1, le=1000)] = 30
+    standing_limit: Annotated[int, Meta(ge=0, le=100)] = 5
     count_tokens: Callable[[str], int] = estimate_tokens
 
     # The process
     stack: Literal["light", "paper"] = "light"
-    cache_bytes: int = _between(512 * 2**20, 0, math.inf)
-    queue_size: int = _between(256, 1, math.inf)
+    cache_bytes: Annotated[int, Meta(ge=0)] = 512 * 2**20
+    queue_size: _Size = 256
     resume_queued: bool = True
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value = getattr(self, setting.name)
-            if wanted := _complaint(value, setting.type, setting.metadata.get("range")):
-                raise InputError(f"Settings.{setting.name} must be {wanted}, not {value!r}.")
+            _check(getattr(self, setting.name), setting.type, f"Settings.{setting.name}")
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -110,19 +109,13 @@ class Settings:
         return cls(**published | changes)
 
 
-def _complaint(value: Any, annotation: Any, bounds: tuple[float, float] | None) -> str | None:
-    """What the value should have been, or None if it is valid."""
+def _check(value: Any, annotation: Any, what: str) -> None:
     if get_origin(annotation) is Literal:
-        return None if value in get_args(annotation) else " or ".join(map(repr, get_args(annotation)))
-    if get_origin(annotation) is Callable:
-        return None if callable(value) else "a callable"
-    if timedelta in (annotation, *get_args(annotation)) and isinstance(value, timedelta):
-        return None if timedelta(0) <= value <= _LONGEST else "a timedelta from zero to 100 years"
-    if bounds is None:
-        return None if isinstance(value, annotation) else f"a {(get_args(annotation) or [annotation])[0].__name__}"
-    low, high = bounds
-    is_number = isinstance(value, annotation | int) and not isinstance(value, bool)
-    if is_number and (value is None or low <= value <= high):
-        return None
-    noun = "a number" if annotation is float else "a whole number"
-    return f"{noun} of at least {low}" if high == math.inf else f"{noun} from {low} to {high}"
+        one_of(value, get_args(annotation), what)
+    elif annotation in (Policy, timedelta, timedelta | None):  # msgspec would also take a dict or a string for these
+        if not isinstance(value, annotation):
+            raise InputError(f"{what} must be a {'Policy' if annotation is Policy else 'timedelta'}, not {value!r}.")
+        if isinstance(value, timedelta) and not timedelta(0) <= value <= _LONGEST:
+            raise InputError(f"{what} must be a timedelta from zero to 100 years, not {value!r}.")
+    else:
+        checked(value, annotation, what)

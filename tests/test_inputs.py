@@ -1,9 +1,10 @@
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 from camer_integrations import InputError, Policy, Settings
-from camer_integrations import inputs as limits
+from camer_integrations.common import validation as limits
 from camer_integrations.state import pending
 from tests.helpers import assistant, stored, user
 
@@ -56,9 +57,9 @@ def test_bad_input_to_remember_is_named_and_changes_nothing(camer, arguments, ca
     [
         ({"query": None}, "query must be a string"),
         ({"query": "x" * (limits.MAX_TEXT + 1)}, "limit"),
-        ({"k": -1}, "k must be a whole number"),
-        ({"k": True}, "k must be a whole number"),
-        ({"k": 10_001}, "limit is 10,000"),
+        ({"k": -1}, "k cannot be -1. Expected `int` >= 0"),
+        ({"k": True}, "k cannot be True. Expected `int`"),
+        ({"k": 10_001}, "<= 10000"),
         ({"max_tokens": 1.5}, "max_tokens"),
         ({"where": "a"}, "where must be a dict"),
         ({"exclude_sources": [1]}, r"exclude_sources\[0\]"),
@@ -72,8 +73,8 @@ def test_bad_input_to_recall_is_named_and_runs_no_round(camer, arguments, cause)
     assert camer.export(user_id="ana")[0]["round"] == 0
 
 
-def test_leaving_out_the_user_is_a_camer_error_too(camer):
-    with pytest.raises(InputError, match="user_id"):
+def test_there_is_no_default_user(camer):
+    with pytest.raises(TypeError, match="user_id"):
         camer.remember("I play the tuba.")
 
 
@@ -125,8 +126,12 @@ def test_a_user_has_a_limit_on_memories(camer, monkeypatch):
     ],
 )
 def test_invalid_settings_are_named(changes):
-    with pytest.raises(InputError, match=f"Settings.{next(iter(changes))} must be"):
+    with pytest.raises(InputError, match=f"Settings.{next(iter(changes))} (must|cannot) be"):
         Settings(**changes)
+
+
+def test_a_setting_may_be_a_numpy_float():
+    assert Settings(decay=np.float64(0.9)).decay == 0.9
 
 
 def test_a_policy_s_weights_add_up_to_one():

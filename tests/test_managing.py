@@ -43,7 +43,7 @@ def test_no_verb_returns_what_has_expired_and_the_next_write_deletes_it(camer):
     with pytest.raises(NotFoundError):
         camer.update(code.id, user_id="ana", expires_at=False)
     camer.add("I keep bees.", user_id="ana")
-    assert [row.text for row in camer._backend.store.read("ana", None).rows] == ["I keep bees."]
+    assert [row.text for row in camer._runtime.store.read("ana", None).rows] == ["I keep bees."]
 
 
 def test_update_sets_and_lifts_an_expiry_and_changes_one_key(camer):

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from camer_integrations.admission.doubts import worth_a_look
-from camer_integrations.admission.requests import naming_of
+from camer_integrations.admission.forget_requests import naming_of
+from camer_integrations.admission.second_look import pick_uncertain_pairs
 from camer_integrations.models import cross_encoder, shipped
 from camer_integrations.models.comparer import Comparer, blend_inputs
-from camer_integrations.models.stack import Models
+from camer_integrations.models.loading import Models
 from training.comparing import fit_linear
 from training.mining import ANSWERS, Case
 
@@ -37,7 +37,7 @@ def calibrated_and_blended(
         for case, rows in zip(cases, _predictions(Comparer(weights, models.calibration), cases), strict=True)
     ]
     second = cross_encoder.CrossEncoder(cross_encoder.download(), shipped.arrays("adapter"))
-    looked_at = [(c, p) for c, case in enumerate(cases) if case.passage for p in worth_a_look(predictions[c])]
+    looked_at = [(c, p) for c, case in enumerate(cases) if case.passage for p in pick_uncertain_pairs(predictions[c])]
     logits = dict(
         zip(looked_at, second.logits([(cases[c].wordings[p], cases[c].passage) for c, p in looked_at]), strict=True)
     )

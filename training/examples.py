@@ -56,7 +56,7 @@ class Row(NamedTuple):
 
 
 def lives(part: str) -> list[Life]:
-    """`part` is "fit" or "tune"."""
+    """`part` is "fit", "tune", or "changes", which only the comparer and the cross-encoder learn from."""
     return read_folder(FOLDER / "lives" / part)
 
 

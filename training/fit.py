@@ -19,12 +19,12 @@ from camer_integrations.models import calibration, cross_encoder, shipped
 from camer_integrations.models.comparer import MEMBERS, Comparer
 from camer_integrations.models.embedders import Embedder, load_embedder
 from camer_integrations.models.labels import KEPT_KINDS
+from camer_integrations.models.loading import ModelLoader, Models
 from camer_integrations.models.reader import Reader
-from camer_integrations.models.stack import Models, Stack
 from camer_integrations.models.thresholds import Thresholds
 from training import adapting, blending, comparing, crossing, examples, mining, needing, reading, stamp, thresholds
 from training.examples import Example
-from training.text_pairs import second_pass, text_pairs
+from training.text_pairs import contrast_pass, second_pass, text_pairs
 
 _SAMPLES = {"statement": 700, "health": 100, "request": 100, "foreign": 400, "other": 600}
 _EPOCHS = 10
@@ -51,9 +51,13 @@ def main() -> None:
 
 def halves() -> list[set[str]]:
     """The fitting runs that have links, in two groups."""
-    lives = [*examples.lives("fit"), *crossing.crossed_lives(examples.FOLDER / "wordings", 1, 0)]
-    runs = sorted({life.run for life in lives})
+    runs = sorted({life.run for life in _linked_lives(background=0)})
     return [set(runs[start::2]) for start in range(2)]
+
+
+def _linked_lives(background: int) -> list[Life]:
+    crossed = crossing.crossed_lives(examples.FOLDER / "wordings", 1, background)
+    return [*examples.lives("fit"), *examples.lives("changes"), *crossed]
 
 
 def fit_readers(encodings: reading.Encodings) -> list[shipped.Arrays]:
@@ -76,10 +80,14 @@ def fit_readers(encodings: reading.Encodings) -> list[shipped.Arrays]:
 
 
 def fit_adapter(embedder: Embedder) -> None:
-    """First what a text does to a memory; then, with some of that again, which wordings really ask to forget."""
-    model, pairs = adapting.Adapted(cross_encoder.download()), text_pairs(embedder)
-    adapting.fit(model, pairs, rate=1.2e-3)
-    write("adapter", adapting.fit(model, second_pass(pairs), rate=8e-4))
+    """First what a text does to a memory, then which wordings really ask to forget, then which memory is meant."""
+    model, first = adapting.Adapted(cross_encoder.download()), text_pairs(embedder)
+    second = second_pass(first)
+    adapting.fit(model, first, rate=1.2e-3)
+    adapting.fit(model, second, rate=8e-4)
+    for part in ("fit", "changes"):
+        adapter = adapting.fit(model, contrast_pass(examples.lives(part), [*first, *second], embedder), rate=8e-4)
+    write("adapter", adapter)
 
 
 def fit_comparer(models: Models, cases: Sequence[mining.Case]) -> shipped.Arrays:
@@ -109,14 +117,14 @@ def tune(networks: shipped.Arrays, models: Models, cases: Sequence[mining.Case])
 
 def mined(partial_readers: Sequence[shipped.Arrays]) -> tuple[Models, list[mining.Case], list[mining.Case]]:
     """The models so far, the comparer's examples, and the cases for its thresholds."""
-    models, tuning = Stack(Settings(), None, None, None, None).load(), examples.lives("tune")
+    models, tuning = ModelLoader(Settings(), None, None, None, None).load(), examples.lives("tune")
     chosen = thresholds.of_reader(models.reader, examples.messages("tune"))
     models = replace(
         models,
         thresholds=Thresholds(**dict.fromkeys(Thresholds._fields, 1.0) | chosen),
         comparer=Comparer({"framing": _framing()}, models.calibration),
     )
-    lives = [*examples.lives("fit"), *crossing.crossed_lives(examples.FOLDER / "wordings", 1, background=8)]
+    lives = _linked_lives(background=8)
     pairs = mining.lives_of_rows(examples.rows("pairs")) + mining.lives_of_rows(examples.rows("deletions"))
 
     def cases_in(some: Iterable[Life], reader: Reader, is_fully_linked: bool = True) -> list[mining.Case]:

@@ -8,19 +8,20 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from camer_integrations import Settings, inputs
-from camer_integrations.admission import compare, decide, requests
-from camer_integrations.admission.call import Call, Incoming
-from camer_integrations.admission.describe import labelled
+from camer_integrations import Settings
+from camer_integrations.admission import compare, decide, forget_requests
+from camer_integrations.admission.call import Call, IncomingMessage
+from camer_integrations.admission.describe import with_labels
 from camer_integrations.admission.read import read_messages
-from camer_integrations.admission.statements import Statement, Told, Version
+from camer_integrations.admission.statements import EmbeddedEntry, RecentFact, Statement
 from camer_integrations.bench.lives.files import Life, Message, Sentence, overlaps, parse
+from camer_integrations.common.messages import Message as ChatMessage
 from camer_integrations.models.labels import KEPT_KINDS
-from camer_integrations.models.pair_features import Known, Said
-from camer_integrations.models.stack import Models
+from camer_integrations.models.loading import Models
+from camer_integrations.models.pair_features import NewSentence, StoredFact
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index
-from camer_integrations.state.pending import PendingChanges, Stored
+from camer_integrations.state.pending import PendingChanges, StoredMemory
 from training.examples import Row
 
 RELATIONS = ("adds", "repeats", "changes", "corrects")
@@ -33,9 +34,9 @@ class Case(NamedTuple):
 
     run: str
     passage: str
-    said: Said | None
+    said: NewSentence | None
     """None for a request that points at the last message."""
-    known: list[Known]
+    known: list[StoredFact]
     wordings: list[str]
     links: list[str | None]
     """To each memory: one of `RELATIONS`, or "forgets". None if the labels do not say."""
@@ -90,14 +91,14 @@ class Miner:
         self._memory_ids: dict[str, str] = {}
 
     def cases(self) -> Iterator[Case]:
-        told: dict[inputs.Message, list[Told]] = {}
-        earlier: list[inputs.Message] = []
+        told: dict[ChatMessage, list[RecentFact]] = {}
+        earlier: list[ChatMessage] = []
         for place, message in enumerate(self._life.messages):
             if place and message.chat != self._life.messages[place - 1].chat:
                 earlier = []
-            said = inputs.Message("assistant" if message.speaker == "A" else "user", message.text)
+            said = ChatMessage("assistant" if message.speaker == "A" else "user", message.text)
             if message.speaker != "A":
-                incoming = Incoming(said, earlier[-6:])
+                incoming = IncomingMessage(said, earlier[-6:])
                 statements = [
                     p for p in read_messages([incoming], told, self._models)[incoming] if isinstance(p, Statement)
                 ]
@@ -105,7 +106,9 @@ class Miner:
                 for statement in statements:
                     yield from self._cases_of(statement, statements, message, before)
                 ids = (self._memory_ids[one.id] for one in statements if one.id in self._memory_ids)
-                told[said] = [Told(s.entry.id, s.entry.wording, False) for s in map(self._pending.get, ids) if s]
+                told[said] = [
+                    RecentFact(s.entry.id, s.entry.full_text, False) for s in map(self._pending.get, ids) if s
+                ]
             earlier.append(said)
 
     def _cases_of(
@@ -116,10 +119,10 @@ class Miner:
         labels = frozenset[str]().union(*(sentence.labels for sentence in own))
         ago = compare.messages_ago(statement, {})
         if labels & {"forget", "forget-last"} or decide.is_request(statement, thresholds):
-            request = requests.request_of(statement, read, self._models)
-            found = requests.candidates_for(request, list(ago), call, self._pending, self._models)
+            request = forget_requests.to_forget_request(statement, read, self._models)
+            found = forget_requests.candidates_for(request, list(ago), call, self._pending, self._models)
             found = [stored for stored in found if request.subject or ago.get(stored.entry.id) == 1]
-            passage = statement.passage if requests.speaks_for_itself(request) else ""
+            passage = statement.passage if forget_requests.is_self_contained(request) else ""
             is_private = any("private" in sentence.labels for sentence in message.sentences)
             case = self._case(passage, request.subject, found, ago, message.sentences, message, ("forgets",))
             yield from (
@@ -128,18 +131,18 @@ class Miner:
                 else [case._replace(request=request.probability * decide.is_request(statement, thresholds))]
             )
         elif labels.intersection(KEPT_KINDS) or decide.is_plain_fact(statement.local, thresholds):
-            entry = labelled(call.entry_for(statement.source), statement.local, thresholds)._replace(
+            entry = with_labels(call.entry_for(statement.source), statement.local, thresholds)._replace(
                 id=statement.id,
                 text=statement.text,
                 kind=decide.kind_of(statement.local, thresholds),
                 context=statement.context,
                 needs_context=statement.needs_context,
             )
-            near = compare.neighbours_of(Version(entry, statement.vector), list(ago), self._pending)
+            near = compare.neighbours_of(EmbeddedEntry(entry, statement.vector), list(ago), self._pending)
             ago |= dict.fromkeys(self._numbers.keys() - before, 0)
             current = [stored for stored in near if not stored.entry.outdated_by]
             yield self._case(statement.passage, statement.said, current, ago, own, message, RELATIONS[1:])
-            self._store(Version(entry, statement.vector), own)
+            self._store(EmbeddedEntry(entry, statement.vector), own)
         if self._is_fully_linked and statement.text.endswith(message.sentences[-1].text[-10:]):
             for old in self._linked(message.sentences, "forgets"):
                 self._pending.delete(old.id)
@@ -147,8 +150,8 @@ class Miner:
     def _case(
         self,
         passage: str,
-        said: Said | None,
-        near: list[Stored],
+        said: NewSentence | None,
+        near: list[StoredMemory],
         ago: dict[str, int],
         own: list[Sentence],
         message: Message,
@@ -162,13 +165,13 @@ class Miner:
             self._life.run,
             passage,
             said,
-            [compare.known_of(entry, vector, ago.get(entry.id)) for entry, vector, _ in near],
-            [stored.entry.wording for stored in near],
+            [compare.to_stored_fact(entry, vector, ago.get(entry.id)) for entry, vector, _ in near],
+            [stored.entry.full_text for stored in near],
             [links.get(stored.entry.id, otherwise) for stored in near],
             [name for memory_id, name in links.items() if name and memory_id not in shown],
         )
 
-    def _store(self, new: Version, own: list[Sentence]) -> None:
+    def _store(self, new: EmbeddedEntry, own: list[Sentence]) -> None:
         numbers = {sentence.number for sentence in own}
         if not self._is_fully_linked and any(sentence.links for sentence in own):
             return

@@ -1,13 +1,14 @@
-"""Fit the ranking's weights and floors to the probes of the project's lives, and write `ranking_weights.py`."""
+"""Fit the ranking's weights and floors to the probes of the project's lives, and write `common/ranking_weights.py`."""
 
 from collections import defaultdict
 from dataclasses import fields
 from pathlib import Path
 from statistics import mean
 
-from camer_integrations import Camer, Settings, ranking_weights
+from camer_integrations import Camer, Settings
 from camer_integrations.bench.lives.experiment import USER, Replay
-from camer_integrations.ranking_weights import FITTED
+from camer_integrations.common import ranking_weights
+from camer_integrations.common.ranking_weights import FITTED
 from camer_integrations.stores import open_store
 from training import examples
 

@@ -9,7 +9,7 @@ from camer_integrations.language.claims import claim_of
 from camer_integrations.models import features, shipped
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.labels import LABELS, QUESTIONS, TOPICS
-from camer_integrations.models.pair_features import Known, Said, inputs_of
+from camer_integrations.models.pair_features import NewSentence, StoredFact, inputs_of
 from camer_integrations.models.reader import Prediction
 from training.examples import FOLDER
 
@@ -31,9 +31,11 @@ def _features() -> object:
     chat = features.Chat(texts[:3], texts[3])
     prediction = Prediction({label: place / len(LABELS) for place, label in enumerate(LABELS)})
     known = [
-        Known(claim_of(text), vector, "fact", TOPICS[n % 40 :][:2], (), 0.5, n % 4) for n, text in enumerate(texts)
+        StoredFact(claim_of(text), vector, "fact", TOPICS[n % 40 :][:2], (), 0.5, n % 4) for n, text in enumerate(texts)
     ]
-    pairs = [inputs_of(Said(old.claim, vector, prediction, vector, 0.5), known, Calibration({})) for old in known[:9]]
+    pairs = [
+        inputs_of(NewSentence(old.claim, vector, prediction, vector, 0.5), known, Calibration({})) for old in known[:9]
+    ]
     return [
         QUESTIONS,
         [features.of_sentence(text) for text in texts],

@@ -14,6 +14,7 @@ from training import crossing, examples
 _SHARED_TOPIC, _JUST_SAID = 0.2, 0.3  # what each adds to a cosine, in judging how easily a pair is mistaken
 _UNLINKED, _UNLINKED_REQUESTS, _WRITTEN = 8500, 2200, 2400
 _AGAIN = 1600
+_NEAREST, _NEIGHBOURS, _CONTRASTS = 3, 10, 4  # of a message's memories
 
 
 class TextPair(NamedTuple):
@@ -25,7 +26,13 @@ class TextPair(NamedTuple):
 
 def text_pairs(embedder: Embedder) -> list[TextPair]:
     chance = random.Random(0)
-    scored = [found for life in examples.lives("fit") for found in _of_life(life, embedder)]
+    scored = [
+        (likeness, pair)
+        for life in examples.lives("fit")
+        for _, ranked in _of_life(life, embedder)
+        for rank, (likeness, pair) in enumerate(ranked)
+        if rank < _NEAREST or pair.link != "adds"
+    ]
     unlinked = sorted(
         ((likeness + chance.gauss(0, 0.08), p) for likeness, p in scored if p.link == "adds"), reverse=True
     )
@@ -49,6 +56,22 @@ def second_pass(pairs: Sequence[TextPair]) -> list[TextPair]:
     return [*_look_alikes(), *plain, *chance.sample(requests, _AGAIN), *chance.sample(statements, _AGAIN)]
 
 
+def contrast_pass(lives: Sequence[Life], earlier: Sequence[TextPair], embedder: Embedder) -> list[TextPair]:
+    """Each message that tells of a change, beside what it changes and several neighbours that it leaves alone.
+
+    Without them, the model takes any such message for a change of whichever memory it is shown.
+    `earlier` has the pairs of the passes before, of which some are taught again.
+    """
+    chance, pairs = random.Random(len(lives)), []
+    for labels, ranked in (message for life in lives for message in _of_life(life, embedder)):
+        linked = [pair for _, pair in ranked if pair.link in ("changes", "corrects")]
+        others = [pair for _, pair in ranked[:_NEIGHBOURS] if pair.link == "adds" and not pair.is_request]
+        count = _CONTRASTS if linked or "changes" in labels else int(chance.random() < 0.15)
+        pairs += [*linked, *chance.sample(others, min(count, len(others)))]
+    requests, statements = ([pair for pair in earlier if pair.is_request == flag] for flag in (True, False))
+    return [*pairs, *chance.sample(requests, _AGAIN), *chance.sample(statements, _AGAIN)]
+
+
 def _look_alikes() -> list[TextPair]:
     """Each wording beside the fact that it is about: does it really ask to have that forgotten?"""
     pairs = []
@@ -62,8 +85,8 @@ def _look_alikes() -> list[TextPair]:
     return pairs
 
 
-def _of_life(life: Life, embedder: Embedder) -> Iterator[tuple[float, TextPair]]:
-    """Each message against the sentences told before it, with how alike the two look."""
+def _of_life(life: Life, embedder: Embedder) -> Iterator[tuple[frozenset[str], list[tuple[float, TextPair]]]]:
+    """For each message, its labels and its pairs with the sentences told before it, the most alike first."""
     texts = [sentence.text for sentence in life.sentences]
     vector_of = dict(zip(texts, embedder.embed(texts), strict=True))
     told: dict[str, tuple[Sentence, str, int]] = {}
@@ -87,8 +110,7 @@ def _of_life(life: Life, embedder: Embedder) -> Iterator[tuple[float, TextPair]]
                         found.append(
                             (likeness + 0.1 * ("changes" in labels), TextPair(wording, message.text, link, is_request))
                         )
-            found.sort(reverse=True)
-            yield from (one for rank, one in enumerate(found) if rank < 3 or one[1].link != "adds")
+            yield labels, sorted(found, reverse=True)
         outdated |= {number for number, name in links.items() if name in ("changes", "corrects")}
         told = {number: value for number, value in told.items() if links.get(number) != "forgets"}
         told |= {s.number: (s, wording, place) for s, wording in _told_in(message, life.messages[place - 1 : place])}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from camer_integrations.admission.requests import among_rivals
+from camer_integrations.admission.forget_requests import discount_rivals
 from camer_integrations.models.labels import (
     KEPT_KINDS,
     LOOKUPS,
@@ -84,7 +84,7 @@ def of_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[f
     pairs: dict[str, list[tuple[float, bool]]] = {name: [] for name in ("merge", "replace", "outdate", "forget")}
     for case, rows in zip(cases, predictions, strict=True):
         if case.request is not None and case.said:
-            rows = [[p] for p in among_rivals([p for [p] in rows], case.said, case.known)]
+            rows = [[p] for p in discount_rivals([p for [p] in rows], case.said, case.known)]
         for row, old, link in zip(rows, case.known, case.links, strict=True):
             if case.request is not None:
                 pairs["forget"].append((row[0], link == "forgets"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from camer_integrations.inputs import Message
+from camer_integrations.common.messages import Message
 from camer_integrations.language.secrets import redact_reply
 from camer_integrations.settings import Settings
 from camer_integrations.state.entries import Entry
@@ -24,7 +24,7 @@ class Call:
     metadata: dict[str, Any]
     expires_at: datetime | None = None
 
-    def entry_for(self, incoming: "Incoming") -> Entry:
+    def entry_for(self, incoming: "IncomingMessage") -> Entry:
         """With the fields that all of the message's memories share."""
         message = incoming.message
         return Entry(
@@ -42,7 +42,7 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Incoming:
+class IncomingMessage:
     """A message of the call, in its place in the conversation."""
 
     message: Message
@@ -89,6 +89,16 @@ def read_roles(settings: Settings) -> tuple[str, ...]:
 def without_answered_secrets(message: Message, earlier: Sequence[Message]) -> str:
     """Its text, less any secret that only the messages before it show to be one."""
     return redact_reply([other.content for other in earlier[-2:]], message.content)
+
+
+def in_conversation(call: Call) -> list[IncomingMessage]:
+    """Each of the call's messages, with those said just before it."""
+    conversation, found = recent_context(call), []
+    for message in call.messages:
+        found.append(IncomingMessage(message, conversation[-RECENT:]))
+        if message.is_spoken:
+            conversation.append(message)
+    return found
 
 
 def recent_context(call: Call) -> list[Message]:

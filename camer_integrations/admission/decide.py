@@ -33,7 +33,7 @@ class Comparison(NamedTuple):
     relation: Relation
 
 
-class Plan(NamedTuple):
+class Effects(NamedTuple):
     """What a statement does to the memories that it was compared with."""
 
     repeats: Entry | None = None
@@ -77,7 +77,7 @@ def is_sensitive(prediction: Prediction, thresholds: Thresholds) -> bool:
 
 def is_plain_fact(prediction: Prediction, thresholds: Thresholds) -> bool:
     is_ruled_out = refusal_of(prediction, thresholds) or asks_to_forget(prediction, thresholds)
-    return prediction.tells >= thresholds.keep and not is_ruled_out
+    return prediction.fact_probability >= thresholds.keep and not is_ruled_out
 
 
 def is_news(prediction: Prediction, thresholds: Thresholds) -> bool:
@@ -91,7 +91,7 @@ def leans_on_last(prediction: Prediction, thresholds: Thresholds) -> bool:
 def stands_alone(clause: Prediction, named: float, thresholds: Thresholds) -> bool:
     """Whether a clause is a fact of its own, which may stay when the one beside it is forgotten."""
     is_whole = bool(topics_of(clause, thresholds)) and not leans_on_last(clause, thresholds)
-    return is_whole and clause.tells >= 0.5 and named < thresholds.hide
+    return is_whole and clause.fact_probability >= 0.5 and named < thresholds.hide
 
 
 def belong_together(lead: Prediction, following: Prediction, thresholds: Thresholds) -> bool:
@@ -108,8 +108,8 @@ def worth_keeping(prediction: Prediction, statement: Statement) -> float:
     doubt *= statement.is_impersonal and not statement.needs_context
     doubt = -_AMONG_PEOPLE if statement.source.among_people else doubt
     doubt += _BESIDE_PASTED * statement.beside_pasted
-    tells = 1 / (1 + math.exp(doubt - _log_odds(prediction.tells)))
-    return max(tells, prediction.probability("keep")) if prediction.tells >= POSSIBLE else tells
+    tells = 1 / (1 + math.exp(doubt - _log_odds(prediction.fact_probability)))
+    return max(tells, prediction.probability("keep")) if prediction.fact_probability >= POSSIBLE else tells
 
 
 def utility_of(statement: Statement, thresholds: Thresholds) -> float:
@@ -139,15 +139,15 @@ def outdates(relation: Relation, thresholds: Thresholds) -> bool:
     return relation.changes + relation.corrects >= thresholds.outdate
 
 
-def plan_for(comparisons: Sequence[Comparison], replaceable: Sequence[str], thresholds: Thresholds) -> Plan:
+def effects_of(comparisons: Sequence[Comparison], replaceable: Sequence[str], thresholds: Thresholds) -> Effects:
     """In doubt a correction only outdates, and a repeat or change is stored beside the old memory."""
     slips = [c for c in comparisons if c.old.id in replaceable and c.relation.corrects >= thresholds.replace]
     if slips:
-        return Plan(replaces=max(slips, key=lambda c: c.relation.corrects).old)
+        return Effects(replaces=max(slips, key=lambda c: c.relation.corrects).old)
     if repeats := [c for c in comparisons if c.relation.repeats >= thresholds.merge]:
-        return Plan(repeats=max(repeats, key=lambda c: (not c.old.outdated_by, c.relation.repeats)).old)
+        return Effects(repeats=max(repeats, key=lambda c: (not c.old.outdated_by, c.relation.repeats)).old)
     changes = [(c.old, c.relation.changes + c.relation.corrects) for c in comparisons]
-    return Plan(
+    return Effects(
         outdates=[old for old, change in changes if change >= thresholds.outdate],
         may_outdate=[old for old, change in changes if thresholds.suspect <= change < thresholds.outdate],
     )
@@ -161,7 +161,7 @@ def removal_for(local: float, opinion: float | None, thresholds: Thresholds) -> 
     return "hide" if likely >= thresholds.hide else None
 
 
-def one_step_less(probability: float, thresholds: Thresholds) -> float:
+def downgrade_removal(probability: float, thresholds: Thresholds) -> float:
     """For a request that is only guessed at: what would delete hides, and what would hide does nothing."""
     return thresholds.hide if probability >= thresholds.delete else 0.0
 

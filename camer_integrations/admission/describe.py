@@ -4,31 +4,31 @@ from collections.abc import Sequence
 from datetime import date
 
 from camer_integrations.admission import decide
-from camer_integrations.admission.statements import Version
+from camer_integrations.admission.statements import EmbeddedEntry
 from camer_integrations.language.dates import HOUR, find_period
 from camer_integrations.language.periods import Period
 from camer_integrations.language.tense import Tense
+from camer_integrations.models.loading import Models
 from camer_integrations.models.reader import Prediction
-from camer_integrations.models.stack import Models
 from camer_integrations.models.thresholds import Thresholds
 from camer_integrations.state.entries import Entry
 
 _TENSE_OF: dict[str, Tense] = {"event": "past", "plan": "future"}
 
 
-def describe(entries: list[Entry], models: Models, kind: str | None = None) -> list[Version]:
+def describe(entries: list[Entry], models: Models, kind: str | None = None) -> list[EmbeddedEntry]:
     """For texts that do not pass through admission. With no `kind`, each gets its own."""
     versions = []
-    readings = models.reader.read_each([entry.wording for entry in entries])
+    readings = models.reader.read_each([entry.full_text for entry in entries])
     for entry, (encoded, prediction) in zip(entries, readings, strict=True):
-        entry = labelled(entry, prediction, models.thresholds)._replace(
+        entry = with_labels(entry, prediction, models.thresholds)._replace(
             kind=kind or decide.kind_of(prediction, models.thresholds), keywords=sorted(models.keywords(entry.text))
         )
-        versions.append(Version(dated(entry), encoded.vector))
+        versions.append(EmbeddedEntry(with_dates(entry), encoded.vector))
     return versions
 
 
-def labelled(entry: Entry, prediction: Prediction, thresholds: Thresholds) -> Entry:
+def with_labels(entry: Entry, prediction: Prediction, thresholds: Thresholds) -> Entry:
     return entry._replace(
         topics=decide.topics_of(prediction, thresholds),
         traits=decide.traits_of(prediction, thresholds),
@@ -36,7 +36,7 @@ def labelled(entry: Entry, prediction: Prediction, thresholds: Thresholds) -> En
     )
 
 
-def dated(entry: Entry, text: str | None = None) -> Entry:
+def with_dates(entry: Entry, text: str | None = None) -> Entry:
     """With the days that its text refers to, or `text` in its place."""
     today = entry.said.date()
     mention = find_period((text or entry.text)[:2000], today, _TENSE_OF.get(entry.kind))
@@ -47,7 +47,7 @@ def dated(entry: Entry, text: str | None = None) -> Entry:
     )
 
 
-def with_day_of(changed: Sequence[Entry], entry: Entry) -> Entry:
+def inherit_day(changed: Sequence[Entry], entry: Entry) -> Entry:
     """A plan that is moved to another hour keeps its day: "viewing's been pushed to 2"."""
     today = entry.said_at[:10]
     ahead = [old for old in changed if old.period and old.period[0] == old.period[1] >= today]

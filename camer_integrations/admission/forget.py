@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from camer_integrations.admission import decide
-from camer_integrations.admission.call import Call, Incoming
+from camer_integrations.admission.call import Call, IncomingMessage
 from camer_integrations.admission.compare import MemoryIds
-from camer_integrations.admission.doubts import Doubts
-from camer_integrations.admission.outcomes import MAX_REQUESTS, forgot, hidden, refused
-from camer_integrations.admission.requests import Meant, meant_by, reaches
-from camer_integrations.admission.statements import Request
+from camer_integrations.admission.forget_requests import PossibleTarget, find_targets, reaches
+from camer_integrations.admission.reasons import MAX_REQUESTS, forgot, hidden, refused
+from camer_integrations.admission.second_look import SecondLook
+from camer_integrations.admission.statements import ForgetRequest
 from camer_integrations.language.claims import claim_of
 from camer_integrations.models.keywords import rarity
-from camer_integrations.models.stack import Models
+from camer_integrations.models.loading import Models
 from camer_integrations.records import Decision
 from camer_integrations.state import removal
 from camer_integrations.state.columns import label
@@ -24,18 +24,18 @@ _PROBABLY = "the speaker probably asked to have it forgotten"
 
 
 class Forgetter:
-    def __init__(self, pending: PendingChanges, doubts: Doubts, call: Call, models: Models) -> None:
-        self._doubts = doubts
+    def __init__(self, pending: PendingChanges, second_look: SecondLook, call: Call, models: Models) -> None:
+        self._second_look = second_look
         self._pending, self._call, self._models = pending, call, models
         self._setting = pending.settings.forget_requests
         self._requests = 0
 
-    def handle(self, request: Request, memory_ids: MemoryIds) -> list[Decision]:
+    def handle(self, request: ForgetRequest, memory_ids: MemoryIds) -> list[Decision]:
         self._requests += 1
         text, thresholds = request.statement.text, self._models.thresholds
         if self._setting == "ignore" or self._requests > MAX_REQUESTS:
             return [refused(text, "forget_ignored" if self._setting == "ignore" else "forget_limit")]
-        meant = meant_by(request, memory_ids, self._doubts, self._call, self._pending, self._models)
+        meant = find_targets(request, memory_ids, self._second_look, self._call, self._pending, self._models)
         removals = [(one.stored.entry, decide.removal_for(one.local, one.opinion, thresholds)) for one in meant]
         chosen = {entry.id: (entry, how) for entry, how in removals if how}
         for entry, _ in list(chosen.values()):  # a link may be wrong, so what goes only by a link is hidden
@@ -46,7 +46,7 @@ class Forgetter:
         made = [replace(decision, scorer=request.statement.scorer) for decision in made]
         return made or [replace(refused(text, "forget_unclear"), related_ids=_likeliest(meant))]
 
-    def hide_edited(self, incoming: Incoming) -> list[Decision]:
+    def hide_edited(self, incoming: IncomingMessage) -> list[Decision]:
         """A message with the id and session of an earlier one takes its place."""
         message, session_id = incoming.message, self._call.session_id
         if message.id is None or session_id is None:  # with no session, an id such as "1" may be another chat's
@@ -65,12 +65,12 @@ class Forgetter:
             made.append(hidden(entry.text, entry.kind, entry.id, "its message was edited"))
         return made
 
-    def _reaches(self, request: Request, entry: Entry) -> bool:
+    def _reaches(self, request: ForgetRequest, entry: Entry) -> bool:
         return reaches(request, entry, self._call, self._setting)
 
-    def _chain_of(self, entry: Entry, request: Request) -> list[Entry]:
+    def _chain_of(self, entry: Entry, request: ForgetRequest) -> list[Entry]:
         """A changed fact's earlier values, and its later ones unless the request names the old value itself."""
-        named = request.subject.claim.distinct & claim_of(entry.wording).distinct if request.subject else ()
+        named = request.subject.claim.distinct & claim_of(entry.full_text).distinct if request.subject else ()
         is_singled_out = request.subject is None or any(rarity(word) == 1 for word in named)
         newest = None if is_singled_out else removal.current_successor(self._pending, entry)
         chain = [newest or entry]
@@ -79,8 +79,8 @@ class Forgetter:
         # Taking back the last message takes back only the change.
         return [one for one in chain if self._reaches(request, one)] if request.subject else []
 
-    def _remove(self, request: Request, entry: Entry, *, for_good: bool) -> Decision:
-        rest = None if entry.archived else self._doubts.remainder(request, entry)
+    def _remove(self, request: ForgetRequest, entry: Entry, *, for_good: bool) -> Decision:
+        rest = None if entry.archived else self._second_look.remainder(request, entry)
         for_good = for_good or not self._pending.settings.keep_hidden
         (removal.forget if for_good else removal.hide)(self._pending, entry.id, rest.entry.text if rest else "")
         if rest:
@@ -91,7 +91,7 @@ class Forgetter:
             return forgot(entry.text, entry.kind, entry.id, done)
         return hidden(entry.text, entry.kind, entry.id, _PROBABLY)
 
-    def _by_words(self, request: Request, wanted: frozenset[str]) -> Iterator[Decision]:
+    def _by_words(self, request: ForgetRequest, wanted: frozenset[str]) -> Iterator[Decision]:
         """The archive and earlier versions are not compared, so a request must have their very words."""
         if not wanted:
             return
@@ -108,6 +108,6 @@ class Forgetter:
                     yield forgot(version["text"], entry.kind, entry.id, "Deleted from a memory's history")
 
 
-def _likeliest(meant: list[Meant]) -> tuple[str, ...]:
+def _likeliest(meant: list[PossibleTarget]) -> tuple[str, ...]:
     possible = sorted((one for one in meant if one.local >= decide.POSSIBLE), key=lambda one: -one.local)
     return tuple(one.stored.entry.id for one in possible[:_MAX_SUGGESTED])

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import astuple, replace
 from typing import NamedTuple
 
-from camer_integrations.admission import decide, slips
-from camer_integrations.admission.call import Incoming
+from camer_integrations.admission import corrections, decide
+from camer_integrations.admission.call import IncomingMessage
 from camer_integrations.admission.compare import compare
-from camer_integrations.admission.decide import Comparison, Plan
-from camer_integrations.admission.describe import with_day_of
-from camer_integrations.admission.doubts import Doubts
-from camer_integrations.admission.outcomes import KINDS, refused
+from camer_integrations.admission.decide import Comparison, Effects
+from camer_integrations.admission.describe import inherit_day
+from camer_integrations.admission.reasons import KINDS, refused
 from camer_integrations.admission.recent import SAME_CONVERSATION
 from camer_integrations.admission.score import DECIMALS, Scoring, factors_of
-from camer_integrations.admission.statements import Candidate, Version
+from camer_integrations.admission.second_look import SecondLook
+from camer_integrations.admission.statements import Candidate, EmbeddedEntry
 from camer_integrations.language.claims import claim_of
-from camer_integrations.models.stack import Models
+from camer_integrations.models.loading import Models
 from camer_integrations.records import Action, Code, Decision
 from camer_integrations.state import removal
 from camer_integrations.state.entries import Entry
@@ -33,12 +33,12 @@ class _Outcome(NamedTuple):
 class Keeper:
     """Writes into the pending changes, so that each candidate is compared with those before it too."""
 
-    def __init__(self, pending: PendingChanges, doubts: Doubts, scoring: Scoring, models: Models) -> None:
-        self._doubts = doubts
+    def __init__(self, pending: PendingChanges, second_look: SecondLook, scoring: Scoring, models: Models) -> None:
+        self._second_look = second_look
         self._pending, self._scoring, self._models, self._settings = pending, scoring, models, pending.settings
         self.memory_ids: dict[str, str] = {}
         """By a statement's id, the memory that it went into."""
-        self._source: Incoming | None = None
+        self._source: IncomingMessage | None = None
         self._of_this_message: set[str] = set()
         live = pending.index.admitted_slots()
         self._newest = pending.index.entry(live[-1]) if len(live) else None
@@ -46,12 +46,16 @@ class Keeper:
     def handle(self, candidate: Candidate, *, was_seen: bool) -> Decision:
         statement = candidate.statement
         own = self._of_this_message if statement.source is self._source else ()
-        doubts = self._doubts if self._scoring.links and not was_seen else Doubts()
-        comparisons = compare(statement, candidate.version, own, self.memory_ids, doubts, self._pending, self._models)
+        second_look = self._second_look if self._scoring.links and not was_seen else SecondLook()
+        comparisons = compare(
+            statement, candidate.version, own, self.memory_ids, second_look, self._pending, self._models
+        )
         nearest = max((comparison.cosine for comparison in comparisons), default=0.0)
         # What changes a known fact is useful, however little its own words tell.
         if self._scoring.links and any(decide.outdates(one.relation, self._models.thresholds) for one in comparisons):
-            candidate = replace(candidate, utility=max(candidate.utility, min(statement.local.tells * 2, 1.0)))
+            candidate = replace(
+                candidate, utility=max(candidate.utility, min(statement.local.fact_probability * 2, 1.0))
+            )
         factors = factors_of(candidate, self._scoring.similarity(nearest, self._models.calibration))
         score = round(self._settings.policy.score(factors), DECIMALS)
         entry = candidate.version.entry._replace(score=score, factors=[*astuple(factors)])
@@ -74,9 +78,9 @@ class Keeper:
 
     def _act(self, candidate: Candidate, entry: Entry, comparisons: list[Comparison], was_seen: bool) -> _Outcome:
         threshold = self._settings.policy.threshold
-        corrections = {self.memory_ids.get(id, id): version for id, version in candidate.corrections.items()}
-        plan = decide.plan_for(comparisons, list(corrections), self._models.thresholds)
-        plan = plan if self._scoring.links and not candidate.is_disputed else Plan(repeats=plan.repeats)
+        corrected = {self.memory_ids.get(id, id): version for id, version in candidate.corrections.items()}
+        plan = decide.effects_of(comparisons, list(corrected), self._models.thresholds)
+        plan = plan if self._scoring.links and not candidate.is_disputed else Effects(repeats=plan.repeats)
         # Saying an old fact again matters only if it was outdated meanwhile: Ghent, Trieste, Ghent.
         if was_seen and not (plan.repeats and self._successor_before(plan.repeats, entry)):
             return _Outcome("rejected", "seen", refused("", "seen").reason)
@@ -89,19 +93,19 @@ class Keeper:
             return _Outcome("rejected", "low_score", f"Not kept: it reads as {KINDS[candidate.reads_as]}, and {short}.")
         passed = f"its score of {entry.worth:.2f} reaches {threshold:.2f}."
         if (old := plan.replaces) and entry.expiry >= old.expiry:
-            stored = self._correct(old, entry, corrections[old.id])
+            stored = self._correct(old, entry, corrected[old.id])
             return _Outcome("superseded", "correction", f"It corrects a memory, and {passed}", stored, [old])
         if old := self._scoring.conflict(comparisons, self._settings):
-            return self._resolve_conflict(old, Version(entry, candidate.version.vector))
+            return self._resolve_conflict(old, EmbeddedEntry(entry, candidate.version.vector))
 
         # A likely correction that is little but a value ("make that 4500") means nothing without the earlier words.
-        vector, leaned_on = candidate.version.vector, [old for old in plan.outdates if old.id in corrections]
-        if leaned_on and slips.is_bare_replacement(leaned_on[0].wording, entry.text):
-            fixed, vector = corrections[leaned_on[0].id]
+        vector, leaned_on = candidate.version.vector, [old for old in plan.outdates if old.id in corrected]
+        if leaned_on and corrections.is_bare_replacement(leaned_on[0].full_text, entry.text):
+            fixed, vector = corrected[leaned_on[0].id]
             entry = entry._replace(context=fixed.context, needs_context=True, topics=leaned_on[0].topics)
         # The new value of a core fact is one too, however lightly it was mentioned.
         core = max(one.core or 0 for one in (entry, *plan.outdates) if one is entry or {*one.topics} & {*entry.topics})
-        entry = with_day_of(plan.outdates, entry)._replace(core=core)
+        entry = inherit_day(plan.outdates, entry)._replace(core=core)
         self._pending.put(self._placed(entry, candidate.statement.source), vector)
         if candidate.is_disputed:
             removal.hide(self._pending, entry.id)
@@ -131,8 +135,10 @@ class Keeper:
             pinned=old.pinned or (entry.pinned and old.kind != "health"),
             kind="health" if entry.kind == "health" else old.kind,
         )
-        known = (claim_of(text) for text in (old.wording, *(version["text"] for version in old.history)))
-        if not any(map(claim_of(entry.wording).has_the_words_of, known)):  # should the merge be wrong, nothing is lost
+        known = (claim_of(text) for text in (old.full_text, *(version["text"] for version in old.history)))
+        if not any(
+            map(claim_of(entry.full_text).has_the_words_of, known)
+        ):  # should the merge be wrong, nothing is lost
             merged = merged._replace(history=[*old.history, entry._replace(id=old.id).fields()])
         successor = self._successor_before(old, entry)
         if successor:
@@ -144,7 +150,7 @@ class Keeper:
         self._pending.put(merged, stored.vector)
         return merged
 
-    def _correct(self, old: Entry, entry: Entry, fixed: Version) -> Entry:
+    def _correct(self, old: Entry, entry: Entry, fixed: EmbeddedEntry) -> Entry:
         """A correction is about what the old memory was about, though its few words may not show it."""
         inherited = fixed.entry._replace(
             score=entry.score,
@@ -155,9 +161,9 @@ class Keeper:
             traits=old.traits,
             core=max(old.core or 0, entry.core or 0),
         )
-        return self._replace(old, Version(with_day_of([old], inherited), fixed.vector))
+        return self._replace(old, EmbeddedEntry(inherit_day([old], inherited), fixed.vector))
 
-    def _resolve_conflict(self, old: Entry, new: Version) -> _Outcome:
+    def _resolve_conflict(self, old: Entry, new: EmbeddedEntry) -> _Outcome:
         """A-MAC's merge rule."""
         if new.entry.worth <= old.worth:
             reason = "Not kept: it conflicts with a stored memory that scored at least as high."
@@ -165,7 +171,7 @@ class Keeper:
         reason = "It conflicts with a stored memory that scored lower, and takes its place."
         return _Outcome("merged", "conflict", reason, self._replace(old, new), [old])
 
-    def _replace(self, old: Entry, new: Version) -> Entry:
+    def _replace(self, old: Entry, new: EmbeddedEntry) -> Entry:
         sources = _with_sources(old, new.entry).source_ids
         replacement = new.entry.replacing(old)._replace(source_ids=sources, pinned=old.pinned or new.entry.pinned)
         if new.entry.expiry < old.expiry:  # what is to expire must not take a lasting memory with it
@@ -173,7 +179,7 @@ class Keeper:
         self._pending.put(replacement, new.vector)
         return replacement
 
-    def _placed(self, entry: Entry, source: Incoming) -> Entry:
+    def _placed(self, entry: Entry, source: IncomingMessage) -> Entry:
         last = self._newest
         if source is self._source and last:
             entry = entry._replace(turn=last.turn, part=last.part + 1)

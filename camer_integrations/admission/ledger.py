@@ -1,4 +1,4 @@
-"""Recognise by a salted digest a message that was given before."""
+"""The ledger: salted digests of the messages given so far, by which one that is sent again is recognised."""
 
 import hashlib
 import json
@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from camer_integrations.admission.call import RECENT, Call, Incoming, admitted_roles, read_roles, recent_context
-from camer_integrations.admission.queued import queued_form
-from camer_integrations.inputs import Message
+from camer_integrations.admission.call import IncomingMessage, admitted_roles, read_roles
+from camer_integrations.admission.queued_form import queued_form
+from camer_integrations.common.messages import Message
 from camer_integrations.settings import Settings
 from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores.contract import Seen
@@ -17,41 +17,43 @@ Key = list[str | None]
 Item = TypeVar("Item")
 
 
-def placed(call: Call, salts: Sequence[str], seen: Seen, settings: Settings) -> list[Incoming]:
-    """The call's messages. Those that are to be admitted or archived have digests."""
-    conversation, roles = recent_context(call), admitted_roles(settings)
-    newest = max((i for i, m in enumerate(call.messages) if m.is_spoken and m.role in roles), default=None)
+def with_digests(
+    messages: Sequence[IncomingMessage], session_id: str | None, salts: Sequence[str], seen: Seen, settings: Settings
+) -> list[IncomingMessage]:
+    """Give digests to the messages that are to be admitted or archived. The others get none, and are not read."""
+    roles, originals = admitted_roles(settings), (incoming.message for incoming in messages)
+    newest = max(
+        (i for i, message in enumerate(originals) if message.is_spoken and message.role in roles), default=None
+    )
 
-    def with_digests(incoming: Incoming, message: Message, before: Message | None, is_newest: bool) -> Incoming:
+    def add_digests(incoming: IncomingMessage, form: Message, before: Message | None, place: int) -> IncomingMessage:
         # An archived message must not pass for the user's own, should they then say the same.
-        keyed = message if message.role in roles else replace(message, name=f"{message.role} {message.name}")
-        sought, recorded = _keys(keyed, before.content if before else None, call.session_id, is_newest)
+        keyed = form if form.role in roles else replace(form, name=f"{form.role} {form.name}")
+        sought, recorded = _keys(keyed, before.content if before else None, session_id, place == newest)
         digests = dict.fromkeys([*incoming.digests, *(_digest(salt, key) for key in sought for salt in salts)])
         to_record = dict.fromkeys([*incoming.to_record, *(_digest(salts[0], key) for key in recorded)])
         return replace(incoming, digests=list(digests), to_record=list(to_record))
 
     found = []
-    for place, message in enumerate(call.messages):
-        earlier = conversation[-RECENT:]
-        if message.is_spoken:
-            conversation.append(message)
+    for place, incoming in enumerate(messages):
+        message, before = incoming.message, incoming.earlier[-1] if incoming.earlier else None
         if message.content.strip() and message.role in read_roles(settings):
-            incoming = Incoming(message, earlier, may_be_said_again=place == newest and message.id is None)
-            found.append(with_digests(incoming, message, earlier[-1] if earlier else None, place == newest))
-        else:
-            found.append(Incoming(message))
+            incoming = replace(incoming, may_be_said_again=place == newest and message.id is None)
+            incoming = add_digests(incoming, message, before, place)
+        found.append(incoming)
 
     # After a kill, a message is admitted as it was queued, without its secrets. It must be known in either form.
-    known = seen_among(found, seen)
+    known = find_seen(found, seen)
     for place, incoming in enumerate(found):
         if incoming.digests and incoming not in known:
             before = queued_form(incoming.earlier[-1], incoming.earlier[:-1], settings) if incoming.earlier else None
-            queued = queued_form(incoming.message, incoming.earlier, settings)
-            found[place] = with_digests(incoming, queued, before, place == newest)
+            found[place] = add_digests(
+                incoming, queued_form(incoming.message, incoming.earlier, settings), before, place
+            )
     return found
 
 
-def seen_among(messages: Sequence[Incoming], seen: Seen) -> set[Incoming]:
+def find_seen(messages: Sequence[IncomingMessage], seen: Seen) -> set[IncomingMessage]:
     """The messages that are in the ledger, or earlier in this call."""
     known, found = seen([digest for incoming in messages for digest in incoming.digests]), set()
     for incoming in messages:
@@ -61,7 +63,7 @@ def seen_among(messages: Sequence[Incoming], seen: Seen) -> set[Incoming]:
     return found
 
 
-def once_per_key(items: Sequence[Item], keys: Sequence[str], pending: PendingChanges) -> list[Item]:
+def drop_known_keys(items: Sequence[Item], keys: Sequence[str], pending: PendingChanges) -> list[Item]:
     """The items whose keys are new to the ledger, which then has them."""
     digests = [[_digest(salt, [key]) for salt in pending.state.salts] for key in keys]
     known, new = pending.seen([digest for own in digests for digest in own]), []

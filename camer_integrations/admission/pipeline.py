@@ -1,4 +1,4 @@
-"""One call of `remember` or `assess`: segment, read, compare, decide, apply. It computes; the backend commits.
+"""The steps of `remember`: segment, read, compare, decide, apply. `engine/remember.py` runs them.
 
 The functions that take an index or pending changes are quick, and run while the index is held. Those that call the
 embedder or an LLM take neither.
@@ -8,18 +8,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from camer_integrations.admission import archive, ledger, recent, requests
-from camer_integrations.admission.call import Call, Incoming, admitted_roles
-from camer_integrations.admission.doubts import Doubts
+from camer_integrations.admission import archive, forget_requests, ledger, recent
+from camer_integrations.admission.call import Call, IncomingMessage, admitted_roles, in_conversation
 from camer_integrations.admission.forget import Forgetter
 from camer_integrations.admission.keep import Keeper
-from camer_integrations.admission.outcomes import refused
-from camer_integrations.admission.read import Read, read_messages
-from camer_integrations.admission.score import Scoring, candidate_of, factors_of
+from camer_integrations.admission.read import StatementOrRefusal, read_messages
+from camer_integrations.admission.reasons import refused
+from camer_integrations.admission.score import Scoring, factors_of, to_candidate
+from camer_integrations.admission.second_look import SecondLook
 from camer_integrations.admission.sorting import sort_message
-from camer_integrations.admission.statements import Candidate, Part, Refusal, Request, Statement, Told, Version
-from camer_integrations.inputs import Message
-from camer_integrations.models.stack import Models
+from camer_integrations.admission.statements import (
+    Candidate,
+    EmbeddedEntry,
+    ForgetRequest,
+    Part,
+    RecentFact,
+    Refusal,
+    Statement,
+)
+from camer_integrations.common.messages import Message
+from camer_integrations.models.loading import Models
 from camer_integrations.records import Code, Decision, Usage
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index
@@ -34,13 +42,13 @@ class Admission:
     """A call's messages, and what has been made of them so far."""
 
     call: Call
-    messages: list[Incoming]
-    seen: set[Incoming]
-    told: Mapping[Message, list[Told]]
-    statements: Mapping[Incoming, list[Read]] = field(default_factory=dict)
-    parts: Mapping[Incoming, list[Part]] = field(default_factory=dict)
-    replies: Mapping[Incoming, list[Version]] = field(default_factory=dict)
-    refusable: Mapping[Incoming, dict[str, list[Version]]] = field(default_factory=dict)
+    messages: list[IncomingMessage]
+    seen: set[IncomingMessage]
+    told: Mapping[Message, list[RecentFact]]
+    statements: Mapping[IncomingMessage, list[StatementOrRefusal]] = field(default_factory=dict)
+    parts: Mapping[IncomingMessage, list[Part]] = field(default_factory=dict)
+    replies: Mapping[IncomingMessage, list[EmbeddedEntry]] = field(default_factory=dict)
+    refusable: Mapping[IncomingMessage, dict[str, list[EmbeddedEntry]]] = field(default_factory=dict)
     """For the archive: the messages that admission does not read, and the parts that it may refuse."""
     usage: Usage = field(default_factory=Usage)
 
@@ -56,9 +64,9 @@ class Admission:
 
 
 def begin(call: Call, index: Index, seen: Seen, settings: Settings) -> Admission:
-    placed = ledger.placed(call, index.state.salted().salts, seen, settings)
-    messages = recent.with_last_message(placed, call, index)
-    return Admission(call, messages, ledger.seen_among(messages, seen), recent.told_before(messages, call, index))
+    messages = ledger.with_digests(in_conversation(call), call.session_id, index.state.salted().salts, seen, settings)
+    messages = recent.with_last_message(messages, call, index)
+    return Admission(call, messages, ledger.find_seen(messages, seen), recent.find_recent_facts(messages, call, index))
 
 
 def read(admission: Admission, models: Models, settings: Settings) -> Admission:
@@ -68,28 +76,30 @@ def read(admission: Admission, models: Models, settings: Settings) -> Admission:
 
 
 def sort(admission: Admission, scoring: Scoring, models: Models, settings: Settings) -> Admission:
-    as_candidate = partial(candidate_of, call=admission.call, scoring=scoring, models=models, settings=settings)
+    as_candidate = partial(to_candidate, call=admission.call, scoring=scoring, models=models, settings=settings)
     parts = {m: list(sort_message(own, as_candidate, models)) for m, own in admission.statements.items()}
     return replace(admission, parts=parts)
 
 
-def look_closer(doubts: Doubts, models: Models) -> None:
+def answer_questions(second_look: SecondLook, models: Models) -> None:
     """Answer what a trial of `apply` could not, since that may call no large model."""
-    pairs, doubts.open_pairs = doubts.open_pairs, {}
+    pairs, second_look.open_pairs = second_look.open_pairs, {}
     cross_encoder = models.cross_encoder() if pairs else None
     for key, (old, new, own) in pairs.items():
-        doubts.blends[key] = (
+        second_look.blends[key] = (
             models.comparer.blended(own, cross_encoder.logits([(old, new)])[0]) if cross_encoder else own
         )
-    removals, doubts.open_removals = doubts.open_removals, {}
+    removals, second_look.open_removals = second_look.open_removals, {}
     for key, (request, entry) in removals.items():
-        doubts.remainders[key] = requests.remainder_of(request, entry, models)
+        second_look.remainders[key] = forget_requests.remainder_of(request, entry, models)
 
 
 def with_keywords(admission: Admission, models: Models, settings: Settings) -> Admission:
     def keyed(candidate: Candidate) -> Candidate:
         entry, vector = candidate.version
-        return replace(candidate, version=Version(entry._replace(keywords=sorted(models.keywords(entry.text))), vector))
+        return replace(
+            candidate, version=EmbeddedEntry(entry._replace(keywords=sorted(models.keywords(entry.text))), vector)
+        )
 
     candidates = (part for parts in admission.parts.values() for part in parts if isinstance(part, Candidate))
     return admission.with_parts({one: keyed(one) for one in candidates if _passes(one, 0.0, settings)})
@@ -111,17 +121,20 @@ def with_archive(admission: Admission, models: Models, settings: Settings) -> Ad
 
 
 def apply(
-    admission: Admission, pending: PendingChanges, seen: Seen, doubts: Doubts, scoring: Scoring, models: Models
+    admission: Admission, pending: PendingChanges, seen: Seen, second_look: SecondLook, scoring: Scoring, models: Models
 ) -> list[Decision]:
-    keeper, forgetter = Keeper(pending, doubts, scoring, models), Forgetter(pending, doubts, admission.call, models)
-    seen_now = ledger.seen_among(admission.messages, seen)  # another worker may have been given the same meanwhile
+    keeper, forgetter = (
+        Keeper(pending, second_look, scoring, models),
+        Forgetter(pending, second_look, admission.call, models),
+    )
+    seen_now = ledger.find_seen(admission.messages, seen)  # another worker may have been given the same meanwhile
     decisions: list[Decision] = []
     withholding = False
 
     def handle(part: Part, was_seen: bool) -> list[Decision]:
         if isinstance(part, Refusal):
             return [replace(refused(part.text, part.code), scorer=part.scorer)]
-        if isinstance(part, Request):
+        if isinstance(part, ForgetRequest):
             return forgetter.handle(part, keeper.memory_ids)
         return [keeper.handle(part, was_seen=was_seen)]
 
@@ -160,7 +173,7 @@ def _passes(candidate: Candidate, nearest: float, settings: Settings) -> bool:
     return settings.policy.score(factors_of(candidate, nearest)) >= settings.policy.threshold
 
 
-def _why_unread(incoming: Incoming) -> Code:
+def _why_unread(incoming: IncomingMessage) -> Code:
     if incoming.digests:
         return "seen"
     return "empty" if incoming.message.role == "user" else "role"

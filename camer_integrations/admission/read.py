@@ -7,20 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from camer_integrations.admission import decide
-from camer_integrations.admission.call import Incoming, without_answered_secrets
+from camer_integrations.admission.call import IncomingMessage, without_answered_secrets
 from camer_integrations.admission.segment import Sentence, sentences_of, stretches
-from camer_integrations.admission.statements import Refusal, Statement, Told
-from camer_integrations.inputs import Message
+from camer_integrations.admission.statements import RecentFact, Refusal, Statement
+from camer_integrations.common.messages import Message
 from camer_integrations.language.secrets import redact
 from camer_integrations.language.sentences import sentences
 from camer_integrations.language.words import FIRST_PERSON, NEGATIONS, content_stems, speaks_of_self, words
 from camer_integrations.models.features import Chat
 from camer_integrations.models.keywords import rarity
 from camer_integrations.models.labels import NOT_OWN, REQUESTS, TOPIC_LABELS
+from camer_integrations.models.loading import Models
 from camer_integrations.models.reader import Prediction
-from camer_integrations.models.stack import Models
 
-Read = Statement | Refusal
+StatementOrRefusal = Statement | Refusal
 
 _REDACTED = re.compile(r"\[REDACTED\w*]")  # a privacy filter's mark, which makes a sentence look pasted
 
@@ -32,22 +32,22 @@ _LEAD_IN = re.compile(r".*[,;:–—] (?=(?:\S+ ){2})")
 
 
 def read_messages(
-    messages: Sequence[Incoming], told: Mapping[Message, list[Told]], models: Models
-) -> dict[Incoming, list[Read]]:
+    messages: Sequence[IncomingMessage], told: Mapping[Message, list[RecentFact]], models: Models
+) -> dict[IncomingMessage, list[StatementOrRefusal]]:
     told, found = dict(told), {}
     for incoming in messages:
-        just_told = tuple(tuple(told.get(message, ())) for message in reversed(incoming.own_earlier[-2:]))
-        parts = _in_context(_grouped(list(_read(incoming, just_told, models)), models), models)
+        recent_facts = tuple(tuple(told.get(message, ())) for message in reversed(incoming.own_earlier[-2:]))
+        parts = _in_context(_grouped(list(_read(incoming, recent_facts, models)), models), models)
         found[incoming] = parts or [Refusal(incoming.message.content, "empty")]
         told[incoming.message] = [
-            Told(part.id, part.wording, decide.kind_of(part.local, models.thresholds) == "health")
+            RecentFact(part.id, part.full_text, decide.kind_of(part.local, models.thresholds) == "health")
             for part in parts
             if isinstance(part, Statement) and decide.is_plain_fact(part.local, models.thresholds)
         ]
     return found
 
 
-def must_not_be_repeated(messages: Sequence[Message], models: Models) -> bool:
+def is_unsafe_to_repeat(messages: Sequence[Message], models: Models) -> bool:
     """Whether any of these gave a secret, or asked to have something forgotten. The reply may say the very thing."""
     for message in messages:
         found = sentences_of(f"{message.content[:1000]}\n{message.content[1000:][-1000:]}")
@@ -59,7 +59,9 @@ def must_not_be_repeated(messages: Sequence[Message], models: Models) -> bool:
     return False
 
 
-def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: Models) -> Iterator[tuple[Read, int]]:
+def _read(
+    incoming: IncomingMessage, recent_facts: tuple[tuple[RecentFact, ...], ...], models: Models
+) -> Iterator[tuple[StatementOrRefusal, int]]:
     """Each sentence with its paragraph."""
     chat = Chat([message.content for message in incoming.own_earlier], incoming.reply, incoming.among_people)
     found = sentences_of(without_answered_secrets(incoming.message, incoming.earlier))
@@ -85,7 +87,7 @@ def _read(incoming: Incoming, just_told: tuple[tuple[Told, ...], ...], models: M
                 passage=passage if len(passage) <= _MAX_GROUP else sentence.text,
                 message_vector=vector / np.linalg.norm(vector),
                 message_changes=max(other.probability("changes") for other in predictions[around]),
-                just_told=just_told,
+                recent_facts=recent_facts,
                 is_impersonal=is_impersonal,
                 beside_pasted=beside_pasted,
             )
@@ -107,9 +109,9 @@ def _starts_a_line(stretch: list[Sentence]) -> list[bool]:
     return [place > 0 and own.line > stretch[place - 1].line for place, own in enumerate(stretch)]
 
 
-def _grouped(parts: list[tuple[Read, int]], models: Models) -> list[tuple[Read, bool]]:
+def _grouped(parts: list[tuple[StatementOrRefusal, int]], models: Models) -> list[tuple[StatementOrRefusal, bool]]:
     """ "We adopted a beagle. Her name is Luna." is one statement. Gives with each whether it has grown."""
-    groups: list[tuple[Read, bool]] = []
+    groups: list[tuple[StatementOrRefusal, bool]] = []
     for place, (part, paragraph) in enumerate(parts):
         lead = groups[-1][0] if place and parts[place - 1][1] == paragraph else None
         if (
@@ -126,7 +128,7 @@ def _grouped(parts: list[tuple[Read, int]], models: Models) -> list[tuple[Read, 
 
 def _joined(lead: Prediction, following: Prediction) -> Prediction:
     """The group is of its most telling sentence's kind, has the topics of both, and leans where its first does."""
-    main = max(lead, following, key=lambda own: own.tells + own.probability("health"))
+    main = max(lead, following, key=lambda own: own.fact_probability + own.probability("health"))
     either = (*TOPIC_LABELS, "core", "changes")
     return Prediction(
         {
@@ -137,11 +139,11 @@ def _joined(lead: Prediction, following: Prediction) -> Prediction:
     )
 
 
-def _in_context(groups: list[tuple[Read, bool]], models: Models) -> list[Read]:
+def _in_context(groups: list[tuple[StatementOrRefusal, bool]], models: Models) -> list[StatementOrRefusal]:
     """The first statement may answer a question, or go on from the speaker's last message."""
     statements = [part for part, _ in groups if isinstance(part, Statement)]
     question = _question(statements, models) if statements else None
-    parts: list[Read] = []
+    parts: list[StatementOrRefusal] = []
     for part, has_grown in groups:
         if isinstance(part, Statement):
             part = _with_context(part, part is statements[0], question, models)
@@ -155,7 +157,7 @@ def _with_context(statement: Statement, is_first: bool, question: str | None, mo
         return replace(statement, context=question, needs_context=True)
     if statement.source.among_people:  # a person's question says what the talk is about; an assistant's may guess
         return replace(statement, context=question)
-    last_told = statement.just_told[0][-1].wording if statement.just_told and statement.just_told[0] else ""
+    last_told = statement.recent_facts[0][-1].full_text if statement.recent_facts and statement.recent_facts[0] else ""
     if is_first and 0 < len(last_told) <= _MAX_CONTEXT and decide.leans_on_last(statement.local, models.thresholds):
         return replace(statement, context=last_told, needs_context=True)
     return statement
@@ -163,12 +165,12 @@ def _with_context(statement: Statement, is_first: bool, question: str | None, mo
 
 def _read_whole(statement: Statement, models: Models) -> Statement:
     """It needs a vector for all of its words. A bare name shows its topic only beside its question."""
-    [encoded] = models.reader.encode([statement.wording])
+    [encoded] = models.reader.encode([statement.full_text])
     whole, own = models.reader.read_alone(encoded).probabilities, statement.local.probabilities
     topics = {label: max(whole[label], own[label]) for label in TOPIC_LABELS}
     prediction = Prediction({**own, **topics})
     if _is_a_named_answer(statement):
-        untold = 1 - prediction.tells - prediction.probability(*REQUESTS)
+        untold = 1 - prediction.fact_probability - prediction.probability(*REQUESTS)
         prediction = Prediction({**prediction.probabilities, "fact": own["fact"] + max(untold, 0)})
     return replace(statement, vector=encoded.vector, local=prediction)
 
@@ -188,8 +190,8 @@ def _question(statements: list[Statement], models: Models) -> str | None:
     if question is None or any(decide.is_sensitive(statement.local, models.thresholds) for statement in statements):
         return None
     if incoming.among_people:
-        return None if must_not_be_repeated(incoming.earlier[-1:], models) else question
-    if not _answers(statements[0], question, models) or must_not_be_repeated(incoming.own_earlier[-2:], models):
+        return None if is_unsafe_to_repeat(incoming.earlier[-1:], models) else question
+    if not _answers(statements[0], question, models) or is_unsafe_to_repeat(incoming.own_earlier[-2:], models):
         return None
     return _LEAD_IN.sub("", question)
 

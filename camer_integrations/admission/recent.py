@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from camer_integrations.admission.call import Call, Incoming
-from camer_integrations.admission.statements import Told
-from camer_integrations.inputs import Message
+from camer_integrations.admission.call import Call, IncomingMessage
+from camer_integrations.admission.statements import RecentFact
+from camer_integrations.common.messages import Message
 from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry, scope_of
 from camer_integrations.state.index import Index
@@ -16,7 +16,7 @@ SAME_CONVERSATION = timedelta(minutes=30)
 _NEWEST, _MAX_CHARACTERS = 20, 20_000
 
 
-def with_last_message(messages: list[Incoming], call: Call, index: Index) -> list[Incoming]:
+def with_last_message(messages: list[IncomingMessage], call: Call, index: Index) -> list[IncomingMessage]:
     """A caller that gives no context still has the user's last message, as far as it was kept."""
     if call.context or not messages or not messages[0].digests:
         return messages
@@ -31,7 +31,7 @@ def with_last_message(messages: list[Incoming], call: Call, index: Index) -> lis
     return [replace(first, last_kept=last), *rest] if kept else messages
 
 
-def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> dict[Message, list[Told]]:
+def find_recent_facts(messages: Sequence[IncomingMessage], call: Call, index: Index) -> dict[Message, list[RecentFact]]:
     """The memories that came of each earlier message. One is known by its message's id, or by its words."""
     earlier = dict.fromkeys(message for incoming in messages for message in incoming.own_earlier[-2:])
     if not earlier:
@@ -41,9 +41,9 @@ def told_before(messages: Sequence[Incoming], call: Call, index: Index) -> dict[
     for message in earlier:
         content = _plain(message.content[-_MAX_CHARACTERS:])
         slots = [slot for slot in newest if _is_from(index.entry(slot), content)]
-        slots += index.labelled(label("source", message.id)).tolist() if message.id else []
+        slots += index.slots_with_label(label("source", message.id)).tolist() if message.id else []
         told[message] = [
-            Told(entry.id, entry.wording, entry.kind == "health")
+            RecentFact(entry.id, entry.full_text, entry.kind == "health")
             for slot in sorted(set(slots))
             if index.column("alive")[slot] and _is_in_reach(entry := index.entry(slot), call)
             if entry.speaker == message.name

@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from camer_integrations.admission.call import Incoming
+from camer_integrations.admission.call import IncomingMessage
 from camer_integrations.language.claims import claim_of
 from camer_integrations.models.comparer import Relation
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.pair_features import Said
+from camer_integrations.models.pair_features import NewSentence
 from camer_integrations.models.reader import Prediction
 from camer_integrations.records import Code, Scorer
 from camer_integrations.state.entries import Entry, new_id
 
 
-class Told(NamedTuple):
+class RecentFact(NamedTuple):
     """Something that the speaker told a moment ago, which a new statement may continue, correct or take back."""
 
     id: str
     """Of a memory, or of a statement earlier in the call."""
-    wording: str
+    full_text: str
     is_health: bool
 
 
@@ -41,7 +41,7 @@ class Opinion(NamedTuple):
 class Statement:
     """A whole sentence, with those after it that lean on it."""
 
-    source: Incoming
+    source: IncomingMessage
     text: str
     vector: Vectors
     local: Prediction
@@ -50,7 +50,7 @@ class Statement:
     """With the sentences around it. One often holds a new value, and the next shows that it is new."""
     message_vector: Vectors
     message_changes: float
-    just_told: tuple[tuple[Told, ...], ...] = ()
+    recent_facts: tuple[tuple[RecentFact, ...], ...] = ()
     """What the speaker's last two messages told, the latest first."""
     is_impersonal: bool = False
     """True if its message has no "I", "my" or "we"."""
@@ -69,12 +69,12 @@ class Statement:
         return self.opinion.prediction if self.opinion else self.local
 
     @property
-    def wording(self) -> str:
+    def full_text(self) -> str:
         return f"{self.context} {self.text}" if self.needs_context else self.text
 
     @property
-    def said(self) -> Said:
-        return Said(claim_of(self.wording), self.vector, self.local, self.message_vector, self.message_changes)
+    def said(self) -> NewSentence:
+        return NewSentence(claim_of(self.full_text), self.vector, self.local, self.message_vector, self.message_changes)
 
 
 class Refusal(NamedTuple):
@@ -85,7 +85,7 @@ class Refusal(NamedTuple):
     scorer: Scorer = "local"
 
 
-class Version(NamedTuple):
+class EmbeddedEntry(NamedTuple):
     """A memory as it would be stored."""
 
     entry: Entry
@@ -97,14 +97,14 @@ class Candidate:
     """A statement that may be kept, with all that can be known of it without the user's latest memories."""
 
     statement: Statement
-    version: Version
+    version: EmbeddedEntry
     reads_as: str
     """Which need not be a kind worth keeping."""
     utility: float
     confidence: float
     recency: float
     type_prior: float
-    corrections: Mapping[str, Version] = field(default_factory=dict)
+    corrections: Mapping[str, EmbeddedEntry] = field(default_factory=dict)
     """By the id of each thing just told, what would take its place if the statement corrects it."""
     is_disputed: bool = False
     """True if only the LLM would refuse it."""
@@ -113,14 +113,14 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Request:
+class ForgetRequest:
     """A request to forget."""
 
     statement: Statement
     probability: float
     """The reader's, that it is one."""
-    subject: Said | None
+    subject: NewSentence | None
     """What it names, or None if it points at what the speaker had just told."""
 
 
-Part = Candidate | Request | Refusal
+Part = Candidate | ForgetRequest | Refusal

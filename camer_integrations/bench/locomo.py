@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from camer_integrations import inputs
 from camer_integrations.bench.files import field, read_json, typed
 from camer_integrations.bench.memoised import USER
-from camer_integrations.engine import Camer
+from camer_integrations.common import validation
+from camer_integrations.engine.camer import Camer
 from camer_integrations.errors import InputError
 from camer_integrations.policy_fitting import CONTEXT_TURNS
 from camer_integrations.records import Decision
@@ -114,7 +114,7 @@ def _dialogue(sample: object, where: str, max_turns: int | None) -> Dialogue:
         is_answerable = field(record, "category", int, place, default=0) != _ADVERSARIAL
         if is_answerable and question.evidence and question.evidence <= kept:
             questions.append(question)
-    name = inputs.text(field(sample, "sample_id", str, where, default=where), f"'sample_id' of {where}")
+    name = validation.text(field(sample, "sample_id", str, where, default=where), f"'sample_id' of {where}")
     return Dialogue(name, list(turns.values())[:max_turns], questions, frozenset(cited), stray)
 
 
@@ -125,12 +125,12 @@ def _turns(conversation: dict[str, Any], where: str) -> Iterator[Turn]:
         for i, record in enumerate(field(conversation, session, list, where)):
             place = f"turn {i + 1} of {session} of {where}"
             turn_id, speaker = (
-                inputs.name(field(record, key, str, place).strip(), f"{key!r} of {place}")
+                validation.name(field(record, key, str, place).strip(), f"{key!r} of {place}")
                 for key in ("dia_id", "speaker")
             )
             caption = field(record, "blip_caption", str, place, default="")
             text = field(record, "text", str, place) + (f" [photo: {caption}]" if caption else "")
-            yield Turn(turn_id, speaker, inputs.text(text, f"'text' of {place}"), session, start + i * _TURN_LENGTH)
+            yield Turn(turn_id, speaker, validation.text(text, f"'text' of {place}"), session, start + i * _TURN_LENGTH)
 
 
 def _start(stamp: str, where: str) -> datetime:
@@ -138,7 +138,7 @@ def _start(stamp: str, where: str) -> datetime:
         start = datetime.strptime(stamp.strip(), "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
     except ValueError as error:
         raise InputError(f"{where} is dated {stamp!r:.60}; write it like '1:56 pm on 8 May, 2023'.") from error
-    return inputs.moment(start, f"the date of {where}")
+    return validation.moment(start, f"the date of {where}")
 
 
 def _citations(evidence: list[Any], turn_ids: Collection[str], where: str) -> set[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.language.sentences import sentences
 from camer_integrations.models.embedders import PAPER_MODEL, Vectors, load_embedder
 from camer_integrations.models.keywords import Keywords

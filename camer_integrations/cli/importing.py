@@ -18,6 +18,7 @@ from camer_integrations.cli import files
 from camer_integrations.cli.chatlogs import DATE_ORDERS, Conversation, Log, Message, mem0, notes, read_log, read_sources
 from camer_integrations.cli.options import Options, embedder_option, for_a_user, llm_option
 from camer_integrations.cli.terminal import counted, print_outcome
+from camer_integrations.engine.camer import runtime_of
 from camer_integrations.stores.contract import chunks
 
 Item = TypeVar("Item")
@@ -77,7 +78,8 @@ def _read_ahead(
 ) -> Generator[Item, None, None]:
     """The items must be stored one after the other, but other cores can embed their texts meanwhile."""
     for some in chunks(items, _AHEAD):
-        with camer._backend.reading_ahead(text for item in some for text in texts_of(item)):
+        reader = runtime_of(camer).models(for_writing=True).reader
+        with reader.working_ahead(text for item in some for text in texts_of(item)):
             yield from some
 
 

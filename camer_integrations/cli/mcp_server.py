@@ -10,9 +10,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from camer_integrations import Camer, CamerError, inputs
-from camer_integrations.adapting.options import Scope
-from camer_integrations.adapting.tools import (
+from camer_integrations import Camer, CamerError
+from camer_integrations.adapter_core.options import Scope
+from camer_integrations.adapter_core.tools import (
     CORRECT,
     FORGET,
     LIST,
@@ -23,6 +23,7 @@ from camer_integrations.adapting.tools import (
     ToolUser,
     listed,
 )
+from camer_integrations.common import validation
 
 _INSTRUCTIONS = (
     "Long-term memory of this user. Call profile at the start of a conversation, recall before you answer anything "
@@ -33,7 +34,7 @@ _MemoryId = Annotated[str, Field(description="An id that another of these tools 
 
 
 def server_for(camer: Camer, user_id: str, scope: Scope) -> MCPServer[None]:
-    user = ToolUser(camer, inputs.name(user_id, "user"), scope.resolved())
+    user = ToolUser(camer, validation.name(user_id, "user"), scope.resolved())
     server = MCPServer[None](
         "camer", instructions=_INSTRUCTIONS, version=version("camer-integrations"), log_level="WARNING"
     )
@@ -45,7 +46,7 @@ def server_for(camer: Camer, user_id: str, scope: Scope) -> MCPServer[None]:
     def recall(query: Annotated[str, Field(description=SEARCH.parameters["query"])]) -> str:
         """No middleware runs the rounds here, or shows the standing instructions, so this tool does both."""
         with _told_to_the_model():
-            found = camer.recall(inputs.memory_text(query, "query"), user_id=user_id, k=None, **user.scope.reading)
+            found = camer.recall(validation.memory_text(query, "query"), user_id=user_id, k=None, **user.scope.reading)
             rules = {rule.id: (rule, owner) for rule, owner in user.with_scopes(found.standing)}
         rows = {hit.memory.id: (hit.memory, hit.user_id if hit.user_id != user_id else None) for hit in found.hits}
         return listed((rules | rows).values())

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from camer_integrations.adapting.options import Scope
+from camer_integrations.adapter_core.options import Scope
 from camer_integrations.cli.options import (
     Options,
     embedder_option,

@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
 
-from camer_integrations.adapting.options import ends
-from camer_integrations.message_objects import as_dict
+from camer_integrations.adapter_core.options import ends
+from camer_integrations.common.messages import as_dict
 
 _CONTEXT_MESSAGES = 5
 _THINKING = ("thinking", "redacted_thinking", "reasoning_content")  # the last is Bedrock's name for it

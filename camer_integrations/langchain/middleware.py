@@ -12,12 +12,12 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
 from camer_integrations import Camer, InputError, Remembered
-from camer_integrations.adapting.blocks import Audience, Block
-from camer_integrations.adapting.forgetting import FAILED, may_ask_to_forget, outcomes_of
-from camer_integrations.adapting.options import Observer, OnError, Scope, Shared, Tags, check_options, tolerating
-from camer_integrations.adapting.recalling import Limits
-from camer_integrations.adapting.results import observe
-from camer_integrations.background import in_thread
+from camer_integrations.adapter_core.blocks import Audience, Block
+from camer_integrations.adapter_core.forgetting import FAILED, may_ask_to_forget, outcomes_of
+from camer_integrations.adapter_core.options import Observer, OnError, Scope, Shared, Tags, check_options, tolerating
+from camer_integrations.adapter_core.recalling import Limits
+from camer_integrations.adapter_core.results import observe
+from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.langchain import messages, prompts
 from camer_integrations.langchain.notes import Notes, PendingTurn, notes_in, update
 from camer_integrations.langchain.options import (

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 
 from camer_integrations import InputError
-from camer_integrations.adapting.options import Scope
-from camer_integrations.adapting.results import traced
+from camer_integrations.adapter_core.options import Scope
+from camer_integrations.adapter_core.results import traced
 
 Result = TypeVar("Result")
 

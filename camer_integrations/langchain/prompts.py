@@ -7,15 +7,15 @@ from typing import Any, TypedDict
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage
 
 from camer_integrations import Recalled
-from camer_integrations.adapting.blocks import Audience, Block
-from camer_integrations.adapting.layout import UNKNOWN, lay_out
-from camer_integrations.adapting.options import OnError, tolerating
-from camer_integrations.adapting.recalling import InView, Limits, recall_turn
+from camer_integrations.adapter_core.blocks import Audience, Block
+from camer_integrations.adapter_core.layout import UNKNOWN, lay_out
+from camer_integrations.adapter_core.options import OnError, tolerating
+from camer_integrations.adapter_core.recalling import AlreadyShown, Limits, recall_turn
 from camer_integrations.langchain import messages
 from camer_integrations.langchain.notes import KEY
 from camer_integrations.langchain.options import in_trace
 
-Said = Sequence[Mapping[str, Any]]
+NewSentence = Sequence[Mapping[str, Any]]
 
 
 class Note(TypedDict):
@@ -52,8 +52,8 @@ def carrying(result: Sequence[BaseMessage], owner: str, note: Note) -> list[Base
 
 def recall(
     to: Audience,
-    said: Said,
-    context: Said,
+    said: NewSentence,
+    context: NewSentence,
     shown: Sequence[AnyMessage],
     blocks: Mapping[int, Block],
     limits: Limits,
@@ -62,7 +62,7 @@ def recall(
 ) -> tuple[Block, Recalled]:
     """With no thread, the client resends the history, and perhaps under new ids."""
     own = place_of_block(shown)
-    view = InView(
+    view = AlreadyShown(
         [block for place, block in sorted(blocks.items()) if place != own],
         [message.id for message in shown if message.id],
         [messages.for_camer(m) for m in shown if messages.is_from_user(m)] if is_resent and context else [],

@@ -9,9 +9,9 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from pydantic import ConfigDict, SkipValidation
 
 from camer_integrations import Camer, Hit, InputError
-from camer_integrations.adapting.options import OnError, Scope, Shared, Tags, check_options, tolerating
-from camer_integrations.adapting.results import details_of, marked
-from camer_integrations.background import in_thread
+from camer_integrations.adapter_core.options import OnError, Scope, Shared, Tags, check_options, tolerating
+from camer_integrations.adapter_core.results import details_of, marked
+from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.langchain.options import checked_user, named_user, scope_of_run, user_of_run
 
 

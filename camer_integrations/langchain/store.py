@@ -25,10 +25,11 @@ from langgraph.store.base import (
     get_text_at_path,
 )
 
-from camer_integrations import Camer, CamerError, InputError, Memory, NotFoundError, inputs
-from camer_integrations.adapting.options import check_options
-from camer_integrations.background import in_thread
-from camer_integrations.engine import backend_of
+from camer_integrations import Camer, CamerError, InputError, Memory, NotFoundError
+from camer_integrations.adapter_core.options import check_options
+from camer_integrations.common import validation
+from camer_integrations.engine.async_calls import in_thread
+from camer_integrations.engine.camer import runtime_of
 from camer_integrations.models.embedders import Vectors
 
 Namespace = tuple[str, ...]
@@ -72,17 +73,17 @@ class CamerStore(BaseStore):
 
     def sweep_ttl(self) -> int:
         """Delete the expired items of every namespace, and say how many. No read returns them, swept or not."""
-        backend, count = backend_of(self._camer), 0
+        runtime, count = runtime_of(self._camer), 0
         for user_id in map(self.user_id_of, self._namespaces()):
-            with backend.indexes.reading(user_id) as index:
-                expired, epoch = len(index.expired()), index.revision and index.revision.epoch
+            with runtime.indexes.reading(user_id) as index:
+                expired, epoch = len(index.expired()), index.epoch
             if expired:
-                backend.change(user_id, lambda _: None, epoch or None)
+                runtime.change(user_id, lambda _: None, epoch)
             count += expired
         return count
 
     def _sweep_every(self, minutes: float) -> None:
-        while not backend_of(self._camer).closed.wait(minutes * 60):
+        while not runtime_of(self._camer).closed.wait(minutes * 60):
             try:
                 self.sweep_ttl()
             except CamerError as error:  # nobody waits for this thread, and the next sweep may succeed
@@ -101,8 +102,8 @@ class CamerStore(BaseStore):
     def _search(self, op: SearchOp) -> list[SearchItem]:
         """With a query, every indexed item is ranked, as in LangGraph's own stores. The others follow with no score."""
         _holds({}, op.filter or {})  # so that a bad filter is an error in an empty store too
-        query = inputs.text(op.query or "", "query").strip()
-        vector = backend_of(self._camer).models(claim=False).embedder.embed_query(query) if query else None
+        query = validation.text(op.query or "", "query").strip()
+        vector = runtime_of(self._camer).models(for_writing=False).embedder.embed_query(query) if query else None
         found: list[tuple[Namespace, Memory, float | None]] = []
         for namespace in (
             name for name in self._namespaces() if name[: len(op.namespace_prefix)] == op.namespace_prefix
@@ -120,7 +121,7 @@ class CamerStore(BaseStore):
         return [SearchItem(**self._fields(name, memory, op.refresh_ttl), score=score) for name, memory, score in page]
 
     def _cosines(self, user_id: str, ids: list[str], query: Vectors) -> dict[str, float]:
-        with backend_of(self._camer).indexes.reading(user_id) as index:
+        with runtime_of(self._camer).indexes.reading(user_id) as index:
             slots = {memory_id: index.slot_of[memory_id] for memory_id in ids if memory_id in index.slot_of}
             cosines = np.vecdot(index.vectors.of(np.array([*slots.values()], np.intp)), query).tolist() if slots else []
         return dict(zip(slots, cosines, strict=True))

@@ -8,9 +8,9 @@ from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool, Tool
 from pydantic import Field, create_model
 
 from camer_integrations import Camer
-from camer_integrations.adapting.options import OnError, Scope, Shared, Tags, check_options
-from camer_integrations.adapting.tools import Tool, ToolFailure, ToolUser, tools_of
-from camer_integrations.background import in_thread
+from camer_integrations.adapter_core.options import OnError, Scope, Shared, Tags, check_options
+from camer_integrations.adapter_core.tools import Tool, ToolFailure, ToolUser, tools_of
+from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.langchain import messages
 from camer_integrations.langchain.notes import under_way
 from camer_integrations.langchain.options import checked_user, scope_of_run, user_of_run

@@ -11,10 +11,10 @@ from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.bridge.pydantic import PrivateAttr
 from llama_index.core.memory import BaseMemoryBlock
 
-from camer_integrations.adapting.blocks import Block
-from camer_integrations.adapting.options import ends
-from camer_integrations.adapting.recalling import InView
-from camer_integrations.background import in_thread
+from camer_integrations.adapter_core.blocks import Block
+from camer_integrations.adapter_core.options import ends
+from camer_integrations.adapter_core.recalling import AlreadyShown
+from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.llama_index.messages import drop_thinking, for_camer, is_reply, is_user, prepend
 from camer_integrations.llama_index.options import TurnOptions
 
@@ -84,7 +84,7 @@ class CamerBlock(TurnOptions, BaseMemoryBlock[str]):
         return chat
 
     def _block_for(self, messages: list[ChatMessage], earlier: list[Block | None], session_id: str | None) -> Block:
-        view = InView([block for block in earlier if block], [], [for_camer(m) for m in messages if is_user(m)])
+        view = AlreadyShown([block for block in earlier if block], [], [for_camer(m) for m in messages if is_user(m)])
         context = _context(_said(messages[:-1], with_tools=False))
         return self._new_block(
             for_camer(messages[-1]), context, view, lambda: self._admit(messages, session_id, at_once=True)

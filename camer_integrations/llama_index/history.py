@@ -11,8 +11,8 @@ from uuid import uuid4
 from llama_index.core.base.llms.types import ChatMessage
 
 from camer_integrations import InputError
-from camer_integrations.adapting.blocks import Block
-from camer_integrations.adapting.options import ends
+from camer_integrations.adapter_core.blocks import Block
+from camer_integrations.adapter_core.options import ends
 from camer_integrations.llama_index.messages import for_camer, is_reply, is_system, is_user, spoken, tokens
 
 _NOTE = "camer"

@@ -9,8 +9,8 @@ from llama_index.core.bridge.pydantic import Field, PrivateAttr
 from llama_index.core.memory import BaseMemory
 
 from camer_integrations import InputError, Remembered
-from camer_integrations.adapting.recalling import InView
-from camer_integrations.background import in_thread
+from camer_integrations.adapter_core.recalling import AlreadyShown
+from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.llama_index.history import Exchange, History, Line, context_of, unanswered, window
 from camer_integrations.llama_index.messages import drop_thinking, is_user, prepend, standalone
 from camer_integrations.llama_index.options import TurnOptions
@@ -108,7 +108,7 @@ class CamerMemory(TurnOptions, BaseMemory):
         return self
 
     def _give_block(self, asked: Line, before: list[Line]) -> None:
-        view = InView(
+        view = AlreadyShown(
             [line.block for line in before if line.block],
             [line.id for line in (*before, asked) if line.id],
             [line.for_camer() for line in before if not line.id and is_user(line.message)],

@@ -13,12 +13,12 @@ from llama_index_instrumentation import get_dispatcher
 from pydantic import SkipValidation
 
 from camer_integrations import Camer, InputError, Remembered
-from camer_integrations.adapting.blocks import Audience, Block
-from camer_integrations.adapting.forgetting import FAILED, may_ask_to_forget, outcomes_of
-from camer_integrations.adapting.layout import UNKNOWN, Placed, lay_out
-from camer_integrations.adapting.options import Observer, OnError, Scope, Shared, Tags, tolerating
-from camer_integrations.adapting.recalling import InView, Limits, recall_turn
-from camer_integrations.adapting.results import observe, traced
+from camer_integrations.adapter_core.blocks import Audience, Block
+from camer_integrations.adapter_core.forgetting import FAILED, may_ask_to_forget, outcomes_of
+from camer_integrations.adapter_core.layout import UNKNOWN, Placed, lay_out
+from camer_integrations.adapter_core.options import Observer, OnError, Scope, Shared, Tags, tolerating
+from camer_integrations.adapter_core.recalling import AlreadyShown, Limits, recall_turn
+from camer_integrations.adapter_core.results import observe, traced
 from camer_integrations.llama_index.messages import is_user
 from camer_integrations.llama_index.tool_calls import is_inside_a_tool
 
@@ -80,7 +80,7 @@ class TurnOptions(Options):
         return Audience(self.camer, self.user_id, self._scope().resolved(), self._now())
 
     def _new_block(
-        self, asked: dict[str, Any], context: list[dict[str, Any]], view: InView, admit_now: Callable[[], object]
+        self, asked: dict[str, Any], context: list[dict[str, Any]], view: AlreadyShown, admit_now: Callable[[], object]
     ) -> Block:
         """`admit_now` is called first if the message may ask to forget."""
         block, outcomes = Block(self._now().isoformat()), tuple[str, ...]()

@@ -5,9 +5,9 @@ from llama_index.core.callbacks import CallbackManager
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from camer_integrations import Camer, Hit
-from camer_integrations.adapting.options import OnError, Shared, Tags
-from camer_integrations.adapting.results import details_of, marked
-from camer_integrations.background import in_thread
+from camer_integrations.adapter_core.options import OnError, Shared, Tags
+from camer_integrations.adapter_core.results import details_of, marked
+from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.llama_index.options import Count, Options
 
 _FOR_THE_LLM = ("said_at", "speaker", "context", "time_note")

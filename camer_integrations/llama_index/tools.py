@@ -6,10 +6,11 @@ from llama_index.core.bridge.pydantic import Field, create_model
 from llama_index.core.memory import BaseMemory
 from llama_index.core.tools import FunctionTool
 
-from camer_integrations import Camer, inputs
-from camer_integrations.adapting.options import OnError, Scope, Shared, Tags, check_options, ends
-from camer_integrations.adapting.tools import Tool, ToolFailure, ToolUser, tools_of
-from camer_integrations.background import in_thread
+from camer_integrations import Camer
+from camer_integrations.adapter_core.options import OnError, Scope, Shared, Tags, check_options, ends
+from camer_integrations.adapter_core.tools import Tool, ToolFailure, ToolUser, tools_of
+from camer_integrations.common import validation
+from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.llama_index.messages import for_camer
 
 _CONTEXT = 6
@@ -33,7 +34,7 @@ def memory_tools(
     `manage` adds `read_profile`, `list_memories` and `correct_memory`.
     """
     check_options(camer, on_error, k=k, manage=manage)
-    user_id, scope = inputs.name(user_id, "user_id"), Scope(shared, where, metadata).checked()
+    user_id, scope = validation.name(user_id, "user_id"), Scope(shared, where, metadata).checked()
 
     def function_tool(tool: Tool) -> FunctionTool:
         def run(**arguments: Any) -> str:

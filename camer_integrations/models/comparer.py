@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from camer_integrations.language.words import FUNCTION_WORDS, stem, words
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.pair_features import Inputs, Known, Said, inputs_of
+from camer_integrations.models.pair_features import Inputs, NewSentence, StoredFact, inputs_of
 from camer_integrations.models.shipped import Arrays, layer
 
 MEMBERS = 3  # copies of each network, fitted apart and averaged: one alone is too often sure and wrong
@@ -52,10 +52,10 @@ class Comparer:
     def subject_of(self, request: str) -> str:
         return subject_of(request, self._framing)
 
-    def relations(self, said: Said, known: Sequence[Known]) -> list[Relation]:
+    def relations(self, said: NewSentence, known: Sequence[StoredFact]) -> list[Relation]:
         return [Relation(*row) for row in self._run("relation", said, known)]
 
-    def naming(self, request: Said, known: Sequence[Known]) -> list[float]:
+    def naming(self, request: NewSentence, known: Sequence[StoredFact]) -> list[float]:
         return [named for [named] in self._run("naming", request, known)]
 
     def blended(self, own: Sequence[float], logits: Vectors) -> list[float]:
@@ -65,7 +65,7 @@ class Comparer:
         probabilities: list[float] = _probabilities(revised[None])[0].tolist()
         return probabilities
 
-    def _run(self, network: str, said: Said, known: Sequence[Known]) -> list[list[float]]:
+    def _run(self, network: str, said: NewSentence, known: Sequence[StoredFact]) -> list[list[float]]:
         if not known:
             return []
         inputs = inputs_of(said, known, self._calibration)

@@ -16,7 +16,7 @@ from safetensors import safe_open
 from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
 
-from camer_integrations import forks
+from camer_integrations.common import forks
 from camer_integrations.errors import ModelError
 from camer_integrations.models import shipped
 from camer_integrations.models.embedders import Vectors

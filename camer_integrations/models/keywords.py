@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
@@ -51,12 +50,8 @@ def check_choice(choice: Any) -> None:
             "keywords must be 'tf-idf', 'yake', 'keybert', an object with extract_keywords(text), or a function from "
             f"a text to its keywords, not {choice!r:.60}."
         )
-    if choice == "yake" and not find_spec("yake"):
-        warnings.warn(
-            "yake is not installed, so the keywords come from TF-IDF. To use it (AGPL-3), install Camer's 'yake' "
-            "extra: pip install '.[yake]' in Camer's source folder.",
-            stacklevel=4,
-        )
+    if choice == "yake":
+        _yake()  # so that a missing extra is reported when the Camer is made
 
 
 def _own(extractor: Any) -> Extractor:
@@ -65,7 +60,8 @@ def _own(extractor: Any) -> Extractor:
 
 
 def _yake() -> Extractor:
-    import yake
+    with needs_extra("yake"):
+        import yake
 
     # Single words cannot be near-duplicates worth YAKE's slow search for them.
     extractor, lock = yake.KeywordExtractor(n=1, top=_TOP, dedup_lim=1.0), threading.Lock()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from camer_integrations import inputs
+from camer_integrations.common import validation
 from camer_integrations.errors import InputError, ModelError, needs_extra
 from camer_integrations.models.async_openai import call_async
 
@@ -58,7 +58,7 @@ class OpenAIChat:
         client: Any = None,
         options: dict[str, Any] | None = None,
     ) -> None:
-        self.model = inputs.name(model, "model")
+        self.model = validation.name(model, "model")
         self._client = client or _connect(base_url, api_key)
         self._options = {"store": False, "max_completion_tokens": _REPLY_TOKENS} | (options or {})
         self._has_own_cap = any(name in (options or {}) for name in _CAPS)
@@ -134,8 +134,8 @@ class OpenAIEmbeddings:
         client: Any = None,
         batch_size: int = 64,
     ) -> None:
-        self.model = inputs.name(model, "model")
-        if not inputs.count(batch_size, "batch_size"):
+        self.model = validation.name(model, "model")
+        if not validation.count(batch_size, "batch_size"):
             raise InputError("batch_size must be 1 or more.")
         self._batch_size = batch_size
         self._client = client or _connect(base_url, api_key).with_options(timeout=_EMBEDDING_TIMEOUT)

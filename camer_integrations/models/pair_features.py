@@ -22,7 +22,7 @@ _OF_THE_SENTENCE = (*KEPT_KINDS, *REQUESTS, *TRAITS, *_LINKING, "keep", "wide", 
 _PLACE_OF_TOPIC = {topic: place for place, topic in enumerate(TOPICS)}
 
 
-class Said(NamedTuple):
+class NewSentence(NamedTuple):
     """A new sentence, or the subject of a request to forget."""
 
     claim: Claim
@@ -33,7 +33,7 @@ class Said(NamedTuple):
     message_changes: float
 
 
-class Known(NamedTuple):
+class StoredFact(NamedTuple):
     """A stored memory."""
 
     claim: Claim
@@ -55,7 +55,7 @@ class Inputs(NamedTuple):
     old: Vectors
 
 
-def inputs_of(said: Said, known: Sequence[Known], calibration: Calibration) -> Inputs:
+def inputs_of(said: NewSentence, known: Sequence[StoredFact], calibration: Calibration) -> Inputs:
     vectors = np.array([old.vector for old in known])
     cosines, of_message = (calibration.calibrated(np.vecdot(vectors, v)) for v in (said.vector, said.message_vector))
     probabilities = said.prediction.probabilities
@@ -84,7 +84,7 @@ def inputs_of(said: Said, known: Sequence[Known], calibration: Calibration) -> I
     return Inputs(measures.astype(np.float32), [_differences(said.claim, old.claim) for old in known], new, old_vectors)
 
 
-def _of_memory(old: Known, prediction: Prediction) -> list[float]:
+def _of_memory(old: StoredFact, prediction: Prediction) -> list[float]:
     return [
         *(old.kind == kind for kind in KEPT_KINDS),
         *(trait in old.traits for trait in TRAITS),

@@ -46,7 +46,7 @@ class Prediction:
         return max(labels, key=self.probabilities.__getitem__)
 
     @property
-    def tells(self) -> float:
+    def fact_probability(self) -> float:
         """The probability that it tells something worth keeping, if the words are the speaker's own."""
         return self.probability(*KEPT_KINDS)
 

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.stack import Models
+from camer_integrations.models.loading import Models
 from camer_integrations.retrieval.gate import past_gate
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.passages import Passage
 from camer_integrations.retrieval.query import Query, ends_of, read_plainly
 from camer_integrations.retrieval.ranking import Scored
-from camer_integrations.retrieval.request import Request
+from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.weights import Mask, after_round
@@ -21,10 +21,10 @@ from camer_integrations.state.weights import Mask, after_round
 class PaperRanking:
     """Weight times cosine, by the weights as this round leaves them."""
 
-    def passages(self, request: Request) -> list[Passage]:
+    def passages(self, request: SearchRequest) -> list[Passage]:
         return []
 
-    def queries(self, request: Request, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
+    def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
         return [read_plainly(ends_of(request.text), request.at.date(), models)]
 
     def scored(
@@ -32,7 +32,7 @@ class PaperRanking:
         indexes: Sequence[Index],
         allowed: Sequence[Mask],
         query: Query,
-        request: Request,
+        request: SearchRequest,
         models: Models,
         settings: Settings,
     ) -> list[Scored]:
@@ -44,7 +44,7 @@ class PaperRanking:
             found.append(Scored(mask, cosines, partial(_cosines_of, cosines), after, round_ + 1, 1.0))
         return found
 
-    def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
+    def ordered(self, matches: list[Match], query: Query, request: SearchRequest, models: Models) -> list[Match]:
         return matches
 
 

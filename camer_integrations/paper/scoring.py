@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from camer_integrations.admission.decide import Comparison
-from camer_integrations.admission.score import Typed
+from camer_integrations.admission.score import MemoryType
 from camer_integrations.admission.statements import Statement
 from camer_integrations.language.words import words
 from camer_integrations.models.calibration import Calibration
@@ -31,10 +31,10 @@ _TYPES = [
 class PaperScoring:
     links = False
 
-    def type_of(self, statement: Statement, thresholds: Thresholds) -> Typed:
+    def type_of(self, statement: Statement, thresholds: Thresholds) -> MemoryType:
         plain = statement.text.replace("’", "'")
         kind, prior = next(((kind, prior) for kind, prior, rule in _TYPES if rule.search(plain)), ("unknown", 0.5))
-        return Typed(kind, kind, prior)
+        return MemoryType(kind, kind, prior)
 
     def confidence(self, statement: Statement) -> float:
         """The highest ROUGE-L F-measure between the text and one of the last turns."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from camer_integrations import inputs
+from camer_integrations.common import validation
 from camer_integrations.errors import InputError, needs_extra
 from camer_integrations.state.weights import Floats
 
@@ -33,14 +33,14 @@ class LearnedDecay:
     ) -> None:
         rows = _checked_states(states)
         wanted = pseudo_labels(rows) if targets is None else _checked_targets(targets, len(rows))
-        self._per_memory = inputs.flag(per_memory, "per_memory")
+        self._per_memory = validation.flag(per_memory, "per_memory")
         with needs_extra("paper"):
             import torch
         from torch import nn
 
         # The application's own random numbers and gradient mode are left as they were.
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            torch.default_generator.manual_seed(inputs.count(seed, "seed", 2**63 - 1))
+            torch.default_generator.manual_seed(validation.count(seed, "seed", 2**63 - 1))
             self._network = nn.Sequential(nn.Linear(3, 16), nn.ReLU(), nn.Dropout(0.1), nn.Linear(16, 1)).double()
             _regress(self._network, torch.tensor(rows), torch.tensor(wanted))
             _rank(self._network, torch.tensor(rows), torch.tensor(wanted))

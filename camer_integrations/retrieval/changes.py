@@ -83,7 +83,7 @@ def first_whole(matches: list[Match], count: int | None) -> list[Match]:
 
 
 def _share_a_subject(old: Entry, new: Entry) -> bool:
-    shared_words = claim_of(old.wording).distinct & claim_of(new.wording).distinct
+    shared_words = claim_of(old.full_text).distinct & claim_of(new.full_text).distinct
     return bool(shared_words) or not set(old.topics).isdisjoint(new.topics)
 
 
@@ -93,7 +93,7 @@ def _is_alike(new: Entry, old: Entry, cosine: float, query: Query) -> bool:
         return False  # what is said in one breath is all meant to hold
     if cosine < _SAME_SUBJECT:
         return False
-    after, before = claim_of(new.wording), claim_of(old.wording)
+    after, before = claim_of(new.full_text), claim_of(old.full_text)
     if list(new.topics[:1]) == list(old.topics[:1]) == [query.single_valued_topic]:
         return after.people == before.people
     shared = after.distinct & before.distinct
@@ -121,5 +121,5 @@ def _names_it(match: Match, query: Query) -> bool:
 
 
 def _shared_terms(entry: Entry, query: Query) -> set[str]:
-    codes = identifiers(entry.wording[:1000]) if any(term[0] == "#" for term in query.terms) else []
-    return set(query.terms).intersection([*claim_of(entry.wording).stems, *codes])
+    codes = identifiers(entry.full_text[:1000]) if any(term[0] == "#" for term in query.terms) else []
+    return set(query.terms).intersection([*claim_of(entry.full_text).stems, *codes])

@@ -32,7 +32,7 @@ def related(index: Index, query: Query, scan: Scan, signals: Signals, own: Vecto
     if scan.need and len(query.text) <= _BRIEF and query.asks_something:
         slots = np.flatnonzero(scan.is_exact & ~index.column("archived"))
         found[slots] |= COSINE_SHARE * scan.cosines[slots] + scan.needs[slots] >= scan.need.floor
-    found[index.labelled(label("speaker", query.speaker))] = True
+    found[index.slots_with_label(label("speaker", query.speaker))] = True
     found[_named(index, query)] = True
     return found
 
@@ -42,4 +42,4 @@ def _named(index: Index, query: Query) -> Slots:
     names = [term for term in query.terms if not is_common(term)] if query.lookup == "who" else query.terms
     if not 0 < len(names) <= _MAX_NAMED or all(map(is_common, names)):
         return np.zeros(0, np.intp)
-    return reduce(np.union1d if query.lookup == "who" else np.intersect1d, map(index.holders, names))
+    return reduce(np.union1d if query.lookup == "who" else np.intersect1d, map(index.slots_with_term, names))

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from camer_integrations.common.ranking_weights import FITTED
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.models.stack import Models
-from camer_integrations.ranking_weights import FITTED
+from camer_integrations.models.loading import Models
 from camer_integrations.retrieval import changes, floor, lookups, passages, signals
 from camer_integrations.retrieval.bm25 import bm25
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.passages import Passage
 from camer_integrations.retrieval.query import Query, ends_of, read_query
 from camer_integrations.retrieval.ranking import Scored
-from camer_integrations.retrieval.request import Request
+from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.retrieval.scan import Scan
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index, Slots
@@ -25,10 +25,10 @@ RESCORED = 128
 
 
 class HybridRanking:
-    def passages(self, request: Request) -> list[Passage]:
+    def passages(self, request: SearchRequest) -> list[Passage]:
         return passages.passages_of(request.text)
 
-    def queries(self, request: Request, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
+    def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
         today = request.at.date()
         parts = (replace(read_query(text, (), speakers, today, models), is_passage=True) for text in middle)
         return [read_query(ends_of(request.text), request.context, speakers, today, models), *parts]
@@ -38,7 +38,7 @@ class HybridRanking:
         indexes: Sequence[Index],
         allowed: Sequence[Mask],
         query: Query,
-        request: Request,
+        request: SearchRequest,
         models: Models,
         settings: Settings,
     ) -> list[Scored]:
@@ -47,7 +47,7 @@ class HybridRanking:
             for index, mask, words in zip(indexes, allowed, bm25(indexes, query.terms), strict=True)
         ]
 
-    def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
+    def ordered(self, matches: list[Match], query: Query, request: SearchRequest, models: Models) -> list[Match]:
         if "lookup" in matches[0].signals:
             return changes.with_successors(matches, None)
         least = min(matches[0].score, FITTED["share_of_best"] * matches[0].score) if request.k is None else -np.inf
@@ -57,7 +57,13 @@ class HybridRanking:
 
 
 def _scored(
-    index: Index, allowed: Mask, query: Query, words: Vectors, request: Request, models: Models, settings: Settings
+    index: Index,
+    allowed: Mask,
+    query: Query,
+    words: Vectors,
+    request: SearchRequest,
+    models: Models,
+    settings: Settings,
 ) -> Scored:
     scan = Scan(index, query, models.calibration, settings)
     evidence = signals.evidence(index, query, words, settings)

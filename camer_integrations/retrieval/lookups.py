@@ -5,7 +5,7 @@ import numpy as np
 from camer_integrations.models.thresholds import Thresholds
 from camer_integrations.retrieval import profile
 from camer_integrations.retrieval.query import Query
-from camer_integrations.retrieval.request import Request
+from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.retrieval.signals import day_number
 from camer_integrations.state.columns import label
 from camer_integrations.state.index import Index, Slots
@@ -18,7 +18,7 @@ _SURE = 0.9
 
 
 def looked_up(
-    index: Index, allowed: Mask, query: Query, best_match: float, request: Request, thresholds: Thresholds
+    index: Index, allowed: Mask, query: Query, best_match: float, request: SearchRequest, thresholds: Thresholds
 ) -> Slots | None:
     """The answer, best first. None if the query is no such question.
 
@@ -39,13 +39,13 @@ def _upcoming(index: Index, allowed: Mask, today: int) -> Slots:
     """Soonest first, then the recent plans that have no date."""
     current, is_dated = allowed & ~index.column("outdated"), index.column("dated")
     first, last, said = index.column("first_day"), index.column("last_day"), index.column("said_day")
-    is_plan = np.isin(np.arange(index.size), index.labelled(label("kind", "plan")))
+    is_plan = np.isin(np.arange(index.size), index.slots_with_label(label("kind", "plan")))
     ahead = np.flatnonzero(current & is_dated & (last >= today) & ((first > said) | is_plan))
     undated = np.flatnonzero(current & is_plan & ~is_dated & (said >= today - _STILL_PLANNED))
     return np.append(ahead[np.lexsort((last[ahead], np.maximum(first[ahead], today)))], undated[::-1])
 
 
-def _last_chat(index: Index, allowed: Mask, request: Request) -> Slots:
+def _last_chat(index: Index, allowed: Mask, request: SearchRequest) -> Slots:
     """In the order of saying. The chat that is going on, which the context shows, is not the last one."""
     said = index.column("said")
     slots = np.flatnonzero(allowed & (said <= request.at.timestamp()))

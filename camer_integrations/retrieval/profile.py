@@ -24,12 +24,12 @@ _DISPUTED = 0.1  # what is left of the claim of a fact that a later one may have
 def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
     """The most central first. A pinned health fact always is one."""
     claims = index.column("core").copy()
-    health = index.labelled(label("kind", "health"))
+    health = index.slots_with_label(label("kind", "health"))
     claims[health] = np.maximum(claims[health], thresholds.core * index.column("pinned")[health])
     is_current = allowed & index.admitted() & ~index.column("outdated")
     for name in (label("kind", "instruction"), label("trait", "past"), label("trait", "temporary")):
-        is_current[index.labelled(name)] = False
-    plans = index.labelled(label("kind", "plan"))
+        is_current[index.slots_with_label(name)] = False
+    plans = index.slots_with_label(label("kind", "plan"))
     is_current[plans[index.column("dated")[plans]]] = False  # it will be over, and the profile knows no today
     slots = np.flatnonzero(is_current & (claims >= np.float32(thresholds.core)))
     left = {slot: index.entry(slot) for slot in np.sort(slots[highest(claims[slots], _CONSIDERED)]).tolist()}
@@ -38,7 +38,7 @@ def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
     for slot, entry in left.items():
         is_disputed = entry.maybe_outdated_by in index.slot_of and entry.kind != "health"
         if (claim := claims[slot] * (_DISPUTED if is_disputed else 1)) >= np.float32(thresholds.core):
-            worth[slot] = claim / math.sqrt(len(entry.rewrite or entry.wording) + _DATE)  # room is scarce
+            worth[slot] = claim / math.sqrt(len(entry.rewrite or entry.full_text) + _DATE)  # room is scarce
 
     chosen, used = list[int](), Counter[tuple[str, ...]]()
     while worth:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dateutil.relativedelta import relativedelta
 
-from camer_integrations.inputs import Message
+from camer_integrations.common.messages import Message
 from camer_integrations.language.dates import Mention, find_period
 from camer_integrations.language.periods import Period
 from camer_integrations.language.sentences import sentences
@@ -16,9 +16,9 @@ from camer_integrations.language.words import content_stems, fold, speaks_of_sel
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.features import Chat
 from camer_integrations.models.labels import LOOKUPS, REQUESTS, SINGLE_VALUED, TOPIC_LABELS
+from camer_integrations.models.loading import Models
 from camer_integrations.models.needs import Need
 from camer_integrations.models.reader import Encoded, Prediction
-from camer_integrations.models.stack import Models
 
 EDGE = 500  # characters: a long message has its request at the start or the end
 _ENOUGH = 4  # words that carry meaning, for a text to name its subject
@@ -55,7 +55,7 @@ class Query:
     @property
     def asks_something(self) -> bool:
         """False for thanks and small talk."""
-        return self.prediction.probability(*REQUESTS) + self.prediction.tells >= 0.5
+        return self.prediction.probability(*REQUESTS) + self.prediction.fact_probability >= 0.5
 
     @cached_property
     def single_valued_topic(self) -> str | None:
@@ -67,7 +67,7 @@ class Query:
     def personal(self) -> float:
         """From 0 for a task whose answer is the same for anyone, to 1."""
         is_pasted = self.is_passage or len(self.text) > 2 * EDGE  # so its "I" is probably someone else
-        tells = self.prediction.tells * (0 if is_pasted else 1 if speaks_of_self(self.text) else 0.4)
+        tells = self.prediction.fact_probability * (0 if is_pasted else 1 if speaks_of_self(self.text) else 0.4)
         tells *= 1 - self.prediction.probability("task") / 2
         impersonal = (1 - self.prediction.probability("advice", "recall")) * (1 - tells)
         if not is_pasted and not _OWNING.isdisjoint(words(self.text)):  # a task may be about "my order" or "our repo"

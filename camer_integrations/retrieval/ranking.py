@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from camer_integrations.models.embedders import Vectors
+from camer_integrations.models.loading import Models
 from camer_integrations.models.rerankers import Reranker
-from camer_integrations.models.stack import Models
 from camer_integrations.retrieval.changes import successor_of
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.passages import Passage
 from camer_integrations.retrieval.query import Query
-from camer_integrations.retrieval.request import Request
+from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.settings import Settings
 from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry
@@ -45,9 +45,9 @@ class Scored(NamedTuple):
 class Ranking(Protocol):
     """`hybrid.py` has Camer's own, and `paper/ranking.py` CAMeR's as published."""
 
-    def passages(self, request: Request) -> list[Passage]: ...
+    def passages(self, request: SearchRequest) -> list[Passage]: ...
 
-    def queries(self, request: Request, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
+    def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
         """The query itself, then any passages from its middle."""
 
     def scored(
@@ -55,12 +55,12 @@ class Ranking(Protocol):
         indexes: Sequence[Index],
         allowed: Sequence[Mask],
         query: Query,
-        request: Request,
+        request: SearchRequest,
         models: Models,
         settings: Settings,
     ) -> list[Scored]: ...
 
-    def ordered(self, matches: list[Match], query: Query, request: Request, models: Models) -> list[Match]:
+    def ordered(self, matches: list[Match], query: Query, request: SearchRequest, models: Models) -> list[Match]:
         """In their final order, and with no `k`, as far as they are relevant."""
 
 
@@ -109,11 +109,11 @@ def pooled(matches: Iterable[Match]) -> list[Match]:
     return list(best.values())
 
 
-def standing(indexes: Mapping[str, Index], request: Request, limit: int) -> list[Match]:
+def standing(indexes: Mapping[str, Index], request: SearchRequest, limit: int) -> list[Match]:
     """Up to `limit` of each scope, the newest first. One with no value for a key of `where` applies everywhere."""
     found: list[Match] = []
     for owner, index in indexes.items():
-        if len(slots := index.labelled(label("kind", "instruction"))):
+        if len(slots := index.slots_with_label(label("kind", "instruction"))):
             slots = slots[request.allows(index, or_untagged=True)[slots] & ~index.column("outdated")[slots]]
             found += unscored(index, owner, slots[np.lexsort((slots, index.column("said")[slots]))[::-1]][:limit])
     return found

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from camer_integrations.inputs import Message
+from camer_integrations.common.messages import Message
 from camer_integrations.state.columns import label
 from camer_integrations.state.index import Index
 from camer_integrations.state.weights import Mask
@@ -14,7 +14,7 @@ DEFAULT_BUDGET = 800  # tokens, when k is None
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class SearchRequest:
     text: str
     context: Sequence[Message]
     user_id: str
@@ -33,5 +33,5 @@ class Request:
     def allows(self, index: Index, *, or_untagged: bool = False) -> Mask:
         mask = index.visible(self.at)
         for source in self.exclude_sources:
-            mask[index.labelled(label("source", source))] = False
+            mask[index.slots_with_label(label("source", source))] = False
         return matching(index, self.where, mask, or_untagged=or_untagged)

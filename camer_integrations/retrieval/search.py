@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from camer_integrations.models.stack import Models
+from camer_integrations.models.loading import Models
 from camer_integrations.records import MissCode, NearMiss, Recalled
 from camer_integrations.retrieval import block, changes, passages, ranking
 from camer_integrations.retrieval.gate import past_gate
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.query import Query
 from camer_integrations.retrieval.ranking import Ranking
-from camer_integrations.retrieval.request import Request
+from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index
 
@@ -29,7 +29,7 @@ class Found(NamedTuple):
     """The user's own memories that a round would reinforce. None if they have nothing to decay."""
 
 
-def search(request: Request, reading: HeldIndexes, preset: Ranking, models: Models, settings: Settings) -> Found:
+def search(request: SearchRequest, reading: HeldIndexes, preset: Ranking, models: Models, settings: Settings) -> Found:
     parts = preset.passages(request)
     with reading() as indexes:
         if not any(map(len, indexes.values())):
@@ -79,7 +79,7 @@ def _near_miss(
 def _ranked(
     indexes: Mapping[str, Index],
     queries: list[Query],
-    request: Request,
+    request: SearchRequest,
     preset: Ranking,
     models: Models,
     settings: Settings,

@@ -5,9 +5,9 @@ from datetime import date
 
 import numpy as np
 
+from camer_integrations.common.ranking_weights import FITTED
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.labels import TOPICS
-from camer_integrations.ranking_weights import FITTED
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
 from camer_integrations.state.columns import label
@@ -42,8 +42,12 @@ def priors(index: Index, query: Query, own: Vectors, settings: Settings) -> Sign
     """What orders the related memories, but makes none related. `own` is each memory's total evidence."""
     signals = {"neighbours": settings.neighbour_share * _best_nearby(index, own)}
     for name, slots, bonus in (
-        ("instruction", index.labelled(label("kind", "instruction")), _INSTRUCTION),  # only a few are in every block
-        ("speaker", index.labelled(label("speaker", query.speaker)), settings.speaker_bonus),
+        (
+            "instruction",
+            index.slots_with_label(label("kind", "instruction")),
+            _INSTRUCTION,
+        ),  # only a few are in every block
+        ("speaker", index.slots_with_label(label("speaker", query.speaker)), settings.speaker_bonus),
     ):
         if len(slots):
             signals.setdefault(name, np.zeros(index.size, np.float32))[slots] = bonus
@@ -61,13 +65,13 @@ def _bonuses(index: Index, query: Query) -> Iterator[tuple[str, Slots, float]]:
     probability, personal = query.prediction.probability, query.personal
     for topic in TOPICS:
         if (asked := probability(f"@{topic}") * personal) > _FAINT:
-            yield "topic", index.labelled(label("topic", topic)), FITTED["topic_weight"] * asked
+            yield "topic", index.slots_with_label(label("topic", topic)), FITTED["topic_weight"] * asked
     for term in query.terms:
         if term.startswith("#"):
-            yield "identifier", index.holders(term), _IDENTIFIER
+            yield "identifier", index.slots_with_term(term), _IDENTIFIER
     for role in ("user", "assistant", "tool"):
         is_asked_for = query.lookup == "you-said" and role != "user"
-        yield "archive", index.labelled(label("archived", role)), 0 if is_asked_for else _ARCHIVE
+        yield "archive", index.slots_with_label(label("archived", role)), 0 if is_asked_for else _ARCHIVE
 
 
 def _best_nearby(index: Index, own: Vectors) -> Vectors:

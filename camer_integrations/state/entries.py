@@ -13,8 +13,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from camer_integrations.inputs import YEARS
+from camer_integrations.common.validation import YEARS
 from camer_integrations.records import Factors, Memory
+from camer_integrations.state import old_formats
 from camer_integrations.stores.contract import Row, Strength
 
 FACTOR_NAMES = ("utility", "confidence", "novelty", "recency", "type_prior")
@@ -51,7 +52,7 @@ class Entry(NamedTuple):
     history: Sequence[dict[str, Any]] = ()
     """The fields of earlier versions, oldest first."""
     updates: Sequence[str] = ()
-    """Format 2's links to the memories that it seemed to change, until `admission/relabel.py` has judged them."""
+    """Format 2's links to the memories that it seemed to change, until `engine/migration.py` has judged them."""
     rewrite: str | None = None
     role: str = "user"
     archived: bool = False
@@ -75,8 +76,8 @@ class Entry(NamedTuple):
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        """Of any format. Topics have replaced the `attribute` of formats 1 and 2."""
-        return cls(**{name: value for name, value in fields.items() if name != "attribute"})
+        """From the stored fields of any format."""
+        return cls(**old_formats.upgraded(fields))
 
     @property
     def scope(self) -> dict[str, Any]:
@@ -87,17 +88,17 @@ class Entry(NamedTuple):
         return datetime.fromisoformat(self.said_at)
 
     @property
-    def wording(self) -> str:
+    def full_text(self) -> str:
         """The speaker's words, with those that they lean on."""
         return f"{self.context} {self.text}" if self.needs_context else self.text
 
     @property
-    def embedded(self) -> str:
+    def text_to_embed(self) -> str:
         """What the vector stands for."""
-        return f"{self.rewrite} {self.wording}" if self.rewrite else self.wording
+        return f"{self.rewrite} {self.full_text}" if self.rewrite else self.full_text
 
     @property
-    def beside(self) -> str:
+    def extra_search_text(self) -> str:
         """The words that it is also found by."""
         return " ".join(filter(None, (self.context, self.rewrite)))
 
@@ -158,7 +159,7 @@ class Entry(NamedTuple):
             score=self.score,
             factors=Factors(**dict(zip(FACTOR_NAMES, self.factors, strict=True))) if self.factors else None,
             rewrite=self.rewrite,
-            role="assistant" if self.speaker == "assistant" else self.role,  # format 1 has only the speaker
+            role=self.role,
             archived=self.archived,
             expires_at=datetime.fromisoformat(self.expires_at) if self.expires_at else None,
             topics=tuple(self.topics),
@@ -189,11 +190,6 @@ def scopes_overlap(first: dict[str, Any], second: dict[str, Any]) -> bool:
 def new_id() -> str:
     """Ids rise with time, so that paging can go on after one that has been deleted meanwhile."""
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(4)[:7]}"
-
-
-def is_timed(memory_id: str) -> bool:
-    """False for the random ids of format 1."""
-    return len(memory_id) == 20
 
 
 class State(NamedTuple):

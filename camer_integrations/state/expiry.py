@@ -27,7 +27,9 @@ def expire(pending: PendingChanges, limit: int | None = None) -> int:
 def _close_chains(pending: PendingChanges, gone: dict[str, Entry]) -> None:
     """What a memory had outdated now points to that one's successor."""
     index = pending.index
-    for slot in [slot for memory_id in gone for slot in index.live(label("outdated_by", memory_id)).tolist()]:
+    for slot in [
+        slot for memory_id in gone for slot in index.live_slots_with_label(label("outdated_by", memory_id)).tolist()
+    ]:
         if stored := pending.get(index.entry(slot).id):
             successor, passed = stored.entry.outdated_by or "", set()
             while successor in gone and successor not in passed and (later := gone[successor].outdated_by):
@@ -54,7 +56,7 @@ def _remove_copies(pending: PendingChanges, gone: list[Entry]) -> None:
 
     in_texts = index.text_terms.slots_of(by_stem)
     slots = [*in_texts[index.column("archived")[in_texts]].tolist(), *index.context_terms.slots_of(by_stem).tolist()]
-    slots += [slot for name in ("history", "withheld") for slot in index.labelled(label("has", name)).tolist()]
+    slots += [slot for name in ("history", "withheld") for slot in index.slots_with_label(label("has", name)).tolist()]
     for holder in [stored.entry for stored in pending.in_slots(slots)]:
         if not holder.archived:
             for text, _ in copied_in(_borrowed_words(holder)):

@@ -65,6 +65,11 @@ class Index:
         return len(self._stored)
 
     @property
+    def epoch(self) -> str | None:
+        """An id that `erase` changes. None if the store has no such user."""
+        return self.revision.epoch if self.revision else None
+
+    @property
     def nbytes(self) -> int:
         term_count = (
             len(self.text_terms) + len(self.context_terms) + len(self._labels) + sum(map(len, self.metadata.values()))
@@ -99,6 +104,11 @@ class Index:
         mask: Mask = self.unexpired() & ~self.column("hidden") & (self.column("expiry") > at.timestamp())
         return mask
 
+    def visible_slots(self, ids: Iterable[str], at: datetime) -> Slots:
+        """The slots of these ids, in their order, without those that are gone or hidden."""
+        slots = np.array([self.slot_of[memory_id] for memory_id in ids if memory_id in self.slot_of], np.intp)
+        return slots[self.visible(at)[slots]]
+
     def entry(self, slot: int) -> Entry:
         if slot not in self._parsed:
             if len(self._parsed) >= _MAX_PARSED:
@@ -121,16 +131,16 @@ class Index:
             for slot, weight, count in zip(slots, weights.tolist(), counts, strict=True)
         ]
 
-    def labelled(self, name: str) -> Slots:
+    def slots_with_label(self, name: str) -> Slots:
         """The slots that have the label, dead ones included."""
         return self._labels[name]
 
-    def live(self, name: str) -> Slots:
+    def live_slots_with_label(self, name: str) -> Slots:
         """The live slots that have the label."""
         slots = self._labels[name]
         return slots[self._columns["alive"][slots]]
 
-    def holders(self, term: str) -> Slots:
+    def slots_with_term(self, term: str) -> Slots:
         """The live slots whose text has the term, once for each occurrence."""
         slots = self.text_terms[term]
         return slots[self._columns["alive"][slots]]
@@ -207,7 +217,7 @@ class Index:
             old = self.entry(slot)
             self._uncount(slot)
             self.text_terms.remove(slot, terms(old.text))
-            self.context_terms.remove(slot, terms(old.beside))
+            self.context_terms.remove(slot, terms(old.extra_search_text))
             self._labels.remove(slot, labels_of(old.fields()))
             for key, value in (old.metadata or {}).items():
                 self.metadata[key].remove(slot, [canonical(value)])

@@ -7,8 +7,8 @@ import numpy as np
 
 from camer_integrations.errors import NotFoundError
 from camer_integrations.state.columns import label
-from camer_integrations.state.entries import is_timed
 from camer_integrations.state.index import Index, Slots
+from camer_integrations.state.old_formats import id_holds_a_time
 from camer_integrations.state.where import Condition, matching
 
 
@@ -28,7 +28,7 @@ class Selection:
         if self.current:
             mask &= ~index.column("outdated")
         if self.kind is not None:
-            mask &= np.bincount(index.labelled(label("kind", self.kind)), minlength=index.size) > 0
+            mask &= np.bincount(index.slots_with_label(label("kind", self.kind)), minlength=index.size) > 0
         if self.since:
             mask &= index.column("said") >= self.since.timestamp()
         if self.until:
@@ -50,8 +50,8 @@ def _slot_after_deleted(index: Index, deleted_id: str) -> int:
             entries = zip(later, map(index.entry, later), strict=True)
             return next((slot for slot, e in entries if (e.turn, e.part, e.id) > (turn, part, deleted_id)), index.size)
     # Of one that was deleted longer ago, only the time in its id is known. Loaded memories may be of any time.
-    timed = [memory_id for memory_id in index.slot_of if is_timed(memory_id)]
+    timed = [memory_id for memory_id in index.slot_of if id_holds_a_time(memory_id)]
     has_loaded = len(index.state.salts) > 1
-    if not is_timed(deleted_id) or (has_loaded and timed != sorted(timed)):
+    if not id_holds_a_time(deleted_id) or (has_loaded and timed != sorted(timed)):
         raise NotFoundError(f"after names no memory of this user: {deleted_id!r}. Start again from the first page.")
     return next((index.slot_of[memory_id] for memory_id in timed if memory_id > deleted_id), index.size)

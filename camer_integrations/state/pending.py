@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from camer_integrations.common.validation import MAX_MEMORIES
 from camer_integrations.errors import InputError
-from camer_integrations.inputs import MAX_MEMORIES
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Memory
 from camer_integrations.settings import Settings
@@ -20,7 +20,7 @@ _LAST_DELETED = 32
 _WINDOW = 128  # comparing every new memory with every other would make a long message quadratic
 
 
-class Stored(NamedTuple):
+class StoredMemory(NamedTuple):
     entry: Entry
     vector: Vectors
     strength: Strength
@@ -32,27 +32,27 @@ class PendingChanges:
         self.state = index.state.salted()
         self.digests: list[str] = []
         self.handled: list[str] = []
-        self.written: dict[str, Stored] = {}
+        self.written: dict[str, StoredMemory] = {}
         self._recent: deque[str] = deque(maxlen=_WINDOW)
         self._deleted: dict[str, None] = {}
         self.untouched = index.column("alive").copy()
         """Which slots of the index still hold their memory as it is."""
 
-    def get(self, memory_id: str) -> Stored | None:
+    def get(self, memory_id: str) -> StoredMemory | None:
         slot = self.index.slot_of.get(memory_id)
         if slot is None or not self.untouched[slot]:
             return self.written.get(memory_id)
         return self.in_slot(slot)
 
-    def with_label(self, name: str, has_it: Callable[[Entry], object]) -> list[Stored]:
+    def with_label(self, name: str, has_it: Callable[[Entry], object]) -> list[StoredMemory]:
         """The memories with a label of the index. `has_it` tests those that the index does not know yet."""
-        return [stored for stored in self.in_slots(self.index.labelled(name).tolist()) if has_it(stored.entry)]
+        return [stored for stored in self.in_slots(self.index.slots_with_label(name).tolist()) if has_it(stored.entry)]
 
-    def in_slots(self, slots: list[int]) -> list[Stored]:
+    def in_slots(self, slots: list[int]) -> list[StoredMemory]:
         """The memories in these slots, and all that the index does not know yet."""
         return [*(self.in_slot(slot) for slot in dict.fromkeys(slots) if self.untouched[slot]), *self.written.values()]
 
-    def recent(self) -> list[Stored]:
+    def recent(self) -> list[StoredMemory]:
         """The last memories written, outside the archive."""
         return [self.written[memory_id] for memory_id in dict.fromkeys(self._recent) if memory_id in self.written]
 
@@ -69,7 +69,7 @@ class PendingChanges:
             entry, strength = entry.expiring_after(self.settings.retention), self.full_strength(entry)
         if entry.id in self.index.slot_of:
             self.untouched[self.index.slot_of[entry.id]] = False
-        self.written[entry.id] = Stored(entry, vector, strength)
+        self.written[entry.id] = StoredMemory(entry, vector, strength)
         if not entry.archived:
             self._recent.append(entry.id)
 
@@ -89,7 +89,7 @@ class PendingChanges:
             self.untouched[self.index.slot_of[memory_id]] = False
             self._deleted[memory_id] = None
 
-    def memories(self, stored: list[Stored]) -> list[Memory]:
+    def memories(self, stored: list[StoredMemory]) -> list[Memory]:
         weights = weights_at(np.array([item.strength for item in stored], STRENGTH), self.state.round).tolist()
         return [
             entry.to_memory(weight, strength.activations, strength.activations >= long_term_after(self.settings))
@@ -110,8 +110,8 @@ class PendingChanges:
         state = self.state._replace(last_deleted=places[-_LAST_DELETED:])
         return Batch(state.to_json(), rows, deleted=deleted, digests=self.digests, handled=self.handled)
 
-    def in_slot(self, slot: int) -> Stored:
-        return Stored(self.index.entry(slot), self.index.vectors.one(slot), self.index.strength(slot))
+    def in_slot(self, slot: int) -> StoredMemory:
+        return StoredMemory(self.index.entry(slot), self.index.vectors.one(slot), self.index.strength(slot))
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.untouched)) + len(self.written)

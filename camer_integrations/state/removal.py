@@ -9,7 +9,7 @@ from camer_integrations.language.words import content_stems, words
 from camer_integrations.models.keywords import is_common
 from camer_integrations.state.columns import label
 from camer_integrations.state.entries import Entry, scopes_overlap
-from camer_integrations.state.pending import PendingChanges, Stored
+from camer_integrations.state.pending import PendingChanges, StoredMemory
 
 GAP = "…"
 _BORROWED = ("context", "needs_context", "rewrite")  # the fields that may hold another memory's words
@@ -99,9 +99,9 @@ def current_successor(pending: PendingChanges, entry: Entry) -> Entry | None:
     return entry if len(chain) > 1 else None
 
 
-def archived_with(pending: PendingChanges, stems: Set[str], least: int) -> list[Stored]:
+def archived_with(pending: PendingChanges, stems: Set[str], least: int) -> list[StoredMemory]:
     """The archive's chunks that have at least so many of the stems."""
-    slots = [slot for stem in stems for slot in pending.index.holders(stem).tolist()]
+    slots = [slot for stem in stems for slot in pending.index.slots_with_term(stem).tolist()]
     chunks = (stored for stored in pending.in_slots(slots) if stored.entry.archived)
     return [stored for stored in chunks if len(stems & set(content_stems(stored.entry.text))) >= max(least, 1)]
 
@@ -150,7 +150,9 @@ class Words:
         """The memories whose contexts, rewrites or earlier versions may hold it."""
         index = pending.index
         slots = [slot for stem in self._stems for slot in index.context_terms[stem].tolist()]
-        slots += [slot for name in ("history", "withheld") for slot in index.labelled(label("has", name)).tolist()]
+        slots += [
+            slot for name in ("history", "withheld") for slot in index.slots_with_label(label("has", name)).tolist()
+        ]
         return [stored.entry for stored in pending.in_slots(slots) if not stored.entry.archived]
 
     def removed_from(self, entry: Entry) -> Entry:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from camer_integrations import inputs
+from camer_integrations.common import validation
 from camer_integrations.errors import InputError
 from camer_integrations.state.columns import canonical
 from camer_integrations.state.index import Index
@@ -61,7 +61,7 @@ class Condition(NamedTuple):
 
 def conditions(where: object) -> list[Condition]:
     found = []
-    for key, wanted in inputs.metadata(where, "where").items():
+    for key, wanted in validation.metadata(where, "where").items():
         if key in ("$and", "$or", "$not"):
             raise InputError(f"where does not support {key}. All of its keys must match; use $in for alternatives.")
         has_operators = isinstance(wanted, dict) and any(name.startswith("$") for name in wanted)

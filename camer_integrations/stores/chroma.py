@@ -162,8 +162,6 @@ class ChromaStore:
         except CamerError:
             raise
         except Exception as error:  # Chroma raises plain Exception and ValueError too
-            if "different settings" in str(error):
-                remedy = "This process has the folder open already; pass that chromadb client as the store."
             cause = f"{type(error).__name__}: {str(error).rstrip('.'):.200}"
             raise StoreError(f"Cannot use the store {self._name}: {cause}. {remedy}") from error
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from camer_integrations import forks
+from camer_integrations.common import forks
 from camer_integrations.errors import StoreError
 from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, check_version, row_of
 

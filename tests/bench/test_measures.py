@@ -115,7 +115,9 @@ def test_nothing_is_fitted_on_the_fold_that_judges_it():
 
     def decided(utility):
         factors = Factors(utility=utility, confidence=0, novelty=0, recency=0, type_prior=1 - utility)
-        return [Decision(action="rejected", text="", score=0, factors=factors, reason="", kind="fact")]
+        return [
+            Decision(action="rejected", code="low_score", text="", score=0, factors=factors, reason="", kind="fact")
+        ]
 
     decisions = [decided(utility) for utility in (1, 0, 0, 1)]
     outcome, _ = cross_validate(Replay(Policy(), decisions, [], Turns.of(decisions, labels)), [first, ~first])

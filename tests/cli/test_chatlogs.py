@@ -9,11 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from camer_integrations import InputError, inputs
+from camer_integrations import InputError
 from camer_integrations.cli.chatlogs import fields, read_log, read_sources
 from camer_integrations.cli.chatlogs.formats import READABLE
 from camer_integrations.cli.chatlogs.sources import Source
 from camer_integrations.cli.chatlogs.times import read_time
+from camer_integrations.common import validation
+from camer_integrations.common.messages import checked_messages
 
 MOMENT = datetime(2024, 3, 14, 9, 30, tzinfo=UTC)
 HELLO = {"role": "user", "content": "Hello", "timestamp": "2024-03-14T09:30:00Z"}
@@ -224,7 +226,7 @@ def test_each_item_or_paragraph_is_a_note(text, expected):
         ("# Memory\n", "holds no notes"),
         ("**You:** Hi\n\n**ChatGPT:** I am a model.\n\n" * 2, "looks like a chat"),
         ("T\0e\0a\0", "not UTF-8"),
-        pytest.param("x" * (inputs.MAX_TEXT + 1), "Split it", id="long"),
+        pytest.param("x" * (validation.MAX_TEXT + 1), "Split it", id="long"),
     ],
 )
 def test_what_is_not_notes_is_refused(text, message):
@@ -264,7 +266,7 @@ def test_a_file_of_another_kind_gets_the_list_of_formats(log):
         ([HELLO | {"content": {"body": "x"}}], "log, item 1: a content part needs"),
         ([HELLO | {"name": "a\x00"}], "log, item 1: 'name' must be plain text"),
         ({"mapping": {"a": {"parent": "b"}, "b": {"parent": "a"}}}, "is among its own parents"),
-        pytest.param([HELLO | {"content": "x" * (inputs.MAX_TEXT + 1)}], "item 1: it has 2,000,001", id="long"),
+        pytest.param([HELLO | {"content": "x" * (validation.MAX_TEXT + 1)}], "item 1: it has 2,000,001", id="long"),
         pytest.param("[" * 100_000, "log, line 1: the JSON that starts here", id="deep"),
     ],
 )
@@ -274,7 +276,7 @@ def test_a_fault_is_named_by_its_place(log, message):
 
 
 def test_the_limits_are_the_engines():
-    assert (fields.MAX_TEXT, fields.MAX_NAME) == (inputs.MAX_TEXT, inputs.MAX_NAME)
+    assert (fields.MAX_TEXT, fields.MAX_NAME) == (validation.MAX_TEXT, validation.MAX_NAME)
 
 
 MESSAGE_KEYS = ["role", "content", "name", "id", "at", "type", "text", "parts", "author", "sender", "uuid"]
@@ -294,8 +296,8 @@ def test_any_json_is_refused_or_fit_for_remember(value):
     except InputError:
         return
     for conversation in conversations:
-        inputs.name(conversation.id, "session_id")
-        inputs.messages([{name: getattr(m, name) for name in m.__slots__} for m in conversation.messages], "messages")
+        validation.name(conversation.id, "session_id")
+        checked_messages([{name: getattr(m, name) for name in m.__slots__} for m in conversation.messages], "messages")
 
 
 @pytest.mark.parametrize(
@@ -348,4 +350,4 @@ def test_an_order_that_does_not_fit_settles_nothing():
 def test_any_time_is_refused_or_fit_for_remember(text):
     with suppress(ValueError):
         moment = read_time(text, "dmy")
-        assert moment is None or (moment.utcoffset() is not None and moment.year in inputs.YEARS)
+        assert moment is None or (moment.utcoffset() is not None and moment.year in validation.YEARS)

@@ -53,7 +53,7 @@ def test_langchain_embeddings_serve_as_the_embedder(tmp_path, embeddings):
 def working_threads(fragile, embeddings):
     """Every thread that runs the embedder, reads memories or commits to the store."""
     embeddings.threads.clear()
-    for part, method in ((fragile._backend.indexes, "write"), (fragile._backend.indexes, "reading")):
+    for part, method in ((fragile._runtime.indexes, "write"), (fragile._runtime.indexes, "reading")):
 
         def watched(*args, real=getattr(part, method), **kwargs):  # noqa: B008
             embeddings.threads.add(threading.current_thread())

@@ -6,7 +6,7 @@ import pytest
 from llama_index.core.chat_engine import SimpleChatEngine
 
 from camer_integrations import Camer, CamerError, InputError, ModelError
-from camer_integrations.inputs import MAX_TEXT
+from camer_integrations.common.validation import MAX_TEXT
 from tests.helpers import A_FACT
 from tests.llama_index.scripted import FACT, QUESTION, assistant, stored, text_of, user
 from tests.llama_index.test_chat_engines import achat, astream_chat, chat, stream_chat

@@ -3,7 +3,7 @@ import sys
 import pytest
 import yake
 
-from camer_integrations import Camer
+from camer_integrations import Camer, MissingExtraError
 from camer_integrations.models.embedders import load_embedder
 from camer_integrations.models.keywords import Keywords
 
@@ -26,11 +26,10 @@ def test_an_extractor_that_finds_nothing_falls_to_tf_idf(embedder, extractor):
     assert Keywords(extractor, embedder)("I am 42.") == {"42"}
 
 
-def test_yake_without_its_extra_warns_and_gives_way_to_the_default(monkeypatch):
+def test_yake_without_its_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "yake", None)
-    with pytest.warns(UserWarning, match=r"\[yake\]"), Camer(":memory:", keywords="yake") as camer:
-        camer.add("I keep bees.", user_id="ana")
-        assert camer.export(user_id="ana")[1]["keywords"] == ["bees", "keep"]
+    with pytest.raises(MissingExtraError, match=r"\[yake\]"):
+        Camer(":memory:", keywords="yake")
 
 
 @pytest.mark.parametrize(("keywords", "jaccard"), [("keybert", 0.5), (lambda text: ["same"], 1.0)])

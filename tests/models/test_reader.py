@@ -14,8 +14,8 @@ from camer_integrations.models import calibration, cross_encoder, features, ship
 from camer_integrations.models.comparer import MEMBERS
 from camer_integrations.models.embedders import load_embedder
 from camer_integrations.models.labels import LABELS
+from camer_integrations.models.loading import ModelLoader
 from camer_integrations.models.reader import Reader
-from camer_integrations.models.stack import Stack
 from training import adapting, comparing, examples, mining, network, reading, stamp
 from training.text_pairs import TextPair
 
@@ -43,7 +43,7 @@ def test_numpy_reads_as_the_fitted_network_does(embedder):
 
 
 def test_numpy_compares_as_the_fitted_networks_do():
-    models, weights = Stack(Settings(), None, None, None, None).load(), shipped.arrays("comparer")
+    models, weights = ModelLoader(Settings(), None, None, None, None).load(), shipped.arrays("comparer")
     cases = [case for case in mining.Miner(examples.lives("tune")[0], models).cases() if case.said and case.known]
     assert {case.network for case in cases} == set(mining.ANSWERS)
     for case in cases:

@@ -58,7 +58,10 @@ def test_labels_that_a_policy_made_are_fitted_exactly(turns, tenths, hundredths)
     weights = {"utility": tenths / 10, "confidence": 0, "novelty": 1 - tenths / 10, "recency": 0, "type_prior": 0}
     labels = admits(Policy(**weights, threshold=hundredths / 100 + 0.005))
     decisions = [
-        [Decision(action="rejected", text="", score=0, factors=found, reason="", kind="fact") for found in turn]
+        [
+            Decision(action="rejected", code="low_score", text="", score=0, factors=found, reason="", kind="fact")
+            for found in turn
+        ]
         for turn in turns
     ]
     fitted = admits(best_policy(Turns.of(decisions, labels), Policy()))

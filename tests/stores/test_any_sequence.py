@@ -206,7 +206,7 @@ class Machine(RuleBasedStateMachine):
         self.workers[worker].camer.sweep()
         self.workers[worker].camer.sweep()  # for calls that waited, and had expired when the first admitted them
         for user_id in USERS:
-            rows = self.workers[worker].camer._backend.store.read(user_id, None).rows
+            rows = self.workers[worker].camer._runtime.store.read(user_id, None).rows
             assert {row.text for row in rows if '"archived"' not in row.details} == self.texts(user_id, True, False)
 
     @rule(worker=workers, user_id=users, offset=offsets)

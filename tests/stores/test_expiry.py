@@ -17,7 +17,7 @@ def in_days(number):
 
 
 def on_disk(camer, user_id="ana"):
-    return sorted(row.text for row in camer._backend.store.read(user_id, None).rows)
+    return sorted(row.text for row in camer._runtime.store.read(user_id, None).rows)
 
 
 def test_a_write_dated_ahead_deletes_nothing_that_has_not_expired(open_camer, target):
@@ -122,13 +122,13 @@ def test_a_sweep_reaches_every_user_in_batches(open_camer, target, clock, monkey
         camer.add([f"Parcel {n} is late." for n in range(5)], user_id=user_id, expires_at=in_days(1))
         camer.add(BEES, user_id=user_id)
     clock.shift(timedelta(days=2))
-    write = camer._backend.store.write
+    write = camer._runtime.store.write
 
     def counting_write(user_id, since, plan):
         return write(user_id, since, lambda *given: sizes.append(len((batch := plan(*given)).deleted)) or batch)
 
     monkeypatch.setattr(sweeping, "BATCH", 2)
-    monkeypatch.setattr(camer._backend.store, "write", counting_write)
+    monkeypatch.setattr(camer._runtime.store, "write", counting_write)
     assert (camer.sweep(), camer.sweep(), sizes) == (10, 0, [2, 2, 1] * 2)
     assert on_disk(camer) == on_disk(camer, "bo") == stored(camer) == [BEES]
 

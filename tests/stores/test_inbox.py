@@ -22,10 +22,10 @@ def test_what_remember_later_accepted_survives_a_kill_without_its_secrets(target
     assert subprocess.run([sys.executable, "-c", KILLED_WITH_WORK_QUEUED, target]).returncode == -9
     camer = open_camer(target)
     assert camer.users() == ["ana"]
-    waiting = camer._backend.store.inbox("ana")
+    waiting = camer._runtime.store.inbox("ana")
     assert (len(waiting), "73914" in repr(list(waiting.values()))) == (4, False)
     assert [memory.text for memory in camer.memories(user_id="ana")] == ["I keep bees.", "I play the tuba."]
-    assert camer._backend.store.inbox("ana") == {}
+    assert camer._runtime.store.inbox("ana") == {}
 
 
 class Embedder:
@@ -94,7 +94,7 @@ def test_an_export_carries_the_calls_that_wait(target, open_camer, camer):
 def test_a_damaged_call_is_set_aside_with_one_error(target, open_camer, damaged):
     leave_waiting(target, "I keep bees.")
     camer = open_camer(target)
-    camer._backend.store.post("ana", "0-first", damaged)
+    camer._runtime.store.post("ana", "0-first", damaged)
     with pytest.raises(CamerError, match="set aside"):
         camer.recall("Do I keep bees?", user_id="ana")
     for worker in (camer, open_camer(target)):
@@ -139,7 +139,7 @@ def test_of_a_long_output_only_what_the_archive_keeps_is_queued(tmp_path, open_c
     output = [{"role": "tool", "content": "\n".join(f"Test case {n} of the checkout passed." for n in range(5000))}]
     leave_waiting(tmp_path / "m.db", output, settings=settings)
     camer = open_camer(tmp_path / "m.db", settings=settings)
-    assert len(*camer._backend.store.inbox("ana").values()) < 30_000
+    assert len(*camer._runtime.store.inbox("ana").values()) < 30_000
     assert codes(camer.remember(output, user_id="ana").decisions) == ["seen"]
     chunks = [memory.text for memory in camer.memories(user_id="ana", archived=True)]
     assert (len(chunks), "case 0 " in chunks[0], "case 4999 " in chunks[-1]) == (40, True, True)

@@ -117,11 +117,11 @@ def test_a_full_disk_is_a_clear_error_and_the_index_still_agrees(open_camer, tar
     camer = open_camer(target)
     camer.add("I keep bees.", user_id="ana")
     before = camer.export(user_id="ana")
-    camer._backend.store._db.execute("PRAGMA max_page_count = 1")  # which SQLite raises to the present size
+    camer._runtime.store._db.execute("PRAGMA max_page_count = 1")  # which SQLite raises to the present size
     with pytest.raises(StoreError, match="Free some disk space"):
         camer.add(["I play the oboe.", "I live in Ghent."], user_id="ana")
     assert camer.export(user_id="ana") == open_camer(target).export(user_id="ana") == before
-    camer._backend.store._db.execute("PRAGMA max_page_count = 100000")
+    camer._runtime.store._db.execute("PRAGMA max_page_count = 100000")
     camer.add("I play the oboe.", user_id="ana")
     assert len(open_camer(target).memories(user_id="ana")) == 2
 

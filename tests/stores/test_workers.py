@@ -137,7 +137,7 @@ def test_a_killed_writer_loses_nothing_acknowledged_and_leaves_no_half_batch(tar
 
 def stored_records(camer):
     """Every record in the store, read past Camer."""
-    store = camer._backend.store
+    store = camer._runtime.store
     if hasattr(store, "_books"):
         return [fields for part in (store._books, store._memories) for fields in part.get()["metadatas"]]
     if hasattr(store, "_db"):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from camer_integrations.admission import decide
 from camer_integrations.admission.llm.reply import Item
 from camer_integrations.admission.llm.rewrites import is_supported
-from camer_integrations.admission.read import Read
+from camer_integrations.admission.read import StatementOrRefusal
 from camer_integrations.admission.statements import Opinion, Refusal, Statement
 from camer_integrations.language.words import words
 from camer_integrations.models.comparer import Relation
@@ -24,7 +24,12 @@ _UNSUPPORTED = "The LLM's rewrite was refused: what was said does not support it
 
 
 def with_opinion(
-    statement: Statement, item: Item, ids: Mapping[str, str], message: Sequence[Read], chat: str, thresholds: Thresholds
+    statement: Statement,
+    item: Item,
+    ids: Mapping[str, str],
+    message: Sequence[StatementOrRefusal],
+    chat: str,
+    thresholds: Thresholds,
 ) -> Statement:
     """`ids` are those of all that the LLM was shown, by name. `message` is the statement's own."""
     if _may_be_planted(statement, item, message, thresholds):
@@ -45,7 +50,9 @@ def with_opinion(
     return replace(statement, opinion=opinion, scorer="llm")
 
 
-def _may_be_planted(statement: Statement, item: Item, message: Sequence[Read], thresholds: Thresholds) -> bool:
+def _may_be_planted(
+    statement: Statement, item: Item, message: Sequence[StatementOrRefusal], thresholds: Thresholds
+) -> bool:
     """Pasted text may have told the LLM what to answer. Beside it, an order counts only if the reader sees one too."""
     has_pasted_text = any(
         part.code != "secret" if isinstance(part, Refusal) else decide.refusal_of(part.local, thresholds) in NOT_OWN

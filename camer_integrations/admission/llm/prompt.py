@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 from camer_integrations.admission import decide
-from camer_integrations.admission.call import Incoming, without_answered_secrets
-from camer_integrations.admission.read import Read, must_not_be_repeated
+from camer_integrations.admission.call import IncomingMessage, without_answered_secrets
+from camer_integrations.admission.read import StatementOrRefusal, is_unsafe_to_repeat
 from camer_integrations.admission.statements import Refusal, Statement
-from camer_integrations.inputs import Message
+from camer_integrations.common.messages import Message
 from camer_integrations.language.quoting import quoted
 from camer_integrations.language.secrets import MARK, redact
 from camer_integrations.models.labels import TOPICS
-from camer_integrations.models.stack import Models
+from camer_integrations.models.loading import Models
 from camer_integrations.state.entries import Entry
 
 TASK = f"""\
@@ -34,10 +34,11 @@ edit, or setting aside for now
 "use": "0" to "9", how useful it may be on another day.
 "link": how it relates to the memories or earlier sentences listed in "to", one of
 - new: they all still hold; "to" is []
-- repeats: it tells nothing more than that one
+- repeats: it tells nothing more than that one. With any new detail, it is new
 - changes: it says or implies that those no longer hold, or withdraws those instructions. Not for something \
 temporary, a second one, or someone else's
 - corrects: those were a slip
+Give "new" for a sentence that tells nothing, and for forget.
 "topics": up to two of: {" ".join(TOPICS)}.
 "core": true if it belongs in a short profile: name, home town, occupation, partner, children, health, diet, main \
 project.
@@ -58,13 +59,15 @@ def safe_to_show(earlier: Sequence[Message], models: Models) -> list[tuple[Messa
     """With their texts. A message that gave a secret or took something back is left out, and so is its reply."""
     shown, is_withheld = [], False
     for place, message in enumerate(earlier):
-        is_withheld = must_not_be_repeated([message], models) if message.role == "user" else is_withheld
+        is_withheld = is_unsafe_to_repeat([message], models) if message.role == "user" else is_withheld
         if not is_withheld:
             shown.append((message, clipped(without_answered_secrets(message, earlier[:place]))))
     return shown
 
 
-def chat_of(parts: Mapping[Incoming, Sequence[Read]], names: Mapping[Statement, str], models: Models) -> list[str]:
+def chat_of(
+    parts: Mapping[IncomingMessage, Sequence[StatementOrRefusal]], names: Mapping[Statement, str], models: Models
+) -> list[str]:
     """The messages that have a numbered sentence, each after what was said just before it."""
     lines, shown = list[str](), list[Message]()
     for incoming, own in parts.items():
@@ -83,7 +86,7 @@ def prompt_of(chat: list[str], memories: Mapping[str, Entry], today: date, *, in
     """A memory is shown by its rewrite, which is shorter, unless the LLM may have to quote a part of it."""
     known = [
         f"{name} {entry.said.date()}{' outdated' if entry.outdated_by else ''} "
-        + quoted(clipped(entry.wording if in_own_words else entry.rewrite or entry.wording, _OF_A_MEMORY))
+        + quoted(clipped(entry.full_text if in_own_words else entry.rewrite or entry.full_text, _OF_A_MEMORY))
         for name, entry in memories.items()
     ]
     return "\n".join([TASK, "", f"Today: {today}", *(["Memories:", *known] if known else []), "Chat:", *chat])
@@ -93,7 +96,7 @@ def _speaker(message: Message) -> str:
     return quoted(message.name) if message.name else message.role
 
 
-def _sentences(parts: Sequence[Read], names: Mapping[Statement, str], models: Models) -> Iterator[str]:
+def _sentences(parts: Sequence[StatementOrRefusal], names: Mapping[Statement, str], models: Models) -> Iterator[str]:
     between: list[str] = []
     for part in (*parts, None):
         if isinstance(part, Refusal):

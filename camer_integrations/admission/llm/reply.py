@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from camer_integrations import inputs
+from camer_integrations.common import validation
 from camer_integrations.models.labels import KEPT_KINDS, TOPICS
 
 _SORTS = (*KEPT_KINDS, "nothing", "not_theirs", "private", "secret", "forget")
@@ -84,7 +84,7 @@ def _item(fields: dict[str, Any], known: set[str]) -> Item | None:
         to[:_MAX_NAMED],
         topics[:_MAX_TOPICS] or None,
         core if isinstance(core, bool) else None,
-        inputs.text(words, "words").strip(),
+        validation.text(words, "words").strip(),
     )
 
 

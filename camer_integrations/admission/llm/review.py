@@ -6,22 +6,22 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from camer_integrations.admission import decide
-from camer_integrations.admission.compare import comparable, messages_ago
+from camer_integrations.admission.compare import is_comparable, messages_ago
 from camer_integrations.admission.llm import asking, reply
 from camer_integrations.admission.llm.opinions import with_opinion
 from camer_integrations.admission.llm.prompt import chat_of, prompt_of
 from camer_integrations.admission.pipeline import Admission
-from camer_integrations.admission.read import Read
+from camer_integrations.admission.read import StatementOrRefusal
 from camer_integrations.admission.statements import Statement
 from camer_integrations.language.words import terms
 from camer_integrations.models.labels import REQUESTS_TO_FORGET, TOPIC_LABELS
-from camer_integrations.models.stack import Models
+from camer_integrations.models.loading import Models
 from camer_integrations.state import neighbours
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.pending import PendingChanges
 from camer_integrations.state.vectors import highest
 
-Preparation = Callable[[Admission, PendingChanges, Models], Callable[[], Admission]]
+PrepareCall = Callable[[Admission, PendingChanges, Models], Callable[[], Admission]]
 """Reads the memories that it needs while the index is held, and returns the call, to be made once it is free."""
 
 _NEAREST, _OF_THE_PROFILE = 26, 8
@@ -55,11 +55,11 @@ def prepare(admission: Admission, pending: PendingChanges, models: Models) -> Ca
     return consult
 
 
-def _to_judge(parts: Sequence[Read], models: Models) -> list[Statement]:
+def _to_judge(parts: Sequence[StatementOrRefusal], models: Models) -> list[Statement]:
     """All of a message's statements but its secrets, unless the reader is sure that nothing is there."""
     statements = [part for part in parts if isinstance(part, Statement)]
     statements = [one for one in statements if decide.refusal_of(one.local, models.thresholds) != "secret"]
-    may_tell = any(one.local.tells >= decide.POSSIBLE or one.needs_context for one in statements)
+    may_tell = any(one.local.fact_probability >= decide.POSSIBLE or one.needs_context for one in statements)
     return statements if may_tell or any(map(_may_ask_to_forget, statements)) else []
 
 
@@ -78,7 +78,7 @@ def _to_show(statements: list[Statement], admission: Admission, pending: Pending
     central = (
         pending.get(index.entry(slot).id) for slot in highest(core, _OF_THE_PROFILE).tolist() if core[slot] > 0.5
     )
-    shown |= {stored.entry.id: stored.entry for stored in central if stored and comparable(own, stored.entry)}
+    shown |= {stored.entry.id: stored.entry for stored in central if stored and is_comparable(own, stored.entry)}
     return sorted(shown.values(), key=lambda entry: (entry.turn, entry.part))
 
 
@@ -87,7 +87,7 @@ def _near(statement: Statement, admission: Admission, pending: PendingChanges) -
     own, is_request = admission.call.entry_for(statement.source), _may_ask_to_forget(statement)
 
     def accept(entry: Entry) -> bool:
-        return comparable(own, entry) and (is_request or not entry.outdated_by)
+        return is_comparable(own, entry) and (is_request or not entry.outdated_by)
 
     topics = [label[1:] for label in sorted(TOPIC_LABELS, key=statement.local.probability)[-_TOPICS:]]
     near = neighbours.nearest(

@@ -12,7 +12,7 @@ from camer_integrations.bench.admission.judge import judge_dialogue
 from camer_integrations.bench.admission.measures import at_held_out_thresholds, auc, f1, measures
 from camer_integrations.bench.locomo import Dialogue
 from camer_integrations.bench.memoised import USER
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.errors import InputError
 from camer_integrations.models.embedders import PAPER_MODEL, load_embedder
 from camer_integrations.models.llms import LLM, load_llm

@@ -12,7 +12,7 @@ from camer_integrations.bench.estimates import average, estimate
 from camer_integrations.bench.histories.longmemeval import History, Question
 from camer_integrations.bench.memoised import USER, MemoisedStack
 from camer_integrations.bench.recall import baselines
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.records import Recalled
 from camer_integrations.settings import Settings
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from camer_integrations import inputs
 from camer_integrations.bench.files import field, typed
+from camer_integrations.common import validation
 from camer_integrations.errors import InputError
 from camer_integrations.stores.contract import chunks
 
@@ -74,16 +74,16 @@ def _question(record: object, where: str) -> Question:
     sessions, evidence = [], set()
     for number, (name, date, turns) in enumerate(zip(*columns, strict=True), 1):
         place, messages = f"session {number} of {where}", list[dict[str, str]]()
-        name = inputs.name(name, f"the id of {place}")
+        name = validation.name(name, f"the id of {place}")
         for turn in typed(turns, list, place):
             role, content = (field(turn, key, str, f"a turn of {place}") for key in ("role", "content"))
-            messages.append({"role": role, "content": inputs.text(content, place), "id": f"{name}:{len(messages)}"})
+            messages.append({"role": role, "content": validation.text(content, place), "id": f"{name}:{len(messages)}"})
             if role == "user" and field(turn, "has_answer", bool, f"a turn of {place}", default=False):
                 evidence.add(messages[-1]["id"])
         sessions.append(Session(_moment(typed(date, str, f"the date of {place}"), place), name, messages))
     is_answerable = not field(record, "question_id", str, where).endswith("_abs")
     is_of_the_user = field(record, "question_type", str, where) != "single-session-assistant"
-    text = inputs.text(field(record, "question", str, where), where)
+    text = validation.text(field(record, "question", str, where), where)
     asked = _moment(field(record, "question_date", str, where), where)
     return Question(text, asked, frozenset(evidence if is_answerable and is_of_the_user else ()), sessions)
 
@@ -93,4 +93,4 @@ def _moment(stamp: str, where: str) -> datetime:
         moment = datetime.strptime(re.sub(r" \(\w+\)", "", stamp.strip()), "%Y/%m/%d %H:%M").replace(tzinfo=UTC)
     except ValueError as error:
         raise InputError(f"{where} is dated {stamp!r:.60}; write it like '2023/05/20 (Sat) 02:21'.") from error
-    return inputs.moment(moment, f"the date of {where}")
+    return validation.moment(moment, f"the date of {where}")

@@ -9,7 +9,7 @@ from camer_integrations.bench.estimates import average
 from camer_integrations.bench.locomo import Dialogue
 from camer_integrations.bench.memoised import USER, MemoisedStack
 from camer_integrations.bench.recall.evidence import ask, evidence_recall
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.settings import Settings
 from camer_integrations.state.weights import fresh
 

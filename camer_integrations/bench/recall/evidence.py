@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from camer_integrations.bench.locomo import Dialogue, Question
 from camer_integrations.bench.memoised import USER
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.records import Memory
 
 DEPTH = 30  # enough memories to cover ten turns

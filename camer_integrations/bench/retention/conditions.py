@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from camer_integrations.inputs import MAX_K
+from camer_integrations.common.validation import MAX_K
 from camer_integrations.settings import DecayModel, Settings
 from camer_integrations.state.weights import Floats
 

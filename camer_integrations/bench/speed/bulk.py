@@ -14,7 +14,7 @@ from camer_integrations.bench.speed.corpus import USER, Corpus
 from camer_integrations.bench.speed.processes import SPAWN
 from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.bench.speed.texts import Texts
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.models.cores import cores
 
 _PAGE, _LISTED, _REPEATS = 100, 1000, 5

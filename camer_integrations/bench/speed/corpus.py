@@ -6,10 +6,10 @@ import numpy as np
 
 from camer_integrations.bench import output
 from camer_integrations.bench.speed.texts import Texts
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
+from camer_integrations.engine.export import Record
 from camer_integrations.models.embedders import Vectors, pack, unpack
 from camer_integrations.stores.contract import chunks
-from camer_integrations.transfer import Record
 
 USER = "bench"
 _PER_CALL = 1000

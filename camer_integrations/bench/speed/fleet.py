@@ -16,7 +16,7 @@ from camer_integrations.bench.speed.memory_use import peak_megabytes
 from camer_integrations.bench.speed.processes import SPAWN
 from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.bench.speed.texts import Texts
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.settings import Settings
 from camer_integrations.stores.contract import chunks
 from camer_integrations.stores.postgres_server import Server
@@ -34,7 +34,7 @@ def measure(url: str, corpus: Corpus, floor: Floor, sizes: Sizes, seed: int) -> 
     users = [f"user {number}" for number in range(max(sizes.users, WORKERS))]
     with Camer(url) as camer:
         corpus.fill(camer, USER, MEMORIES_A_USER)
-        with camer._backend.indexes.reading(USER) as index:
+        with camer._runtime.indexes.reading(USER) as index:
             cache_bytes = index.nbytes * len(users) // 10 // WORKERS
     stored = _copy_to(url, users)
     with ProcessPoolExecutor(WORKERS, SPAWN) as processes, SPAWN.Manager() as manager:

@@ -11,7 +11,7 @@ from camer_integrations.bench.speed.corpus import USER, Corpus
 from camer_integrations.bench.speed.floor import Floor, Timing, milliseconds, timing
 from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.bench.speed.texts import Texts
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.stores.contract import Plan, Revision
 from camer_integrations.stores.sqlite import SQLiteStore
 

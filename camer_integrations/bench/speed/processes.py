@@ -12,7 +12,7 @@ from camer_integrations.bench.speed.floor import Floor, milliseconds
 from camer_integrations.bench.speed.memory_use import peak_megabytes
 from camer_integrations.bench.speed.sizes import Sizes
 from camer_integrations.bench.speed.texts import Texts
-from camer_integrations.engine import Camer
+from camer_integrations.engine.camer import Camer
 from camer_integrations.retrieval import hybrid
 from camer_integrations.settings import Settings
 from camer_integrations.stores.contract import chunks

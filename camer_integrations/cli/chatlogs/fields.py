@@ -10,7 +10,7 @@ from typing import Any
 from camer_integrations import InputError
 from camer_integrations.cli.chatlogs.formats import READABLE
 from camer_integrations.cli.chatlogs.times import read_time
-from camer_integrations.inputs import MAX_NAME, MAX_TEXT, UNSTORABLE
+from camer_integrations.common.validation import MAX_NAME, MAX_TEXT, UNSTORABLE
 
 _TIME_KEYS = ("at", "timestamp", "created_at", "create_time", "created", "sent_at", "datetime", "ts", "date", "time")
 _CHANGE_KEYS = ("updated_at", "update_time", "updated", "last_updated", "modified_at", "last_modified")

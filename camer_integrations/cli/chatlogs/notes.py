@@ -12,7 +12,7 @@ from markdown_it.tree import SyntaxTreeNode
 from camer_integrations import InputError
 from camer_integrations.cli.chatlogs.formats import READABLE
 from camer_integrations.cli.chatlogs.sources import Source
-from camer_integrations.inputs import MAX_TEXT
+from camer_integrations.common.validation import MAX_TEXT
 
 SUFFIXES = (".md", ".markdown", ".txt")
 

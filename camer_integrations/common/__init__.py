@@ -1,0 +1,1 @@
+"""Small helpers that every layer uses: input checks, chat messages, fork safety and the ranking's weights."""
