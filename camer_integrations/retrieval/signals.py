@@ -23,6 +23,7 @@ _ARCHIVE = -0.4
 _FOREIGN_WORDS = 4  # where the embedder says little, shared words say more
 _WIDE_SHARE = 0.7
 _DAYS_OF_GRACE = 7  # people tell of a thing some days after it
+_RARE_TOPIC = 3  # a topic with at most this many memories gives its whole bonus
 _FAINT = 0.05  # a topic less likely than this is not looked up
 
 
@@ -65,7 +66,10 @@ def _bonuses(index: Index, query: Query) -> Iterator[tuple[str, Slots, float]]:
     probability, personal = query.prediction.probability, query.personal
     for topic in TOPICS:
         if (asked := probability(f"@{topic}") * personal) > _FAINT:
-            yield "topic", index.slots_with_label(label("topic", topic)), FITTED["topic_weight"] * asked
+            slots = index.live_slots_with_label(label("topic", topic))
+            # As with a word, a topic that many memories have says little about which one is meant.
+            rarity = min(_RARE_TOPIC / max(len(slots), 1), 1) ** 0.5
+            yield "topic", slots, FITTED["topic_weight"] * asked * rarity
     for term in query.terms:
         if term.startswith("#"):
             yield "identifier", index.slots_with_term(term), _IDENTIFIER

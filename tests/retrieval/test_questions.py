@@ -66,3 +66,28 @@ def test_a_message_with_no_text_is_sent_to_no_embedder():
         image = [user([{"type": "image_url", "image_url": {"url": "data:,"}}])]
         assert camer.remember(image, user_id="ana").decisions[0].code == "empty"
         assert ("French" in camer.recall("", user_id="ana").text, sent) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("fact", "question"),
+    [
+        ("I attended a pottery workshop in the old mill.", "How many weeks ago did I attend the pottery workshop?"),
+        ("I took a ten-day break from social media.", "How many days did my break from social media last?"),
+        ("I went to two jazz events in the park.", "Have I ever attended any jazz events?"),
+    ],
+)
+def test_a_question_that_only_sounds_like_a_lookup_is_searched(camer, fact, question):
+    camer.add(fact, user_id="ana", at=day(-40))
+    camer.add("My driving test is on 12 March.", user_id="ana", at=day(-1))
+    assert found(camer, question, at=day(0))[0] == fact
+
+
+def test_a_topic_counts_for_less_the_more_memories_have_it(camer):
+    def bonus():
+        hits = camer.search("What pets do I have?", user_id="ana", k=99).hits
+        return next(hit.signals["topic"] for hit in hits if "Miso" in hit.memory.text)
+
+    camer.add("I have a cat called Miso.", user_id="ana")
+    alone = bonus()
+    camer.add([f"I have a dog called Rex number {number}." for number in range(30)], user_id="ana")
+    assert 0 < bonus() < alone / 2
