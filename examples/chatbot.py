@@ -51,6 +51,7 @@ class Chatbot:
         )
 
     def turn(self, text):
+        """Send one message, and print the reply, what Camer recalled and kept, and the token counts."""
         self.results.clear()
         *history, reply = self.agent.invoke({"messages": [("user", text)]}, self.config)["messages"]
         if self.show_prompt:
@@ -74,7 +75,7 @@ class Chatbot:
 
 
 def printable(text):
-    """Control characters are spelled out, and later lines indented, so that no text can drive or mimic the output."""
+    """Escape control characters and indent later lines, so that no text can control the terminal or fake output."""
     plain = "".join(ascii(c)[1:-1] if unicodedata.category(c) == "Cc" and c != "\n" else c for c in text)
     return plain.replace("\n", "\n" + " " * 5)
 
@@ -94,6 +95,7 @@ def show_recalled(found):
 
 
 def show_decisions(remembered, get):
+    """Print what admission kept, outdated and forgot. `get` looks memories up by their ids."""
     changes = [decision for decision in remembered.decisions if decision.action != "rejected"]
     for decision in changes:
         if decision.action == "forgot":
@@ -102,13 +104,13 @@ def show_decisions(remembered, get):
             show("  kept", f"{decision.text} ({decision.action}, {decision.kind}, {decision.score:.2f})")
         for old in get(decision.related_ids if decision.code == "change" else []):
             show("  outdated", old.text)
-    # A turn that asks to forget is admitted before the reply, so the second admission has only seen it.
+    # A turn that asks to forget is admitted before the reply, and the admission after it reports only "seen".
     if not changes and all(decision.code != "seen" for decision in remembered.decisions):
         show("  kept", "nothing")
 
 
 def lines_typed(prompt):
-    """Until /quit, Ctrl-D or the end of the input."""
+    """Yield each non-empty line that the user types, until /quit, Ctrl-D or the end of the input."""
     while sys.stdin is not None:
         try:
             line = input(prompt).strip()
@@ -148,8 +150,8 @@ def chat(options):
     key = "unused" if options.base_url else os.environ.get("OPENAI_API_KEY") or "unused"
     server = {"base_url": options.base_url or os.environ.get("OPENAI_BASE_URL") or None, "api_key": key}
     model = ChatOpenAI(model=options.model, timeout=120, max_retries=1, **server)
-    steady = {"temperature": 0} if server["base_url"] else {}  # small local models stray from the reply's form
-    scorer = None if options.local_scorer else OpenAIChat(options.model, options=steady, **server)
+    llm_options = {"temperature": 0} if server["base_url"] else {}  # or small local models break the reply format
+    scorer = None if options.local_scorer else OpenAIChat(options.model, options=llm_options, **server)
     with Camer(options.store, llm=scorer) as camer:
         bot = Chatbot(model, camer, options, lambda: datetime.now().astimezone())
         print(f"Chatting live, with {len(camer.memories(user_id=options.user))} memories. End with /quit or Ctrl-D.\n")

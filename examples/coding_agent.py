@@ -32,7 +32,7 @@ def of_project(context):
 
 
 with Camer("coding.db", settings=Settings(archive=True)) as camer:
-    if not camer.count(user_id="ana"):  # with no project, an instruction holds in all of them
+    if not camer.count(user_id="ana"):  # an instruction with no project tag applies to every project
         camer.add("Always show changes as a diff.", user_id="ana", kind="instruction")
 
     memory = CamerMiddleware(camer, where=of_project, metadata=of_project)

@@ -28,7 +28,7 @@ CHATS = [
 
 @dataclass
 class Customer:
-    """Take both from your own login, never from the chat."""
+    """Take the tenant and the name from your own login system, never from the chat."""
 
     tenant: str
     name: str

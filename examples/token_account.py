@@ -12,6 +12,8 @@ CACHE_MINIMUM, CACHE_LIFETIME, CACHED_PRICE = 1024, timedelta(minutes=5), 0.1
 
 @dataclass(frozen=True)
 class Tokens:
+    """A number of tokens, and whether any part of it is an estimate."""
+
     count: int = 0
     estimated: bool = False
 
@@ -34,7 +36,11 @@ class Prompts:
         self.last, self.last_at = [], None
 
     def add(self, prompt, tokens, at, reported=None):
-        """A cache covers the messages that the prompt before began with too."""
+        """Count a prompt, and return its figures as text.
+
+        `reported` is the provider's count of cached tokens. Without it, the cache is assumed to cover the opening
+        messages that this prompt shares with the previous one.
+        """
         pairs = takewhile(lambda pair: pair[0].content == pair[1].content, zip(prompt, self.last, strict=False))
         shared = min(self.estimate([message for message, _ in pairs]), tokens.count)
         is_cached = shared >= CACHE_MINIMUM and at - self.last_at <= CACHE_LIFETIME
@@ -43,7 +49,7 @@ class Prompts:
         return f"{tokens} ({cached} cached)"
 
     def billed(self):
-        """In tokens at the full price."""
+        """The cost in full-price tokens, after the discount on cached ones."""
         return self.total - Tokens(round(self.cached.count * (1 - CACHED_PRICE)), estimated=True)
 
     def note(self):
@@ -51,6 +57,8 @@ class Prompts:
 
 
 class TokenAccount:
+    """Running totals for the prompts sent, the full history that they replace, and admission's LLM calls."""
+
     def __init__(self, count_tokens):
         self.count_tokens = count_tokens
         self.sent, self.full, self.admission = Prompts(self.estimate), Prompts(self.estimate), Tokens()
@@ -58,7 +66,7 @@ class TokenAccount:
         self.scorers = Counter()
 
     def add_turn(self, prompt, history, reply, at):
-        """Returns the turn's figures as a line of text."""
+        """Count one turn, and return its figures as a line of text."""
         estimate, usage = Tokens(self.estimate(prompt), estimated=True), reply.usage_metadata or {}
         sent = Tokens(usage["input_tokens"]) if usage.get("input_tokens") else estimate
         # No provider saw the full history, so the part in which it differs from the prompt is always an estimate.

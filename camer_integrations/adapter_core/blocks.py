@@ -1,4 +1,8 @@
-"""What a turn's block shows, noted without any memory's text, so that a checkpoint or a saved history may hold it."""
+"""A record of what each turn's `<memory>` block shows.
+
+The record names memories by id and version and has none of their text, so a checkpoint or a saved history can keep it
+without keeping a memory that is later forgotten. `layout.py` turns it into text.
+"""
 
 import hashlib
 import json
@@ -18,10 +22,11 @@ from camer_integrations.retrieval.match import Match
 from camer_integrations.state.entries import Entry
 
 Section = Literal["profile", "standing", "recalled", "news"]
+"""A "news" line says that a memory shown in an earlier block has become outdated, or is true again."""
 
 
 class Line(NamedTuple):
-    """One memory, with all about it that may change after it was shown."""
+    """A reference to one memory in a block, with a snapshot of the fields that may change after it was shown."""
 
     section: Section
     owner: str
@@ -32,7 +37,7 @@ class Line(NamedTuple):
     is_outdated: bool = False
     outdated_on: str | None = None
     span: tuple[int, int] | None = None
-    """The excerpt of a long text."""
+    """The start and end of the excerpt, if only part of a long text is shown."""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -40,27 +45,33 @@ class Line(NamedTuple):
 
 
 class Block(NamedTuple):
-    """All that a turn needs. What an earlier block shows is left out only when the prompt is laid out."""
+    """Every memory that a turn needs. Those that an earlier block shows are left out later, by `lay_out`."""
 
     at: str
     lines: tuple[Line, ...] = ()
     outcomes: tuple[str, ...] = ()
-    """The codes of what became of the turn's requests to forget."""
-    seal: str | None = None
-    """A digest of the prompt that the turn was answered under. Empty if that changed during the turn."""
+    """What came of the turn's requests to forget, as decision codes such as "forgotten"."""
+    prompt_digest: str | None = None
+    """A digest of the prompt up to this turn's message, as first sent. It is "" if that changed during the turn."""
 
-    def sealed(self, seal: str) -> Self:
-        return self._replace(seal=seal if self.seal in (None, seal) else "")
+    def with_prompt_digest(self, prompt_digest: str) -> Self:
+        """Record the digest. If a different one is recorded already, store "", which matches no prompt."""
+        return self._replace(prompt_digest=prompt_digest if self.prompt_digest in (None, prompt_digest) else "")
 
     def to_json(self) -> str:
         return json.dumps(self, separators=(",", ":"))
 
     @classmethod
     def from_json(cls, encoded: str) -> Self:
-        """It may have been through a client's hands."""
+        """Parse and validate a block. A client may have stored and resent the JSON, so it is not trusted."""
         try:
-            at, lines, outcomes, seal = json.loads(encoded)
-            return cls(_time(at), tuple(_line(*fields) for fields in lines), tuple(map(str, outcomes)), seal)
+            at, lines, outcomes, prompt_digest = json.loads(encoded)
+            return cls(
+                _parse_time(at),
+                tuple(_parse_line(*fields) for fields in lines),
+                tuple(map(str, outcomes)),
+                prompt_digest,
+            )
         except (TypeError, ValueError) as error:
             raise InputError("The 'camer' note on a message is damaged. Remove it from the message.") from error
 
@@ -71,19 +82,22 @@ class CurrentMemory(NamedTuple):
     match: Match
     version: str
     versions: dict[str, Entry]
-    """With the earlier ones, since a block goes on showing the words that were corrected after it."""
+    """The current version and the earlier ones, since an old block keeps its wording after a correction."""
 
 
 class Audience(NamedTuple):
-    """Whom a prompt is for. Whatever a block names, they are shown only what their run may read."""
+    """The user whom a prompt is for. Whatever ids a block names, they see only what this run's scope may read."""
 
     camer: Camer
     user_id: str
     scope: Scope
     now: datetime
 
-    def held(self, ids: Iterable[str]) -> dict[tuple[str, str], CurrentMemory]:
-        """By owner and id, with their successors. What is forgotten, hidden or expired is missing."""
+    def current_memories(self, ids: Iterable[str]) -> dict[tuple[str, str], CurrentMemory]:
+        """Look up these memories and their successors, keyed by (owner, id).
+
+        Memories that are forgotten, hidden, expired or outside the scope are left out.
+        """
         wanted, found = list(dict.fromkeys(ids)), dict[tuple[str, str], CurrentMemory]()
         if not wanted:
             return found
@@ -95,33 +109,37 @@ class Audience(NamedTuple):
                 slots = np.array([index.slot_of[id] for id in wanted if id in index.slot_of], np.intp)
                 for match in ranking.by_id(index, owner, slots[allowed[slots]], allowed):
                     assert index.revision
-                    found |= {m.key: _held(m, index.revision.epoch) for m in (match.successor, match) if m}
+                    found |= {m.key: _with_versions(m, index.revision.epoch) for m in (match.successor, match) if m}
         return found
 
 
-def _held(match: Match, salt: str) -> CurrentMemory:
-    earlier = {_version(entry, salt): entry for entry in map(Entry.from_fields, match.entry.history)}
-    version = _version(match.entry, salt)
+def _with_versions(match: Match, salt: str) -> CurrentMemory:
+    earlier = {_version_hash(entry, salt): entry for entry in map(Entry.from_fields, match.entry.history)}
+    version = _version_hash(match.entry, salt)
     return CurrentMemory(match, version, earlier | {version: match.entry})
 
 
-def _version(entry: Entry, salt: str) -> str:
-    """Salted with what only the store knows, or a checkpoint would confirm a guess at a forgotten text."""
+def _version_hash(entry: Entry, salt: str) -> str:
+    """A short hash of a memory's wording.
+
+    The salt is a random id that only the store knows. Without it, someone who has a checkpoint could confirm a guess at
+    a forgotten text by hashing the guess.
+    """
     words = [entry.text, entry.context, entry.needs_context, entry.rewrite, entry.time_note, entry.period]
     return hashlib.sha256(json.dumps([salt, *words]).encode()).hexdigest()[:10]
 
 
-def _line(*fields: Any) -> Line:
+def _parse_line(*fields: Any) -> Line:
     line = Line(*fields)
     if not all(isinstance(name, str) for name in (line.section, *line.key)):
         raise TypeError("a name is not a string")
     start, end = line.span or (0, 0)
     return line._replace(
-        said_at=_time(line.said_at),
-        outdated_on=_time(line.outdated_on) if line.outdated_on else None,
+        said_at=_parse_time(line.said_at),
+        outdated_on=_parse_time(line.outdated_on) if line.outdated_on else None,
         span=(int(start), int(end)) if line.span else None,
     )
 
 
-def _time(text: str) -> str:
+def _parse_time(text: str) -> str:
     return validation.moment(datetime.fromisoformat(text)).isoformat()

@@ -14,7 +14,9 @@ from camer_integrations.models.labels import REQUESTS_TO_FORGET
 from camer_integrations.records import Remembered
 
 FAILED = "failed"
+"""The outcome when memory failed while handling a request. The other outcomes are admission's decision codes."""
 
+# What the model is told about each outcome.
 _NOTICES = {
     "forgotten": "Deleted for good: {memories}.",
     "hidden": "Taken out of use, though not yet deleted for good: {memories}.",
@@ -29,21 +31,32 @@ _NOTICES = {
 
 
 def may_ask_to_forget(camer: Camer, said: Sequence[Mapping[str, Any]], context: Sequence[Mapping[str, Any]]) -> bool:
-    """By the local reader alone, so that other turns wait for no LLM. An LLM may see a request in a faint case."""
+    """Whether the user's messages might ask to forget something, or to keep something private.
+
+    Only the local reader model is asked, so that ordinary turns do not wait for an LLM. If Camer has an LLM, a much
+    lower probability is enough, since the LLM may find a request that the reader nearly missed.
+    """
     models = runtime_of(camer).models(for_writing=False)
     messages = in_conversation(arguments.call(said, context, None, None, None, None))
-    read = read_messages([one for one in messages if one.message.role == "user" and one.message.is_spoken], {}, models)
-    least = decide.POSSIBLE if models.llm else min(models.thresholds.request, models.thresholds.private)
-    statements = (part for parts in read.values() for part in parts if isinstance(part, Statement))
-    return any(statement.local.probability(*REQUESTS_TO_FORGET) >= least for statement in statements)
+    parts_by_message = read_messages(
+        [item for item in messages if item.message.role == "user" and item.message.is_spoken], {}, models
+    )
+    threshold = decide.POSSIBLE if models.llm else min(models.thresholds.request, models.thresholds.private)
+    statements = (part for parts in parts_by_message.values() for part in parts if isinstance(part, Statement))
+    return any(statement.local.probability(*REQUESTS_TO_FORGET) >= threshold for statement in statements)
 
 
 def outcomes_of(result: Remembered) -> tuple[str, ...]:
+    """The decision codes that the model should be told about.
+
+    "hidden" counts only if a request to forget caused it, and "seen" only if every message had been given before.
+    """
     codes = [d.code for d in result.decisions if d.code in _NOTICES and (d.code != "hidden" or d.action == "forgot")]
     return tuple(code for code in codes if code != "seen" or len(result.decisions) == codes.count("seen"))
 
 
 def notices(outcomes: Sequence[str]) -> list[str]:
+    """One line for the model about each kind of outcome."""
     counts = Counter(code for code in outcomes if code in _NOTICES)
     return [
         f"- {_NOTICES[code].format(memories='1 memory' if count == 1 else f'{count} memories')}"

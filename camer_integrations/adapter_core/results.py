@@ -7,8 +7,8 @@ from camer_integrations.adapter_core.options import Observer
 from camer_integrations.records import Hit, Memory, Recalled, Remembered
 
 
-def traced(result: object) -> dict[str, Any]:
-    """For a tracer, which is a log: what happened, with no memory's text."""
+def trace_summary(result: object) -> dict[str, Any]:
+    """Summarise a result for a trace. Traces are logs, so the summary has ids and scores but no memory text."""
     if isinstance(result, Recalled):
         hits = [{"id": hit.memory.id, "score": hit.score, "signals": dict(hit.signals)} for hit in result.hits]
         return {"hits": hits, "standing": [memory.id for memory in result.standing], "tokens": result.tokens}
@@ -19,7 +19,10 @@ def traced(result: object) -> dict[str, Any]:
 
 
 def observe(observer: Observer | None, user_id: str, result: Recalled | Remembered | Future[Remembered]) -> None:
-    """The engine reports a failure in the background itself, at the user's next recall."""
+    """Pass a result to the observer, once it is ready.
+
+    A failure in the background is skipped here, because the engine reports it at the user's next recall.
+    """
     if observer and isinstance(result, Future):
         result.add_done_callback(lambda done: done.exception() or observer(user_id, done.result()))
     elif observer and not isinstance(result, Future):
@@ -27,7 +30,7 @@ def observe(observer: Observer | None, user_id: str, result: Recalled | Remember
 
 
 def details_of(hit: Hit) -> dict[str, Any]:
-    """For a retriever. Nothing here depends on the query or the round."""
+    """The metadata that both retrievers give a hit. None of it changes with the query, or as weights decay."""
     memory = hit.memory
     return {
         "time_note": memory.time_note,
@@ -43,6 +46,6 @@ def details_of(hit: Hit) -> dict[str, Any]:
     }
 
 
-def marked(memory: Memory, text: str) -> str:
-    """A model is often shown a retriever's text alone, so the mark must be in it."""
+def mark_if_outdated(memory: Memory, text: str) -> str:
+    """Add "(outdated)" to the text itself, since a model is often shown a retriever's text without its metadata."""
     return f"{text} (outdated)" if memory.outdated_by else text

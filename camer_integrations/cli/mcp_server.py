@@ -21,7 +21,7 @@ from camer_integrations.adapter_core.tools import (
     SEARCH,
     ToolFailure,
     ToolUser,
-    listed,
+    memories_as_json,
 )
 from camer_integrations.common import validation
 
@@ -40,31 +40,33 @@ def server_for(camer: Camer, user_id: str, scope: Scope) -> MCPServer[None]:
     )
 
     def remember(text: Annotated[str, Field(description=SAVE.parameters["text"])]) -> str:
-        with _told_to_the_model():
+        with _as_tool_errors():
             return user.call(SAVE, {"text": text})
 
     def recall(query: Annotated[str, Field(description=SEARCH.parameters["query"])]) -> str:
-        """No middleware runs the rounds here, or shows the standing instructions, so this tool does both."""
-        with _told_to_the_model():
-            found = camer.recall(validation.memory_text(query, "query"), user_id=user_id, k=None, **user.scope.reading)
-            rules = {rule.id: (rule, owner) for rule, owner in user.with_scopes(found.standing)}
+        """Call `recall`, not `search`: MCP has no middleware to update weights or show standing instructions."""
+        with _as_tool_errors():
+            found = camer.recall(
+                validation.memory_text(query, "query"), user_id=user_id, k=None, **user.scope.read_options
+            )
+            standing = {rule.id: (rule, owner) for rule, owner in user.pair_with_scopes(found.standing)}
         rows = {hit.memory.id: (hit.memory, hit.user_id if hit.user_id != user_id else None) for hit in found.hits}
-        return listed((rules | rows).values())
+        return memories_as_json((standing | rows).values())
 
     def forget(memory_id: _MemoryId) -> str:
-        with _told_to_the_model():
+        with _as_tool_errors():
             return user.call(FORGET, {"memory_id": memory_id})
 
     def profile() -> str:
-        with _told_to_the_model():
+        with _as_tool_errors():
             return user.call(PROFILE, {})
 
     def list_memories(after: Annotated[str, Field(description=LIST.parameters["after"])] = "") -> str:
-        with _told_to_the_model():
+        with _as_tool_errors():
             return user.call(LIST, {"after": after})
 
     def correct(memory_id: _MemoryId, text: Annotated[str, Field(description=CORRECT.parameters["text"])]) -> str:
-        with _told_to_the_model():
+        with _as_tool_errors():
             return user.call(CORRECT, {"memory_id": memory_id, "text": text})
 
     functions: list[Callable[..., str]] = [remember, recall, forget, profile, list_memories, correct]
@@ -78,7 +80,8 @@ def server_for(camer: Camer, user_id: str, scope: Scope) -> MCPServer[None]:
 
 
 @contextmanager
-def _told_to_the_model() -> Iterator[None]:
+def _as_tool_errors() -> Iterator[None]:
+    """Raise a failure as `ToolError`, whose message the MCP server passes on to the model."""
     try:
         yield
     except (ToolFailure, CamerError) as error:

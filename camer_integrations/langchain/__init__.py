@@ -20,7 +20,7 @@ _MODULE_OF = {"CamerMiddleware": "middleware", "CamerStore": "store", "MemorySta
 
 
 def __getattr__(name: str) -> Any:
-    """These are imported on demand, because the others need only langchain-core."""
+    """Import the middleware, nodes and store on demand, since the retriever and tools need only langchain-core."""
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with needs_extra("langchain"):

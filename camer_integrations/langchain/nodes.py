@@ -14,7 +14,7 @@ from langgraph.runtime import get_runtime
 from camer_integrations import Camer
 from camer_integrations.adapter_core.blocks import Audience, Block
 from camer_integrations.adapter_core.forgetting import FAILED, may_ask_to_forget, outcomes_of
-from camer_integrations.adapter_core.layout import text_alone
+from camer_integrations.adapter_core.layout import full_block_text
 from camer_integrations.adapter_core.options import Observer, OnError, Scope, Shared, Tags, check_options, tolerating
 from camer_integrations.adapter_core.recalling import Limits
 from camer_integrations.adapter_core.results import observe
@@ -28,11 +28,11 @@ Node = Runnable[State, dict[str, Any]]
 
 class MemoryState(MessagesState):
     with_memories: NotRequired[Annotated[list[AnyMessage], UntrackedValue]]
-    """The messages, each turn with its block. No checkpoint keeps it, so a forgotten memory does not live on there."""
+    """The messages with each turn's memories added. It is not checkpointed, so no forgotten memory survives in it."""
     memories: NotRequired[Annotated[str, UntrackedValue]]
-    """All that this turn needs as one text, for a prompt that you lay out yourself. No checkpoint keeps it either."""
+    """This turn's memories as one text, for a prompt that you lay out yourself. It is not checkpointed either."""
     memory_blocks: NotRequired[dict[str, str]]
-    """By a message's fingerprint, the ids that its block shows."""
+    """Each user message's block as JSON, keyed by the message's fingerprint. It has memory ids, but no memory text."""
 
 
 class MemoryNodes(NamedTuple):
@@ -41,11 +41,13 @@ class MemoryNodes(NamedTuple):
 
 
 class _Turn(NamedTuple):
-    to: Audience
+    """What both nodes need to know about the current turn. `said` is the user's newest messages."""
+
+    audience: Audience
     said: list[dict[str, Any]]
     context: list[dict[str, Any]]
     session_id: str | None
-    admits: bool
+    should_admit: bool
 
 
 def memory_nodes(
@@ -70,61 +72,74 @@ def memory_nodes(
     """
     check_options(camer, on_error, k=k, max_tokens=max_tokens, background=background, observer=observer, clock=clock)
     check_options(camer, on_error, profile=profile, remember=remember)
-    fixed, options = None if user_id is None else checked_user(user_id), Scope(shared, where, metadata).checked()
+    fixed_user_id, options = (
+        None if user_id is None else checked_user(user_id),
+        Scope(shared, where, metadata).checked(),
+    )
     limits = Limits(k, max_tokens, profile)
 
     def turn_of(state: State, config: RunnableConfig) -> _Turn:
         context, newest = get_runtime().context, messages.newest_from_user(state["messages"])
         now, thread = clock() if clock else datetime.now(UTC), config.get("configurable", {}).get("thread_id")
         return _Turn(
-            Audience(camer, user_of_run(fixed, context, config), scope_of_run(options, context, config), now),
+            Audience(camer, user_of_run(fixed_user_id, context, config), scope_of_run(options, context, config), now),
             list(map(messages.for_camer, newest)),
-            messages.said_before(newest[0], state["messages"]) if newest else [],
+            messages.context_before(newest[0], state["messages"]) if newest else [],
             None if thread is None else str(thread),
             remember and not is_inside_a_tool(config),
         )
 
-    def admit(turn: _Turn, said: list[dict[str, Any]], verb: Callable[..., Any]) -> Any:
-        to, result = turn.to, None
-        given = {"context": turn.context, "session_id": turn.session_id, "metadata": to.scope.metadata, "at": to.now}
+    def admit(turn: _Turn, said: list[dict[str, Any]], remember_call: Callable[..., Any]) -> Any:
+        audience, result = turn.audience, None
+        given = {
+            "context": turn.context,
+            "session_id": turn.session_id,
+            "metadata": audience.scope.metadata,
+            "at": audience.now,
+        }
         with tolerating(on_error, "remember"):
-            result = in_trace("camer_remember", to.user_id, partial(verb, said, user_id=to.user_id, **given))
+            result = in_trace(
+                "camer_remember", audience.user_id, partial(remember_call, said, user_id=audience.user_id, **given)
+            )
         if result is not None:
-            observe(observer, to.user_id, result)
+            observe(observer, audience.user_id, result)
         return result
 
     def new_block(turn: _Turn, shown: list[AnyMessage], earlier: dict[int, Block]) -> Block:
-        block, found, outcomes = Block(turn.to.now.isoformat()), None, tuple[str, ...]()
+        """Obey any request to forget, and then recall."""
+        block, found, outcomes = Block(turn.audience.now.isoformat()), None, tuple[str, ...]()
         with tolerating(on_error, "recall"):
-            if turn.admits and may_ask_to_forget(camer, turn.said, turn.context):
+            if turn.should_admit and may_ask_to_forget(camer, turn.said, turn.context):
                 result = admit(turn, turn.said, camer.remember)
                 outcomes = outcomes_of(result) if result else (FAILED,)
             is_resent = turn.session_id is None
-            block, found = prompts.recall(turn.to, turn.said, turn.context, shown, earlier, limits, is_resent=is_resent)
+            block, found = prompts.recall(
+                turn.audience, turn.said, turn.context, shown, earlier, limits, is_resent=is_resent
+            )
         if found:
-            observe(observer, turn.to.user_id, found)
+            observe(observer, turn.audience.user_id, found)
         return block._replace(outcomes=outcomes)
 
     def recall_step(state: State, config: RunnableConfig) -> dict[str, Any]:
-        """One round for each message of the user's, however often a tool loop passes through here."""
+        """Recall once for each user message, however often a tool loop passes through this node."""
         turn, shown, stored = turn_of(state, config), state["messages"], state.get("memory_blocks", {})
-        keys = {place: messages.fingerprint(m) for place, m in enumerate(shown) if messages.is_from_user(m)}
-        blocks = {place: Block.from_json(stored[key]) for place, key in keys.items() if key in stored}
-        place, alone = prompts.place_of_block(shown), ""
-        if place is not None and place in blocks:
-            block = blocks[place]
+        keys = {position: messages.fingerprint(m) for position, m in enumerate(shown) if messages.is_from_user(m)}
+        blocks = {position: Block.from_json(stored[key]) for position, key in keys.items() if key in stored}
+        position, block_text = prompts.block_position(shown), ""
+        if position is not None and position in blocks:
+            block = blocks[position]
         else:
             block = new_block(turn, shown, blocks)
-            blocks |= {} if place is None else {place: block}
-        prompt, sealed = prompts.with_blocks(shown, blocks, turn.to, on_error)
-        blocks |= {place: sealed} if sealed and place is not None else {}
+            blocks |= {} if position is None else {position: block}
+        prompt, newest_block = prompts.with_blocks(shown, blocks, turn.audience, on_error)
+        blocks |= {position: newest_block} if newest_block and position is not None else {}
         with tolerating(on_error, "reading the recalled memories"):
-            alone = text_alone(block, turn.to)
-        kept = {key: blocks[place].to_json() for place, key in keys.items() if place in blocks}
-        return {"with_memories": prompt, "memories": alone, "memory_blocks": kept}
+            block_text = full_block_text(block, turn.audience)
+        kept = {key: blocks[position].to_json() for position, key in keys.items() if position in blocks}
+        return {"with_memories": prompt, "memories": block_text, "memory_blocks": kept}
 
     def remember_step(state: State, config: RunnableConfig) -> dict[str, Any]:
-        if (turn := turn_of(state, config)).admits:
+        if (turn := turn_of(state, config)).should_admit:
             replies = messages.replies(state["messages"], with_tools=camer.settings.archive)
             admit(turn, turn.said + replies, camer.remember_later if background else camer.remember)
         return {}
@@ -133,7 +148,7 @@ def memory_nodes(
 
 
 def _node(name: str, step: Callable[[State, RunnableConfig], dict[str, Any]]) -> Node:
-    async def off_the_loop(state: State, config: RunnableConfig) -> dict[str, Any]:
+    async def async_step(state: State, config: RunnableConfig) -> dict[str, Any]:
         return await in_thread(step, state, config)
 
-    return RunnableLambda(step, off_the_loop, name=name)
+    return RunnableLambda(step, async_step, name=name)

@@ -15,76 +15,95 @@ from camer_integrations.langchain import messages
 from camer_integrations.langchain.notes import KEY
 from camer_integrations.langchain.options import in_trace
 
-NewSentence = Sequence[Mapping[str, Any]]
+MessageDicts = Sequence[Mapping[str, Any]]
 
 
 class Note(TypedDict):
-    """In a reply's `response_metadata`, which no provider is sent, and which a client's own history keeps."""
+    """A turn's block, saved in its reply's `response_metadata`.
+
+    That field is never sent to a provider, and survives when a client keeps the history itself.
+    """
 
     turn: str
+    """The fingerprint of the turn's last user message."""
     block: str
 
 
-def place_of_block(shown: Sequence[AnyMessage]) -> int | None:
-    """The user's newest message or, if a summary has replaced them all, that summary."""
-    humans = [place for place, message in enumerate(shown) if isinstance(message, HumanMessage)]
-    return max((place for place in humans if messages.is_from_user(shown[place])), default=min(humans, default=None))
+def block_position(shown: Sequence[AnyMessage]) -> int | None:
+    """The index of the message that gets this turn's block.
+
+    That is the user's newest message or, if a summary has replaced all of the user's messages, the summary.
+    """
+    humans = [position for position, message in enumerate(shown) if isinstance(message, HumanMessage)]
+    return max(
+        (position for position in humans if messages.is_from_user(shown[position])), default=min(humans, default=None)
+    )
 
 
-def carried_notes(shown: Sequence[AnyMessage], owner: str) -> dict[int, Note]:
-    """By the place of the message that each belongs on."""
+def carried_notes(shown: Sequence[AnyMessage], middleware_name: str) -> dict[int, Note]:
+    """The notes that replies carry, keyed by the index of the human message that each note's block belongs on."""
     notes, anchor = {}, None
-    for place, message in enumerate(shown):
+    for position, message in enumerate(shown):
         if messages.is_from_user(message) or (anchor is None and isinstance(message, HumanMessage)):
-            anchor = place
-        elif anchor is not None and (note := message.response_metadata.get(KEY, {}).get(owner)):
+            anchor = position
+        elif anchor is not None and (note := message.response_metadata.get(KEY, {}).get(middleware_name)):
             notes[anchor] = note
     return notes
 
 
-def carrying(result: Sequence[BaseMessage], owner: str, note: Note) -> list[BaseMessage]:
-    def noted(reply: AIMessage) -> AIMessage:
-        notes = {**reply.response_metadata.get(KEY, {}), owner: note}
+def attach_note(result: Sequence[BaseMessage], middleware_name: str, note: Note) -> list[BaseMessage]:
+    """Copy the model's replies, with the note in their metadata."""
+
+    def with_note(reply: AIMessage) -> AIMessage:
+        notes = {**reply.response_metadata.get(KEY, {}), middleware_name: note}
         return reply.model_copy(update={"response_metadata": {**reply.response_metadata, KEY: notes}})
 
-    return [noted(message) if isinstance(message, AIMessage) else message for message in result]
+    return [with_note(message) if isinstance(message, AIMessage) else message for message in result]
 
 
 def recall(
-    to: Audience,
-    said: NewSentence,
-    context: NewSentence,
+    audience: Audience,
+    said: MessageDicts,
+    context: MessageDicts,
     shown: Sequence[AnyMessage],
     blocks: Mapping[int, Block],
     limits: Limits,
     *,
     is_resent: bool,
 ) -> tuple[Block, Recalled]:
-    """With no thread, the client resends the history, and perhaps under new ids."""
-    own = place_of_block(shown)
-    view = AlreadyShown(
-        [block for place, block in sorted(blocks.items()) if place != own],
+    """Recall for the user's new messages, `said`, leaving out what the prompt's messages, `shown`, already have.
+
+    `is_resent` means that the run has no thread. The client then resends the history, perhaps under new ids, so its
+    messages are also matched to memories by text.
+    """
+    newest = block_position(shown)
+    already_shown = AlreadyShown(
+        [block for position, block in sorted(blocks.items()) if position != newest],
         [message.id for message in shown if message.id],
         [messages.for_camer(m) for m in shown if messages.is_from_user(m)] if is_resent and context else [],
     )
     query = "\n".join(message["content"] for message in said)
-    return recall_turn(to, query, context, view, limits, partial(in_trace, "camer_recall", to.user_id))
+    return recall_turn(
+        audience, query, context, already_shown, limits, partial(in_trace, "camer_recall", audience.user_id)
+    )
 
 
 def with_blocks(
-    shown: Sequence[AnyMessage], blocks: Mapping[int, Block], to: Audience | None, on_error: OnError
+    shown: Sequence[AnyMessage], blocks: Mapping[int, Block], audience: Audience | None, on_error: OnError
 ) -> tuple[list[AnyMessage], Block | None]:
-    """The prompt, and the newest turn's block with its seal."""
-    slots = [
-        (messages.text_of(message), blocks.get(place, UNKNOWN if messages.is_from_user(message) else None))
-        for place, message in enumerate(shown)
+    """Return the messages with their blocks added, and the newest turn's block with the prompt's digest recorded."""
+    texts_and_blocks = [
+        (messages.text_of(message), blocks.get(position, UNKNOWN if messages.is_from_user(message) else None))
+        for position, message in enumerate(shown)
     ]
-    placed = None
+    layouts = None
     with tolerating(on_error, "reading the recalled memories"):
-        placed = lay_out(slots, to)
-    placed, prompt = placed or lay_out(slots, None), []
-    for message, (text, keeps_thinking, _) in zip(shown, placed, strict=True):
+        layouts = lay_out(texts_and_blocks, audience)
+    layouts, prompt = layouts or lay_out(texts_and_blocks, None), []
+    for message, (text, keeps_thinking, _) in zip(shown, layouts, strict=True):
         copy = messages.with_block(message, text) if text else message
         prompt.append(copy if keeps_thinking else messages.without_thinking(copy))
-    own = place_of_block(shown)
-    return prompt, blocks[own].sealed(placed[own].seal) if own is not None and own in blocks else None
+    newest = block_position(shown)
+    return prompt, blocks[newest].with_prompt_digest(
+        layouts[newest].prompt_digest
+    ) if newest is not None and newest in blocks else None

@@ -34,12 +34,12 @@ from camer_integrations.models.embedders import Vectors
 
 Namespace = tuple[str, ...]
 
-_PREFIX = "store:"
-_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_PREFIX = "store:"  # each namespace is stored as a Camer user, such as "store:notes.ana"
+_COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
 class CamerStore(BaseStore):
-    """A value comes back unchanged: no admission applies. It must be JSON, within the limit on metadata."""
+    """Values skip admission and come back unchanged. A value must be JSON, within the size limit on metadata."""
 
     supports_ttl = True
 
@@ -53,7 +53,7 @@ class CamerStore(BaseStore):
 
     @staticmethod
     def user_id_of(namespace: Namespace) -> str:
-        """The id under which a namespace is stored, for `shared=`, `erase` and the other verbs."""
+        """The id under which a namespace is stored, for `shared=`, `erase` and Camer's other methods."""
         if not namespace or not all(isinstance(label, str) and label and "." not in label for label in namespace):
             raise InputError(
                 f"A namespace needs one or more labels, each a string with no full stop: {namespace!r:.80}"
@@ -62,9 +62,9 @@ class CamerStore(BaseStore):
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, reads do not see the puts of their batch, and a key's last put wins."""
-        listed = list(ops)
-        results = [None if isinstance(op, PutOp) else self._read(op) for op in listed]
-        for op in {(op.namespace, op.key): op for op in listed if isinstance(op, PutOp)}.values():
+        operations = list(ops)
+        results = [None if isinstance(op, PutOp) else self._read(op) for op in operations]
+        for op in {(op.namespace, op.key): op for op in operations if isinstance(op, PutOp)}.values():
             self._put(op)
         return results
 
@@ -78,7 +78,7 @@ class CamerStore(BaseStore):
             with runtime.indexes.reading(user_id) as index:
                 expired, epoch = len(index.expired()), index.epoch
             if expired:
-                runtime.change(user_id, lambda _: None, epoch)
+                runtime.change(user_id, lambda _: None, epoch)  # even an empty change deletes what has expired
             count += expired
         return count
 
@@ -92,16 +92,18 @@ class CamerStore(BaseStore):
     def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
         if isinstance(op, GetOp):
             found = self._versions(op.namespace, op.key)[-1:] if op.namespace else []
-            return next((Item(**self._fields(op.namespace, memory, op.refresh_ttl)) for memory in found), None)
+            return next((Item(**self._item_fields(op.namespace, memory, op.refresh_ttl)) for memory in found), None)
         if isinstance(op, SearchOp):
             return self._search(op)
-        fitting = (name for name in self._namespaces() if all(_fits(name, c) for c in op.match_conditions or ()))
-        filled = {name[: op.max_depth] for name in fitting if self._camer.count(user_id=self.user_id_of(name))}
-        return sorted(filled)[op.offset : op.offset + op.limit]
+        matching = (
+            name for name in self._namespaces() if all(_matches_namespace(name, c) for c in op.match_conditions or ())
+        )
+        non_empty = {name[: op.max_depth] for name in matching if self._camer.count(user_id=self.user_id_of(name))}
+        return sorted(non_empty)[op.offset : op.offset + op.limit]
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         """With a query, every indexed item is ranked, as in LangGraph's own stores. The others follow with no score."""
-        _holds({}, op.filter or {})  # so that a bad filter is an error in an empty store too
+        _matches_filter({}, op.filter or {})  # so that a bad filter is an error in an empty store too
         query = validation.text(op.query or "", "query").strip()
         vector = runtime_of(self._camer).models(for_writing=False).embedder.embed_query(query) if query else None
         found: list[tuple[Namespace, Memory, float | None]] = []
@@ -111,14 +113,16 @@ class CamerStore(BaseStore):
             user_id = self.user_id_of(namespace)
             stored = self._camer.memories(user_id=user_id, where={"key": {"$ne": None}})
             latest = {memory.metadata["key"]: memory for memory in stored}.values()
-            items = [memory for memory in latest if _holds(memory.metadata["value"], op.filter or {})]
+            items = [memory for memory in latest if _matches_filter(memory.metadata["value"], op.filter or {})]
             indexed = [memory.id for memory in items if memory.metadata["indexed"]]
             scores = {} if vector is None else self._cosines(user_id, indexed, vector)
             items.sort(key=lambda memory: memory.metadata["created_at"])
             found += [(namespace, memory, scores.get(memory.id)) for memory in items]
         found.sort(key=lambda row: (row[2] is None, -(row[2] or 0)))
         page = found[op.offset : op.offset + op.limit]
-        return [SearchItem(**self._fields(name, memory, op.refresh_ttl), score=score) for name, memory, score in page]
+        return [
+            SearchItem(**self._item_fields(name, memory, op.refresh_ttl), score=score) for name, memory, score in page
+        ]
 
     def _cosines(self, user_id: str, ids: list[str], query: Vectors) -> dict[str, float]:
         with runtime_of(self._camer).indexes.reading(user_id) as index:
@@ -135,7 +139,7 @@ class CamerStore(BaseStore):
                 if op.index is False
                 else [text for path in op.index or () for text in get_text_at_path(op.value, path)]
             )
-            text = " ".join(_texts(op.value) if op.index is None else indexed).strip()
+            text = " ".join(_strings_in(op.value) if op.index is None else indexed).strip()
             created_at = old[0].metadata["created_at"] if old else now.isoformat(timespec="microseconds")
             metadata = {
                 "key": op.key,
@@ -158,6 +162,7 @@ class CamerStore(BaseStore):
                 self._camer.forget(memory.id, user_id=user_id)
 
     def _versions(self, namespace: Namespace, key: str) -> list[Memory]:
+        """The memories stored for a key, oldest first. An unfinished or concurrent put can leave more than one."""
         return self._camer.memories(user_id=self.user_id_of(namespace), where={"key": key})
 
     def _namespaces(self) -> list[Namespace]:
@@ -165,7 +170,8 @@ class CamerStore(BaseStore):
             tuple(name.removeprefix(_PREFIX).split(".")) for name in self._camer.users() if name.startswith(_PREFIX)
         ]
 
-    def _fields(self, namespace: Namespace, memory: Memory, refresh: bool) -> dict[str, Any]:
+    def _item_fields(self, namespace: Namespace, memory: Memory, refresh: bool) -> dict[str, Any]:
+        """The arguments for an `Item`. With `refresh`, this also restarts the item's time to live."""
         if refresh and memory.metadata["ttl"] is not None:
             with suppress(NotFoundError):  # it has just expired or been replaced
                 self._camer.update(
@@ -179,37 +185,44 @@ def _expiry(minutes: float | None) -> datetime | None:
     return None if minutes is None else datetime.now(UTC) + timedelta(minutes=minutes)
 
 
-def _texts(value: object) -> Iterator[str]:
+def _strings_in(value: object) -> Iterator[str]:
+    """Yield every string in a nested JSON value."""
     if isinstance(value, dict | list | tuple):
-        yield from (text for part in (value.values() if isinstance(value, dict) else value) for text in _texts(part))
+        yield from (
+            text for part in (value.values() if isinstance(value, dict) else value) for text in _strings_in(part)
+        )
     elif isinstance(value, str):
         yield value
 
 
-def _fits(namespace: Namespace, condition: MatchCondition) -> bool:
+def _matches_namespace(namespace: Namespace, condition: MatchCondition) -> bool:
+    """Whether a namespace has the condition's prefix or suffix, in which "*" matches any label."""
     size = len(condition.path)
     labels = namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
     return len(namespace) >= size and all(
-        wanted in ("*", own) for wanted, own in zip(condition.path, labels, strict=True)
+        wanted in ("*", label) for wanted, label in zip(condition.path, labels, strict=True)
     )
 
 
-def _holds(value: Any, wanted: Any) -> bool:
-    """LangGraph's filter: nested values are equal, or meet an operator. Every part is tried, to find a bad one."""
+def _matches_filter(value: Any, wanted: Any) -> bool:
+    """Whether a value passes a LangGraph filter, in which each nested value must be equal or satisfy an operator.
+
+    Every field is checked even after a mismatch, so that an unknown operator always raises.
+    """
     if not isinstance(wanted, dict):
         return bool(value == json.loads(json.dumps(wanted)))
     if not any(key.startswith("$") for key in wanted):
         fields = value if isinstance(value, dict) else {}
-        return all([isinstance(value, dict), *(_holds(fields.get(key), part) for key, part in wanted.items())])
-    if unknown := wanted.keys() - {"$eq", "$ne", *_ORDERS}:
-        raise InputError(f"A filter has {min(unknown)!r:.40}; the operators are $eq, $ne, {', '.join(_ORDERS)}.")
-    return all(_meets(value, name, operand) for name, operand in wanted.items())
+        return all([isinstance(value, dict), *(_matches_filter(fields.get(key), part) for key, part in wanted.items())])
+    if unknown := wanted.keys() - {"$eq", "$ne", *_COMPARISONS}:
+        raise InputError(f"A filter has {min(unknown)!r:.40}; the operators are $eq, $ne, {', '.join(_COMPARISONS)}.")
+    return all(_satisfies_operator(value, name, operand) for name, operand in wanted.items())
 
 
-def _meets(value: Any, name: str, operand: Any) -> bool:
-    if name not in _ORDERS:
+def _satisfies_operator(value: Any, name: str, operand: Any) -> bool:
+    if name not in _COMPARISONS:
         return bool(value == operand) == (name == "$eq")
     are_numbers = isinstance(value, int | float) and isinstance(operand, int | float)
     return (are_numbers or (isinstance(value, str) and isinstance(operand, str))) and bool(
-        _ORDERS[name](value, operand)
+        _COMPARISONS[name](value, operand)
     )

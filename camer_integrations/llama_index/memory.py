@@ -12,7 +12,7 @@ from camer_integrations import InputError, Remembered
 from camer_integrations.adapter_core.recalling import AlreadyShown
 from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.llama_index.history import Exchange, History, Line, context_of, unanswered, window
-from camer_integrations.llama_index.messages import drop_thinking, is_user, prepend, standalone
+from camer_integrations.llama_index.messages import block_as_message, drop_thinking, is_user, prepend
 from camer_integrations.llama_index.options import TurnOptions
 
 
@@ -41,25 +41,31 @@ class CamerMemory(TurnOptions, BaseMemory):
         return memory
 
     def get(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
-        """The recent history, each turn with its block. `input`, or an unanswered user message, gets a new one."""
+        """The recent history, with each turn's memories. It recalls for `input`, or for an unanswered user message."""
         shown = window(self._history.lines(), self.token_limit - initial_token_count, self.camer.settings.count_tokens)
         asked = unanswered(shown)
-        is_unput = input is not None and not (asked and input == (asked.message.content or ""))
-        if is_unput:
+        # A context chat engine passes the user's message as `input` before putting it, and adds it to the prompt
+        # itself. So the message is laid out with the history here, but left off the result.
+        is_not_put_yet = input is not None and not (asked and input == (asked.message.content or ""))
+        if is_not_put_yet:
             shown.append(asked := self._history.expect(input or ""))
         if asked and not asked.block:
-            self._give_block(asked, shown[: shown.index(asked)])
+            self._recall_for(asked, shown[: shown.index(asked)])
 
         messages = [line.message.model_copy(deep=True) for line in shown]  # agents edit what they get
-        placed = self._lay_out(messages, [line.block for line in shown])
+        layouts = self._lay_out(messages, [line.block for line in shown])
         if asked and asked.block:
-            asked.block = asked.block.sealed(placed[shown.index(asked)].seal)
-        for message, (text, keeps_thinking, _) in zip(messages, placed, strict=True):
+            asked.block = asked.block.with_prompt_digest(layouts[shown.index(asked)].prompt_digest)
+        for message, (text, keeps_thinking, _) in zip(messages, layouts, strict=True):
             if not keeps_thinking:
                 drop_thinking(message)
-            if text and not is_unput:
+            if text and not is_not_put_yet:
                 prepend(text, message)
-        return self._with_blocks_apart(messages, [one.text for one in placed])[:-1] if is_unput else messages
+        return (
+            self._with_block_messages(messages, [layout.text for layout in layouts])[:-1]
+            if is_not_put_yet
+            else messages
+        )
 
     # The inherited async methods use the loop's default pool, which a few slow admissions would fill.
     async def aget(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
@@ -92,14 +98,14 @@ class CamerMemory(TurnOptions, BaseMemory):
         self.set([])
 
     def to_dict(self, **kwargs: Any) -> NoReturn:
-        """Refused, so that a reused `Context` drops this memory instead of handing a clone to the next user."""
+        """Always raises, so that a reused `Context` drops this memory instead of handing a clone to the next user."""
         raise InputError("A CamerMemory cannot be serialized. Save get_all(), and pass it as chat_history= later.")
 
     def __getstate__(self) -> NoReturn:
         self.to_dict()
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
-        """A workflow copies its state to edit it, and the caller's memory would miss the rest of the turn."""
+        """Return self. A workflow deep-copies its state, and a real copy would get the rest of the turn's messages."""
         return self
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
@@ -107,26 +113,33 @@ class CamerMemory(TurnOptions, BaseMemory):
             raise InputError("A CamerMemory's options are fixed. Make another with from_defaults.")
         return self
 
-    def _give_block(self, asked: Line, before: list[Line]) -> None:
-        view = AlreadyShown(
+    def _recall_for(self, asked: Line, before: list[Line]) -> None:
+        already_shown = AlreadyShown(
             [line.block for line in before if line.block],
             [line.id for line in (*before, asked) if line.id],
             [line.for_camer() for line in before if not line.id and is_user(line.message)],
         )
         context = [line.as_context() for line in context_of(before)]
         asked.block = self._new_block(
-            asked.for_camer(), context, view, lambda: self._admit(self._history.claim_through(asked), at_once=True)
+            asked.for_camer(),
+            context,
+            already_shown,
+            lambda: self._admit(self._history.claim_through(asked), at_once=True),
         )
 
-    def _with_blocks_apart(self, messages: list[ChatMessage], blocks: list[str]) -> list[ChatMessage]:
-        """For a context engine, which adds the user's message itself."""
+    def _with_block_messages(self, messages: list[ChatMessage], blocks: list[str]) -> list[ChatMessage]:
+        """Add the blocks as messages of their own, for a context chat engine, which adds the user's message itself."""
         if self.memory_role == "system":
-            return [standalone("\n".join(filter(None, blocks)), "system"), *messages] if any(blocks) else messages
+            return [block_as_message("\n".join(filter(None, blocks)), "system"), *messages] if any(blocks) else messages
         pairs = zip(blocks, messages, strict=True)
-        return [one for text, message in pairs for one in ([standalone(text, "user"), message] if text else [message])]
+        return [
+            item
+            for text, message in pairs
+            for item in ([block_as_message(text, "user"), message] if text else [message])
+        ]
 
     def _admit(self, exchange: Exchange, *, at_once: bool = False) -> Remembered | Future[Remembered] | None:
-        if not self._admits():
+        if not self._should_admit():
             return None
         said, context = (line.for_camer() for line in exchange.lines), [line.as_context() for line in exchange.context]
         messages = [message for message in said if message["role"] != "tool" or self.camer.settings.archive]
@@ -134,9 +147,9 @@ class CamerMemory(TurnOptions, BaseMemory):
             try:
                 result = self._remember(messages, context=context, at_once=at_once)
             except Exception as error:
-                exchange.failed(error)
+                exchange.retry_if_failed(error)
                 raise
             if isinstance(result, Future):
-                result.add_done_callback(lambda done: exchange.failed(done.exception()))
+                result.add_done_callback(lambda done: exchange.retry_if_failed(done.exception()))
             return result
         return None

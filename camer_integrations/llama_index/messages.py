@@ -8,7 +8,7 @@ from llama_index.core.base.llms.types import ChatMessage, MessageRole, TextBlock
 
 _ASSISTANT = (MessageRole.ASSISTANT, MessageRole.CHATBOT, MessageRole.MODEL)
 _ATTACHMENT_TOKENS = 1000  # a guess: LlamaIndex's own estimate would download the file
-_PLACEHOLDER = re.compile(r"\{(?=\w+\})")
+_PLACEHOLDER = re.compile(r"\{(?=\w+\})")  # the opening brace of a template variable, such as "{context_str}"
 
 
 def is_user(message: ChatMessage) -> bool:
@@ -20,7 +20,7 @@ def is_system(message: ChatMessage) -> bool:
 
 
 def is_reply(message: ChatMessage) -> bool:
-    """An assistant message that ends the turn, as one that calls a tool does not."""
+    """Whether this is an assistant message that ends the turn, rather than one that calls a tool."""
     has_call = any(isinstance(block, ToolCallBlock) for block in message.blocks)
     return message.role in _ASSISTANT and not has_call and not message.additional_kwargs.get("tool_calls")
 
@@ -43,7 +43,11 @@ def for_camer(message: ChatMessage) -> dict[str, Any]:
 
 
 def _react_answer(trace: str) -> str:
-    """`ReActAgent` puts its whole trace, and repeats a direct tool's output as its thought and its answer."""
+    """The final answer in the reasoning trace that `ReActAgent` stores as its reply.
+
+    It is "" if the answer is only the output of a `return_direct` tool, which the trace repeats as the observation, the
+    thought and the answer.
+    """
     answer = trace.rpartition("\nAnswer: ")[2]
     return "" if f"\nObservation: {answer}\nThought: {answer}\n" in trace else answer
 
@@ -62,7 +66,7 @@ def tokens(message: ChatMessage, count: Callable[[str], int]) -> int:
 
 
 def prepend(block: str, message: ChatMessage) -> None:
-    """Into the first text, since providers join a message's texts in different ways."""
+    """Put the block at the start of the message's first text part. Providers join separate parts in different ways."""
     first = next((part for part in message.blocks if isinstance(part, TextBlock)), None)
     if first:
         first.text = f"{block}\n\n{first.text}"
@@ -71,7 +75,7 @@ def prepend(block: str, message: ChatMessage) -> None:
 
 
 def drop_thinking(message: ChatMessage) -> None:
-    """Only what is signed, as Claude's is. OpenAI refuses a tool call that comes without its reasoning."""
+    """Remove signed thinking, such as Claude's. Other reasoning stays: OpenAI refuses a tool call without it."""
     message.blocks = [
         block
         for block in message.blocks
@@ -79,6 +83,9 @@ def drop_thinking(message: ChatMessage) -> None:
     ]
 
 
-def standalone(block: str, role: str) -> ChatMessage:
-    """Context engines use the history as a template, and would fill in a stored "{context_str}"."""
+def block_as_message(block: str, role: str) -> ChatMessage:
+    """Make a message of a block, with the opening brace of any template variable escaped.
+
+    Context chat engines use the history as a template, and would fill in a "{context_str}" in a memory's text.
+    """
     return ChatMessage(role=role, content=_PLACEHOLDER.sub(r"\\u007b", block))

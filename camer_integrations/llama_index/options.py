@@ -15,10 +15,10 @@ from pydantic import SkipValidation
 from camer_integrations import Camer, InputError, Remembered
 from camer_integrations.adapter_core.blocks import Audience, Block
 from camer_integrations.adapter_core.forgetting import FAILED, may_ask_to_forget, outcomes_of
-from camer_integrations.adapter_core.layout import UNKNOWN, Placed, lay_out
+from camer_integrations.adapter_core.layout import UNKNOWN, MessageLayout, lay_out
 from camer_integrations.adapter_core.options import Observer, OnError, Scope, Shared, Tags, tolerating
 from camer_integrations.adapter_core.recalling import AlreadyShown, Limits, recall_turn
-from camer_integrations.adapter_core.results import observe, traced
+from camer_integrations.adapter_core.results import observe, trace_summary
 from camer_integrations.llama_index.messages import is_user
 from camer_integrations.llama_index.tool_calls import is_inside_a_tool
 
@@ -29,7 +29,7 @@ Count = Annotated[int, Field(ge=0)]
 
 
 class Options(BaseModel):
-    """Checked when given, since `on_error="ignore"` would turn a wrong one into a warning on every turn."""
+    """Options that are validated up front, since `on_error="ignore"` would turn a bad one into a warning each turn."""
 
     model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid", frozen=True, strict=True)
 
@@ -43,7 +43,9 @@ class Options(BaseModel):
         try:
             super().__init__(**options)
         except ValidationError as error:
-            faults = (f"{fault['loc'][0]}: {_complaint(fault['type'], fault['msg'])}." for fault in error.errors())
+            faults = (
+                f"{fault['loc'][0]}: {_plain_error_message(fault['type'], fault['msg'])}." for fault in error.errors()
+            )
             raise InputError(" ".join(faults)) from None
         self._scope().checked()
 
@@ -55,7 +57,7 @@ class Options(BaseModel):
 
 
 class TurnOptions(Options):
-    """Of the memory and the memory block."""
+    """The options, and the steps of a turn, that `CamerMemory` and `CamerBlock` share."""
 
     k: Count | None = None
     max_tokens: Count | None = None
@@ -73,54 +75,64 @@ class TurnOptions(Options):
     def _now(self) -> datetime:
         return self.clock() if self.clock else datetime.now(UTC)
 
-    def _admits(self) -> bool:
+    def _should_admit(self) -> bool:
         return self.remember and not is_inside_a_tool()
 
     def _audience(self) -> Audience:
         return Audience(self.camer, self.user_id, self._scope().resolved(), self._now())
 
     def _new_block(
-        self, asked: dict[str, Any], context: list[dict[str, Any]], view: AlreadyShown, admit_now: Callable[[], object]
+        self,
+        asked: dict[str, Any],
+        context: list[dict[str, Any]],
+        already_shown: AlreadyShown,
+        admit_now: Callable[[], object],
     ) -> Block:
-        """`admit_now` is called first if the message may ask to forget."""
+        """Recall for the user's message, `asked`. If it may ask to forget, `admit_now` is called first to obey it."""
         block, outcomes = Block(self._now().isoformat()), tuple[str, ...]()
         with self._tolerating("recall"):
-            if self._admits() and may_ask_to_forget(self.camer, [asked], context):
+            if self._should_admit() and may_ask_to_forget(self.camer, [asked], context):
                 result = admit_now()
                 outcomes = outcomes_of(result) if isinstance(result, Remembered) else (FAILED,)
             limits, in_span = Limits(self.k, self.max_tokens, self.profile), partial(self._in_span, camer_recall)
-            block, _ = recall_turn(self._audience(), asked["content"], context, view, limits, in_span)
+            block, _ = recall_turn(self._audience(), asked["content"], context, already_shown, limits, in_span)
         return block._replace(outcomes=outcomes)
 
-    def _lay_out(self, messages: Sequence[ChatMessage], blocks: Sequence[Block | None]) -> list[Placed]:
-        slots = [
+    def _lay_out(self, messages: Sequence[ChatMessage], blocks: Sequence[Block | None]) -> list[MessageLayout]:
+        texts_and_blocks = [
             (message.content or "", block or (UNKNOWN if is_user(message) else None))
             for message, block in zip(messages, blocks, strict=True)
         ]
         with self._tolerating("reading the recalled memories"):
-            return lay_out(slots, self._audience())
-        return lay_out(slots, None)
+            return lay_out(texts_and_blocks, self._audience())
+        return lay_out(texts_and_blocks, None)
 
     def _remember(
         self, messages: list[dict[str, Any]], *, at_once: bool = False, **given: Any
     ) -> Remembered | Future[Remembered]:
-        verb: Callable[..., Any] = self.camer.remember_later if self.background and not at_once else self.camer.remember
+        remember_call: Callable[..., Any] = (
+            self.camer.remember_later if self.background and not at_once else self.camer.remember
+        )
         given = {
             "session_id": self.session_id,
             "at": self._now(),
             "metadata": self._scope().resolved().metadata,
         } | given
-        call = partial(verb, messages, user_id=self.user_id, **given)
+        call = partial(remember_call, messages, user_id=self.user_id, **given)
         result: Remembered | Future[Remembered] = self._in_span(camer_remember, call)
         return result
 
     def _in_span(self, span: Callable[[str, Callable[[], object]], object], call: Callable[[], Any]) -> Any:
-        """A span's handlers see its arguments and its result, so neither holds any text."""
+        """Run the call in a tracing span, and pass its result to the observer.
+
+        Tracing handlers see a span's arguments and result, so the span gets only the user id and a closure, and returns
+        a summary with no memory text.
+        """
         results = []
 
         def step() -> object:
             results.append(call())
-            return traced(results[0])
+            return trace_summary(results[0])
 
         span(self.user_id, step)
         observe(self.observer, self.user_id, results[0])
@@ -137,6 +149,7 @@ def camer_remember(user_id: str, step: Callable[[], object]) -> object:
     return step()
 
 
-def _complaint(kind: str, message: str) -> str:
+def _plain_error_message(kind: str, message: str) -> str:
+    """Reword pydantic's more obscure validation messages."""
     plainer = {"string_pattern_mismatch": "Input should not be blank", "extra_forbidden": "There is no such option"}
     return plainer.get(kind, message)

@@ -6,19 +6,19 @@ from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from camer_integrations import Camer, Hit
 from camer_integrations.adapter_core.options import OnError, Shared, Tags
-from camer_integrations.adapter_core.results import details_of, marked
+from camer_integrations.adapter_core.results import details_of, mark_if_outdated
 from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.llama_index.options import Count, Options
 
-_FOR_THE_LLM = ("said_at", "speaker", "context", "time_note")
+_FOR_THE_LLM = ("said_at", "speaker", "context", "time_note")  # the metadata that the LLM is shown, when it is set
 
 
-class _Search(Options):
+class _SearchOptions(Options):
     similarity_top_k: Count | None
 
 
 class CamerRetriever(BaseRetriever):
-    """Searches without changing any weight, since a query engine may retrieve several times for one question."""
+    """Searches memories without reinforcing them, since a query engine may retrieve several times for one question."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class CamerRetriever(BaseRetriever):
         callback_manager: CallbackManager | None = None,
     ) -> None:
         super().__init__(callback_manager=callback_manager)
-        self._search = _Search(
+        self._search = _SearchOptions(
             camer=camer,
             user_id=user_id,
             similarity_top_k=similarity_top_k,
@@ -44,7 +44,7 @@ class CamerRetriever(BaseRetriever):
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         search, hits = self._search, []
         with search._tolerating("search"):
-            given = {"user_id": search.user_id, "k": search.similarity_top_k, **search._scope().resolved().reading}
+            given = {"user_id": search.user_id, "k": search.similarity_top_k, **search._scope().resolved().read_options}
             hits = search.camer.search(query_bundle.query_str, **given).hits
         return [_node(hit, search.user_id) for hit in hits]
 
@@ -53,13 +53,17 @@ class CamerRetriever(BaseRetriever):
 
 
 def _node(hit: Hit, user_id: str) -> NodeWithScore:
-    """Nothing in the metadata depends on the query or the round: fusion knows a node by its text and metadata."""
+    """Convert a hit to a node.
+
+    The metadata leaves out the score and the weight, which vary between searches, because `QueryFusionRetriever`
+    recognises duplicate nodes by their text and metadata.
+    """
     memory = hit.memory
     metadata = {"said_at": memory.said_at.isoformat(timespec="seconds"), "context": memory.context} | details_of(hit)
     shown = (*_FOR_THE_LLM, *(["user_id"] if hit.user_id != user_id else []), *(["role"] if memory.archived else []))
     node = TextNode(
         id_=memory.id,
-        text=marked(memory, memory.text),
+        text=mark_if_outdated(memory, memory.text),
         metadata=metadata,
         excluded_llm_metadata_keys=[key for key, value in metadata.items() if not value or key not in shown],
         excluded_embed_metadata_keys=[key for key, value in metadata.items() if not value or key != "context"],

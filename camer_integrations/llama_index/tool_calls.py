@@ -1,6 +1,7 @@
-"""Know when code runs inside a tool call, where a "user" message is a model's words.
+"""Detect when code runs inside a tool call, where a "user" message was really written by a model.
 
-LlamaIndex tells that only to the handlers of its tracing, so importing this module adds one. It records nothing.
+LlamaIndex reveals this only to its tracing handlers, so importing this module adds one. The handler keeps the ids of
+the tool calls in progress, and records nothing else.
 """
 
 from contextvars import ContextVar

@@ -7,13 +7,13 @@ from llama_index.core.memory import BaseMemory
 from llama_index.core.tools import FunctionTool
 
 from camer_integrations import Camer
-from camer_integrations.adapter_core.options import OnError, Scope, Shared, Tags, check_options, ends
+from camer_integrations.adapter_core.options import OnError, Scope, Shared, Tags, check_options, clip_middle
 from camer_integrations.adapter_core.tools import Tool, ToolFailure, ToolUser, tools_of
 from camer_integrations.common import validation
 from camer_integrations.engine.async_calls import in_thread
 from camer_integrations.llama_index.messages import for_camer
 
-_CONTEXT = 6
+_CONTEXT_MESSAGES = 6  # recent messages that a search gets as context
 
 
 def memory_tools(
@@ -30,7 +30,7 @@ def memory_tools(
 ) -> list[FunctionTool]:
     """`search_memory`, `save_memory` and `forget_memory`, in that order.
 
-    The options are `CamerMemory`'s. Given the agent's `memory`, a vague search leans on the chat so far.
+    The options are `CamerMemory`'s. Given the agent's `memory`, a vague search uses the recent chat as context.
     `manage` adds `read_profile`, `list_memories` and `correct_memory`.
     """
     check_options(camer, on_error, k=k, manage=manage)
@@ -38,8 +38,8 @@ def memory_tools(
 
     def function_tool(tool: Tool) -> FunctionTool:
         def run(**arguments: Any) -> str:
-            said = map(for_camer, memory.get_all()[-_CONTEXT:] if memory else [])
-            context = [message | {"content": ends(message["content"])} for message in said]
+            said = map(for_camer, memory.get_all()[-_CONTEXT_MESSAGES:] if memory else [])
+            context = [message | {"content": clip_middle(message["content"])} for message in said]
             try:
                 return ToolUser(camer, user_id, scope.resolved(), k, on_error).call(tool, arguments, context)
             except ToolFailure as failure:
