@@ -15,7 +15,7 @@ class Estimate(TypedDict):
 
 
 def estimate(values: Iterable[float | None]) -> Estimate:
-    """None stands for a run in which the figure is undefined, and is left out."""
+    """Return the mean and its 95% interval. A None is a run in which the figure is undefined, and is left out."""
     known = np.array([value for value in values if value is not None], np.float64)
     count = len(known)
     margin = float(stats.t.ppf(0.975, count - 1) * known.std(ddof=1) / count**0.5) if count > 1 else None
@@ -32,7 +32,7 @@ def difference(first: float | None, second: float | None) -> float | None:
 
 
 def shown(figure: Estimate, runs: int) -> str | None:
-    """With the number of runs that it rests on, if that is not all of them."""
+    """Format an estimate as "0.500 ±0.020". If it is based on fewer than `runs` runs, add their number in brackets."""
     if figure["mean"] is None:
         return None
     margin = "" if figure["margin"] is None else f" ±{figure['margin']:.3f}"

@@ -21,12 +21,14 @@ def read_json(path: Path) -> object:
 
 
 def typed(value: object, kind: type[Kind], what: str) -> Kind:
+    """Return the value if it has the type `kind`. Otherwise raise an error that calls it `what`."""
     if not isinstance(value, kind):
         raise InputError(f"{what} must be {_JSON_NAMES[kind]}, not {json.dumps(value):.40}.")
     return value
 
 
 def field(record: object, key: str, kind: type[Kind], where: str, default: Kind | None = None) -> Kind:
+    """Return `record[key]`, checked to have the type `kind`. The key is required unless there is a default."""
     value = typed(record, dict, where).get(key)
     if value is None and default is None:
         raise InputError(f"{where} has no {key!r}.")

@@ -15,8 +15,8 @@ from camer_integrations.errors import InputError
 from camer_integrations.policy_fitting import CONTEXT_TURNS
 from camer_integrations.records import Decision
 
-_TURN_LENGTH = timedelta(seconds=30)  # the format dates only sessions
-_ADVERSARIAL = 5
+_TURN_LENGTH = timedelta(seconds=30)  # assumed, since the format gives times for sessions but not for turns
+_ADVERSARIAL = 5  # LoCoMo's category for trick questions, which the dialogue does not answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,7 @@ class Turn:
 class Question:
     text: str
     evidence: frozenset[str]
+    """The ids of the turns that hold the answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +44,11 @@ class Dialogue:
     name: str
     turns: list[Turn]
     questions: list[Question]
-    """Those that have an answer and evidence."""
+    """Only the questions that have an answer and evidence."""
     cited: frozenset[str]
-    """The turns that any question cites, an adversarial one included."""
+    """The ids of the turns that any question cites as evidence, even an adversarial question."""
     stray_citations: int
-    """How many name no turn of the dialogue."""
+    """How many citations name a turn that the dialogue does not have."""
 
     @property
     def labels(self) -> list[bool]:
@@ -58,14 +59,14 @@ class Dialogue:
         return self.turns[-1].at + timedelta(days=1)
 
     def earlier(self, place: int) -> list[Turn]:
-        """The last few turns of the same session."""
+        """Return the few turns just before the one at index `place`, from the same session only."""
         recent = self.turns[max(place - CONTEXT_TURNS, 0) : place]
         return [turn for turn in recent if turn.session == self.turns[place].session]
 
     def remember(self, place: int, camer: Camer) -> list[Decision]:
         turn, context = self.turns[place], [earlier.message for earlier in self.earlier(place)]
-        said = camer.remember([turn.message], context=context, user_id=USER, session_id=turn.session, at=turn.at)
-        return said.decisions
+        result = camer.remember([turn.message], context=context, user_id=USER, session_id=turn.session, at=turn.at)
+        return result.decisions
 
 
 def read_dialogues(path: Path, max_turns: int | None = None) -> list[Dialogue]:
@@ -73,10 +74,12 @@ def read_dialogues(path: Path, max_turns: int | None = None) -> list[Dialogue]:
 
 
 def dialogues_in(samples: object, path: Path, max_turns: int | None) -> list[Dialogue]:
-    """With `max_turns`, each is cut there, and loses the questions that need later turns."""
+    """Parse the dialogues. With `max_turns`, cut each to that length, and drop questions that need later turns."""
     try:
         listed = typed(samples, list, "its content")
-        dialogues = [_dialogue(sample, f"dialogue {number}", max_turns) for number, sample in enumerate(listed, 1)]
+        dialogues = [
+            _parse_dialogue(sample, f"dialogue {number}", max_turns) for number, sample in enumerate(listed, 1)
+        ]
     except InputError as error:
         raise InputError(f"{path} is not in LoCoMo's format: {error}") from error
     if not any(dialogue.cited for dialogue in dialogues):
@@ -95,9 +98,9 @@ def summary(dialogues: list[Dialogue]) -> dict[str, int]:
     }
 
 
-def _dialogue(sample: object, where: str, max_turns: int | None) -> Dialogue:
+def _parse_dialogue(sample: object, where: str, max_turns: int | None) -> Dialogue:
     turns: dict[str, Turn] = {}
-    for turn in _turns(field(sample, "conversation", dict, where), where):
+    for turn in _parse_turns(field(sample, "conversation", dict, where), where):
         if turns.setdefault(turn.id, turn) is not turn:
             raise InputError(f"{where} has two turns with the 'dia_id' {turn.id!r}.")
     if not turns:
@@ -107,7 +110,7 @@ def _dialogue(sample: object, where: str, max_turns: int | None) -> Dialogue:
     questions, stray = [], 0
     for number, record in enumerate(field(sample, "qa", list, where), 1):
         place = f"question {number} of {where}"
-        citations = _citations(field(record, "evidence", list, place), turns, place)
+        citations = _parse_citations(field(record, "evidence", list, place), turns, place)
         question = Question(field(record, "question", str, place), frozenset(citations & turns.keys()))
         stray += len(citations - question.evidence)
         cited |= question.evidence & kept
@@ -118,10 +121,10 @@ def _dialogue(sample: object, where: str, max_turns: int | None) -> Dialogue:
     return Dialogue(name, list(turns.values())[:max_turns], questions, frozenset(cited), stray)
 
 
-def _turns(conversation: dict[str, Any], where: str) -> Iterator[Turn]:
+def _parse_turns(conversation: dict[str, Any], where: str) -> Iterator[Turn]:
     sessions = [key for key in conversation if re.fullmatch(r"session_\d{1,9}", key)]
     for session in sorted(sessions, key=lambda key: int(key.removeprefix("session_"))):
-        start = _start(field(conversation, f"{session}_date_time", str, where), f"{session} of {where}")
+        start = _parse_session_time(field(conversation, f"{session}_date_time", str, where), f"{session} of {where}")
         for i, record in enumerate(field(conversation, session, list, where)):
             place = f"turn {i + 1} of {session} of {where}"
             turn_id, speaker = (
@@ -133,7 +136,7 @@ def _turns(conversation: dict[str, Any], where: str) -> Iterator[Turn]:
             yield Turn(turn_id, speaker, validation.text(text, f"'text' of {place}"), session, start + i * _TURN_LENGTH)
 
 
-def _start(stamp: str, where: str) -> datetime:
+def _parse_session_time(stamp: str, where: str) -> datetime:
     try:
         start = datetime.strptime(stamp.strip(), "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
     except ValueError as error:
@@ -141,8 +144,8 @@ def _start(stamp: str, where: str) -> datetime:
     return validation.moment(start, f"the date of {where}")
 
 
-def _citations(evidence: list[Any], turn_ids: Collection[str], where: str) -> set[str]:
-    """LoCoMo has some that are joined or misspelt: "D8:6; D9:17", "D:11:26"."""
+def _parse_citations(evidence: list[Any], turn_ids: Collection[str], where: str) -> set[str]:
+    """Return the cited turn ids, repairing those that LoCoMo joins or misspells: "D8:6; D9:17", "D:11:26"."""
     found = set()
     for citation in (typed(item, str, f"the evidence of {where}").strip() for item in evidence):
         if citation in turn_ids:

@@ -1,4 +1,4 @@
-"""A preset's real models, with their answers kept: the experiments meet the same texts in many runs."""
+"""A preset's real models with their results cached, since the experiments meet the same texts in many runs."""
 
 import re
 from collections.abc import Iterable
@@ -14,11 +14,13 @@ USER = "bench"
 
 
 class MemoisedStack:
+    """The embedder and keyword extractor of a preset, cached. It can itself be passed to `Camer` as the embedder."""
+
     def __init__(self, settings: Settings) -> None:
         is_paper = settings.stack == "paper"
         self._embedder = load_embedder(PAPER_MODEL if is_paper else None)
         self._vectors: dict[str, Vectors] = {}
-        self.model_name = self._embedder.name  # under which the engine finds its cached calibration
+        self.model_name = self._embedder.name  # the engine looks up its cached calibration by this name
         self.gives_tokens = self._embedder.gives_tokens
         self._tokens: dict[str, Vectors] = {}
         self.keywords = cache(Keywords("keybert" if is_paper else "tf-idf", load_embedder(self)))
@@ -38,9 +40,12 @@ class MemoisedStack:
         return [(self._vectors[text], self._tokens[text]) for text in texts]
 
     def expect(self, texts: Iterable[str]) -> None:
-        """Embed the texts, their sentences, and the words that KeyBERT will ask for. Large batches are quicker."""
+        """Embed in advance the texts, their sentences, and the words that KeyBERT will ask for.
+
+        One large batch is quicker than many small ones.
+        """
         parts = [part for text in texts for part in (text, *sentences(text), *re.findall(r"\w\w+", text.lower()))]
-        if not self.gives_tokens:  # one that does embeds one text at a time anyway
+        if not self.gives_tokens:  # an embedder that gives token vectors embeds one text at a time anyway
             self.encode(parts)
 
     def open(self, settings: Settings) -> Camer:

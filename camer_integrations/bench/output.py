@@ -30,7 +30,7 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def track(items: Collection[Item], description: str) -> Iterator[Item]:
-    """The items, with a progress bar. Where there is no terminal, a line is written before and after.
+    """Yield the items with a progress bar. Where there is no terminal, write a line before and after instead.
 
     Use it in a `for` statement: on Python 3.11, an error in a comprehension leaves the bar running.
     """
@@ -49,7 +49,7 @@ def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) 
     heads = [Column(name, justify="right" if place else "left", overflow="fold") for place, name in enumerate(columns)]
     shown = Table(*heads, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
-        shown.add_row(*map(_cell, row))
+        shown.add_row(*map(_format_cell, row))
     note(title)
     _console().print(shown)
 
@@ -63,7 +63,7 @@ def counts(counted: Mapping[str, int]) -> None:
     note(", ".join(f"{name}: {count:,}" for name, count in counted.items()).capitalize() + "\n")
 
 
-def _cell(value: object) -> str:
+def _format_cell(value: object) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
@@ -72,7 +72,7 @@ def _cell(value: object) -> str:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def _reporting_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -80,15 +80,15 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def prepare(out: Path | None) -> None:
-    """Call this before a run, so that a folder that cannot be written does not cost its results."""
+    """Create `out` and check that it is writable. Call this before a run, so that its results are not lost."""
     if out is not None:
-        with _writing(out):
+        with _reporting_write_errors(out):
             out.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=out).close()
 
 
 def write_json(path: Path, results: Any) -> None:
-    with _writing(path):
+    with _reporting_write_errors(path):
         path.write_text(json.dumps(results, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
@@ -100,5 +100,5 @@ def figure(path: Path, width: float = 8, height: float = 4) -> Iterator["Figure"
 
     drawn = Figure(figsize=(width, height), layout="constrained")
     yield drawn
-    with _writing(path):
+    with _reporting_write_errors(path):
         drawn.savefig(path, dpi=100)

@@ -69,7 +69,7 @@ def search(options: Options, query: str, limit: int, shared: tuple[str, ...], wh
     with options.open(embeds=True) as camer:
         found = camer.search(query, user_id=user, k=limit, shared=shared, where=where)
     if options.json:
-        print_json(_ranked(found))
+        print_json(_fields_with_ranks(found))
         return
     rows = [(hit.memory.id, str(hit.memory.said_at.date()), f"{hit.score:.2f}") for hit in found.hits]
     _print_hits(("Id", "NewSentence", "Score"), rows, found, user)
@@ -116,7 +116,7 @@ def explain(options: Options, text: str, as_query: bool, as_text: bool, limit: i
         assessed = camer.assess(text, user_id=user) if as_text or not as_query else None
     settings = camer.settings
     if options.json:
-        recall = _ranked(found) | {"gate_threshold": settings.gate_threshold} if found else {}
+        recall = _fields_with_ranks(found) | {"gate_threshold": settings.gate_threshold} if found else {}
         print_json(recall | (fields_of(assessed) | {"policy": settings.policy} if assessed else {}))
         return
     if found:
@@ -127,7 +127,8 @@ def explain(options: Options, text: str, as_query: bool, as_text: bool, limit: i
         _explain_decisions(assessed.decisions, settings.policy)
 
 
-def _ranked(found: Recalled) -> dict[str, object]:
+def _fields_with_ranks(found: Recalled) -> dict[str, object]:
+    """Return the result's fields for JSON output, with a rank added to each hit."""
     return fields_of(found) | {"hits": [{"rank": rank} | fields_of(hit) for rank, hit in enumerate(found.hits, 1)]}
 
 

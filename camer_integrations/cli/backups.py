@@ -38,12 +38,13 @@ def load(options: Options, file: Path) -> None:
     """
     values = [value for _, value in files.read_values(file)]
     records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
-    exported = records[0].get("user_id") if records and isinstance(records[0], dict) else None
-    if exported is None:
+    exported_user = records[0].get("user_id") if records and isinstance(records[0], dict) else None
+    if exported_user is None:
         raise InputError(f"{file} does not start as an export does. For a chat log, use 'camer import'.")
-    user = options.optional("user") or exported
-    if user != exported and "user" not in options.given:  # a leftover variable must not mix two people's memories
-        raise InputError(f"{file} is of the user {exported!r}, but CAMER_USER is {user!r}. Choose with --user.")
+    user = options.optional("user") or exported_user
+    # A CAMER_USER left over in the shell must not mix two people's memories, so only --user can change the owner.
+    if user != exported_user and "user" not in options.given:
+        raise InputError(f"{file} is of the user {exported_user!r}, but CAMER_USER is {user!r}. Choose with --user.")
     with options.open(create=True, embeds=True) as camer:
         count = camer.load(records, user_id=user)
     sentence = f"Loaded {counted(count, 'new memory', 'new memories')} for the user {user!r}."

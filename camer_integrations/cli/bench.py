@@ -39,7 +39,7 @@ def lives(llm: str | None, first: int | None, out: Path | None) -> None:
     output.counts({"lives": len(chosen), "sentences": sum(len(life.sentences) for life in chosen)})
     report.show(found)
     if out is not None:
-        cases = {figure: [[one.value, one.text] for one in some] for figure, some in found.items()}
+        cases = {figure: [[case.value, case.text] for case in figure_cases] for figure, figure_cases in found.items()}
         output.write_json(out / "lives.json", {"rates": experiment.rates(found), "cases": cases})
         output.note(f"Wrote lives.json to {out}")
 
@@ -50,10 +50,10 @@ def lives(llm: str | None, first: int | None, out: Path | None) -> None:
 @_out
 def retention(seeds: int, seed: int, out: Path | None) -> None:
     """Run CAMeR's benchmark, ablations and baselines."""
-    _prepare(out)
+    _check_prerequisites(out)
     from camer_integrations.bench.retention import experiment, report
 
-    _deliver("retention", experiment.run(range(seed, seed + seeds)), report, out)
+    _report_results("retention", experiment.run(range(seed, seed + seeds)), report, out)
 
 
 @bench.command()
@@ -67,10 +67,10 @@ def admission(file: Path, llm: str | None, turns: int | None, seed: int, out: Pa
     from camer_integrations.bench.locomo import read_dialogues
 
     dialogues = read_dialogues(file, turns)
-    _prepare(out)
+    _check_prerequisites(out)
     from camer_integrations.bench.admission import experiment, report
 
-    _deliver("admission", experiment.run(dialogues, llm, seed), report, out)
+    _report_results("admission", experiment.run(dialogues, llm, seed), report, out)
 
 
 @bench.command()
@@ -92,22 +92,22 @@ def recall(
     if longmemeval.is_longmemeval(content):
         if turns or (pool and sample):
             raise click.UsageError("For LongMemEval, give --pool or --sample, and no --turns.")
-        _recall_of_histories(longmemeval.histories_in(content, file, pool or 1, sample=sample), out)
+        _run_longmemeval(longmemeval.histories_in(content, file, pool or 1, sample=sample), out)
         return
     dialogues = locomo.dialogues_in(content, file, turns)
     if pool or sample:
         raise click.UsageError("--pool and --sample are for LongMemEval's files.")
-    _prepare(out)
+    _check_prerequisites(out)
     from camer_integrations.bench.recall import experiment, report
 
-    _deliver("recall", experiment.run(dialogues, range(seed, seed + seeds)), report, out)
+    _report_results("recall", experiment.run(dialogues, range(seed, seed + seeds)), report, out)
 
 
-def _recall_of_histories(histories: list[Any], out: Path | None) -> None:
-    _prepare(out, "bench", ("matplotlib", "scipy"))
+def _run_longmemeval(histories: list[Any], out: Path | None) -> None:
+    _check_prerequisites(out, "bench", ("matplotlib", "scipy"))
     from camer_integrations.bench.histories import experiment, report
 
-    _deliver("recall", experiment.run(histories), report, out)
+    _report_results("recall", experiment.run(histories), report, out)
 
 
 @bench.command()
@@ -129,18 +129,20 @@ def _recall_of_histories(histories: list[Any], out: Path | None) -> None:
 @_out
 def speed(postgres: str | None, pooler: str | None, scale: float, seed: int, out: Path | None) -> None:
     """Measure time and memory on each store, beside Chroma, LangGraph and LlamaIndex."""
-    if math.isnan(scale):  # which FloatRange lets through
+    if math.isnan(scale):  # click.FloatRange accepts nan
         raise click.BadParameter("nan is not a number.", param_hint="'--scale'")
-    _prepare(
+    _check_prerequisites(
         out, "bench,chroma,langchain,llama-index", ("matplotlib", "psutil", "chromadb", "langgraph", "llama_index.core")
     )
     from camer_integrations.bench.speed import experiment, report
 
-    _deliver("speed", experiment.run(postgres, pooler, scale, seed), report, out)
+    _report_results("speed", experiment.run(postgres, pooler, scale, seed), report, out)
 
 
-def _prepare(out: Path | None, extras: str = "bench,paper", packages: tuple[str, ...] = _PAPER_PACKAGES) -> None:
-    """Fail now for what would otherwise fail minutes into a run."""
+def _check_prerequisites(
+    out: Path | None, extras: str = "bench,paper", packages: tuple[str, ...] = _PAPER_PACKAGES
+) -> None:
+    """Check that the packages are installed and `out` is writable, so that a run does not fail minutes later."""
     from camer_integrations.bench import output
 
     with needs_extra(extras):
@@ -149,7 +151,8 @@ def _prepare(out: Path | None, extras: str = "bench,paper", packages: tuple[str,
     output.prepare(out)
 
 
-def _deliver(name: str, results: dict[str, Any], report: ModuleType, out: Path | None) -> None:
+def _report_results(name: str, results: dict[str, Any], report: ModuleType, out: Path | None) -> None:
+    """Print the results' tables and, if there is an `out` folder, write the JSON and plots to it."""
     from camer_integrations.bench import output
 
     report.show(results)

@@ -15,8 +15,10 @@ _INTERRUPTED = 130  # what shells report for Ctrl-C
 class OneLineErrors(click.Group):
     def main(self, *args: Any, **options: Any) -> NoReturn:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a memory's script
-        options["standalone_mode"] = False  # click still ends quietly on a closed pipe, and turns Ctrl-C into Abort
+            sys.stdout.reconfigure(errors="backslashreplace")  # the terminal's encoding may lack some characters
+        # Make click raise its errors instead of printing them. It still exits quietly on a closed pipe, and turns
+        # Ctrl-C into Abort.
+        options["standalone_mode"] = False
         try:
             status: object = super().main(*args, **options)
         except click.exceptions.NoArgsIsHelpError as error:
@@ -30,11 +32,11 @@ class OneLineErrors(click.Group):
         except click.Abort as error:
             _fail(str(error) or "Interrupted.", _INTERRUPTED)
         except Exception as error:
-            _fail(_described(error), 1)
+            _fail(_describe_error(error), 1)
         sys.exit(status if isinstance(status, int) else 0)
 
 
-def _described(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     if isinstance(error, ModelError) and error.__cause__ and str(error.__cause__) not in str(error):
         return f"{error} Cause: {error.__cause__}"
     return str(error) if isinstance(error, CamerError) else f"{type(error).__name__}: {error}"

@@ -18,10 +18,12 @@ INPUTS = click.Path(exists=True, allow_dash=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 STDOUT = Path("-")
 
-_GAP = re.compile(r"[\s\ufeff]*")  # files that were joined end to end have byte-order marks inside
+# What may stand between two JSON values. Files that were concatenated can have byte-order marks in the middle.
+_GAP = re.compile(r"[\s\ufeff]*")
 
 
 def read_values(path: Path) -> list[tuple[int, Any]]:
+    """Return each JSON value in the file, with the number of the line that it starts on."""
     with click.open_file(path, "rb") as file:
         return list(json_values(decode(file.read(), str(path)), str(path)))
 
@@ -34,7 +36,7 @@ def decode(data: bytes, name: str) -> str:
 
 
 def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    """Each JSON value of the text, with the line that it starts on."""
+    """Yield each JSON value in the text, with the number of the line that it starts on."""
     decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
         line, start = line + text.count("\n", start, gap.end()), gap.end()
@@ -48,7 +50,7 @@ def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
 
 
 def write_private(path: Path, parts: Iterable[str], store: Path | None) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
+    """Write a file atomically, readable only by its owner. Refuse to overwrite `store` or its SQLite side files."""
     if store and path.resolve() in [Path(f"{store.resolve()}{suffix}") for suffix in ("", "-wal", "-shm")]:
         raise InputError(f"{path} is the store itself. Give another path.")
     try:
@@ -57,14 +59,14 @@ def write_private(path: Path, parts: Iterable[str], store: Path | None) -> None:
                 stream.writelines(parts)
                 stream.flush()
         else:
-            _replace(path.resolve(), parts)
+            _write_atomically(path.resolve(), parts)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def _replace(path: Path, parts: Iterable[str]) -> None:
+def _write_atomically(path: Path, parts: Iterable[str]) -> None:
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".camer-")
     try:
         with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:

@@ -23,10 +23,12 @@ from camer_integrations.stores.contract import chunks
 
 Item = TypeVar("Item")
 
-_CONTEXT = 5
-_AHEAD, _CHARACTERS_AHEAD = 200, 4000  # messages, and how much of each
+_CONTEXT_MESSAGES = 5  # how many earlier messages are passed along with each message
+_ITEMS_AHEAD = 200  # how many messages or memories are embedded ahead of being stored
+_CHARACTERS_AHEAD = 4000  # how much of each message is embedded ahead
 _NOTES_PER_CALL = 1000
 _OUTCOMES = ("kept", "merged", "rejected", "skipped", "forgotten")
+# The outcome under which a decision's action is counted. Any other action is counted under its own name.
 _OUTCOME_OF = {"admitted": "kept", "superseded": "kept", "forgot": "forgotten"}
 
 
@@ -50,15 +52,16 @@ def import_log(options: Options, file: tuple[Path, ...], date_order: str | None)
     """
     user = options.user
     log = read_log(read_sources(file), user, date_order)
-    turns = [(c, place) for c in log.conversations for place, m in enumerate(c.messages) if m.role == "user"]
+    turns = [(c, index) for c in log.conversations for index, m in enumerate(c.messages) if m.role == "user"]
     counts: Counter[str] = Counter()
     try:
+        # A "forget that" in an old chat may affect only the memories of that same conversation.
         settings = Settings(forget_requests="session")
         with options.open(create=True, embeds=True, settings=settings) as camer, _progress_bar() as bar:
-            with closing(_read_ahead(camer, turns, _sentences)) as ready:
-                for conversation, place in bar.track(ready, len(turns), description="Importing"):
-                    counts.update(_replay(camer, user, conversation, place))
-            with closing(_read_ahead(camer, log.memories, lambda memory: [memory.text])) as memories:
+            with closing(_embed_ahead(camer, turns, _sentences_to_embed)) as ready:
+                for conversation, index in bar.track(ready, len(turns), description="Importing"):
+                    counts.update(_replay_message(camer, user, conversation, index))
+            with closing(_embed_ahead(camer, log.memories, lambda memory: [memory.text])) as memories:
                 for memory in bar.track(memories, len(log.memories), description="Adding") if log.memories else ():
                     counts[_add_memory(camer, user, memory)] += 1
             for file_of_notes in bar.track(log.notes, description="Adding notes") if log.notes else ():
@@ -73,19 +76,23 @@ def import_log(options: Options, file: tuple[Path, ...], date_order: str | None)
     _print_totals(options.json, log, len(turns), counts)
 
 
-def _read_ahead(
+def _embed_ahead(
     camer: Camer, items: Sequence[Item], texts_of: Callable[[Item], list[str]]
 ) -> Generator[Item, None, None]:
-    """The items must be stored one after the other, but other cores can embed their texts meanwhile."""
-    for some in chunks(items, _AHEAD):
+    """Yield the items in order, while other cores embed the texts of those that come next.
+
+    Storing has to go one item at a time, but embedding does not.
+    """
+    for batch in chunks(items, _ITEMS_AHEAD):
         reader = runtime_of(camer).models(for_writing=True).reader
-        with reader.working_ahead(text for item in some for text in texts_of(item)):
-            yield from some
+        with reader.working_ahead(text for item in batch for text in texts_of(item)):
+            yield from batch
 
 
-def _sentences(turn: tuple[Conversation, int]) -> list[str]:
-    conversation, place = turn
-    found = sentences_of(conversation.messages[place].content[:_CHARACTERS_AHEAD])
+def _sentences_to_embed(turn: tuple[Conversation, int]) -> list[str]:
+    """Return the sentences to embed ahead for a message, given as its conversation and its index there."""
+    conversation, index = turn
+    found = sentences_of(conversation.messages[index].content[:_CHARACTERS_AHEAD])
     return [sentence.text for sentence in found if not sentence.refusal]
 
 
@@ -113,9 +120,11 @@ def _conversations(count: int) -> str:
 
 
 def _add_memory(camer: Camer, user: str, memory: mem0.Memory) -> str:
+    """Store one of mem0's memories without admission, and return the outcome to count."""
     if not memory.is_the_users or (memory.expires_at and memory.expires_at <= datetime.now(UTC)):
         return "rejected"
-    # Under a key that names a message, which does not set the memory apart from the user's others.
+    # The key must end in "message_id". `scope_of` ignores such keys, whereas most others would put each memory in a
+    # scope of its own, as a project's name does.
     tag = {"mem0_message_id": memory.id}
     if camer.count(user_id=user, where=tag):
         return "skipped"
@@ -126,7 +135,7 @@ def _add_memory(camer: Camer, user: str, memory: mem0.Memory) -> str:
         metadata=tag,
         expires_at=memory.expires_at,
         remove_secrets=True,
-        keys=_key("mem0", memory.id),
+        keys=_import_key("mem0", memory.id),
     )
     return "kept" if added else "skipped"
 
@@ -135,13 +144,16 @@ def _add_notes(camer: Camer, user: str, file: notes.Notes) -> Counter[str]:
     kept = 0
     for start in range(0, len(file.texts), _NOTES_PER_CALL):
         texts = file.texts[start : start + _NOTES_PER_CALL]
-        keys = [_key("note", text) for text in texts]
+        keys = [_import_key("note", text) for text in texts]
         kept += len(camer.add(texts, user_id=user, at=file.at, remove_secrets=True, keys=keys))
     return Counter(kept=kept, skipped=len(file.texts) - kept)
 
 
-def _key(kind: str, identity: str) -> str:
-    """Stores remember these: a change here would bring back what was forgotten."""
+def _import_key(kind: str, identity: str) -> str:
+    """Return the key by which `add` recognises a text that was imported before.
+
+    Stores keep these keys. If the formula changed, importing again would bring back what the user had forgotten.
+    """
     return f"{kind}-{hashlib.sha256(identity.encode()).hexdigest()}"
 
 
@@ -151,15 +163,18 @@ def _progress_bar() -> Progress:
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _replay(camer: Camer, user: str, conversation: Conversation, place: int) -> list[str]:
-    """One call for each message, because recency is measured from the call's time. Returns what to count."""
-    message = conversation.messages[place]
+def _replay_message(camer: Camer, user: str, conversation: Conversation, index: int) -> list[str]:
+    """Pass one message to `remember`, and return the outcomes to count.
+
+    Each message gets its own call, because recency is measured from the time of the call.
+    """
+    message = conversation.messages[index]
     if not message.content:
         return ["skipped"]
     decisions = camer.remember(
         [_as_dict(message)],
         user_id=user,
-        context=[_as_dict(earlier) for earlier in conversation.messages[max(place - _CONTEXT, 0) : place]],
+        context=[_as_dict(earlier) for earlier in conversation.messages[max(index - _CONTEXT_MESSAGES, 0) : index]],
         session_id=conversation.id,
         at=message.at,
     ).decisions

@@ -64,7 +64,7 @@ def forget(options: Options, ids: tuple[str, ...]) -> None:
     """Delete memories, with their history."""
     user = options.user
     with options.open() as camer:
-        memories = _all_of(camer, ids, user)
+        memories = _get_all_or_raise(camer, ids, user)
         for memory in memories:
             camer.forget(memory.id, user_id=user)
     print_outcome(options.json, {"forgotten": [m.id for m in memories]}, f"Forgot {counted(len(memories))}.")
@@ -78,7 +78,7 @@ def pin(options: Options, ids: tuple[str, ...], unpin: bool) -> None:
     """Keep memories from decaying or being evicted."""
     user = options.user
     with options.open() as camer:
-        changed = [camer.update(m.id, user_id=user, pinned=not unpin) for m in _all_of(camer, ids, user)]
+        changed = [camer.update(m.id, user_id=user, pinned=not unpin) for m in _get_all_or_raise(camer, ids, user)]
     print_outcome(options.json, changed, f"{'Unpinned' if unpin else 'Pinned'} {counted(len(changed))}.")
 
 
@@ -91,8 +91,8 @@ def erase(options: Options, yes: bool, nested: bool) -> None:
     user = options.user
     with options.open() as camer:
         ids = [other for other in camer.users() if other == user or (nested and other.startswith(f"{user}."))]
-        count, under = sum(camer.count(user_id=other) for other in ids), len(ids) - (user in ids)
-        whom = f"the user {user!r}" + (f", {counted(under, 'id', 'ids')} under it," if under else "")
+        count, nested_count = sum(camer.count(user_id=other) for other in ids), len(ids) - (user in ids)
+        whom = f"the user {user!r}" + (f", {counted(nested_count, 'id', 'ids')} under it," if nested_count else "")
         if not yes:
             _confirm(f"Erase {whom} and their {counted(count)}? This cannot be undone.")
         camer.erase(user_id=user, nested=nested)
@@ -111,8 +111,8 @@ def sweep(options: Options) -> None:
     print_outcome(options.json, {"deleted": count}, f"Deleted {counted(count)}.")
 
 
-def _all_of(camer: Camer, ids: tuple[str, ...], user: str) -> list[Memory]:
-    """One wrong id stops the command before it changes anything."""
+def _get_all_or_raise(camer: Camer, ids: tuple[str, ...], user: str) -> list[Memory]:
+    """Fetch the memories, or raise if any id is unknown, so that the command stops before it changes anything."""
     memories = camer.get(dict.fromkeys(ids).keys(), user_id=user)
     if missing := set(ids) - {memory.id for memory in memories}:
         raise NotFoundError(

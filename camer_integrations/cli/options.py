@@ -1,4 +1,4 @@
-"""The options that commands share, and the `Camer` that they name."""
+"""The options that commands share, and how to open the `Camer` that they describe."""
 
 import json
 import os
@@ -17,12 +17,16 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 @dataclass(slots=True)
 class Options:
-    """An option after the command wins over one before it, and that over the environment."""
+    """The values of the shared options.
+
+    An option given after the command overrides one given before it, and both override the environment.
+    """
 
     given: dict[str, str] = field(default_factory=dict)
     json: bool = False
 
     def optional(self, name: str) -> str | None:
+        """Return the option's value from the command line, or else from its CAMER_* variable."""
         return self.given.get(name, os.environ.get(f"CAMER_{name.upper()}") or None)
 
     def _required(self, name: str) -> str:
@@ -41,10 +45,12 @@ class Options:
         return None if store == ":memory:" or "://" in store else Path(store).expanduser()
 
     def open(self, *, create: bool = False, embeds: bool = False, settings: Settings | None = None) -> Camer:
+        """Open the store. `create` allows a new one, and `embeds` says that the command needs the embedder."""
         if not create and (path := self.store_path) and not (path.is_dir() or (path.exists() and path.stat().st_size)):
             shown = "that path" if re.search("[=@]", str(path)) else path  # a mistyped URL may hold a password
             raise StoreError(f"There is no store at {shown}. Check --store; remember, import and load create one.")
-        # What an application has queued is for its own settings and models, unless this command stores messages too.
+        # An application's queued `remember_later` calls should be processed with its own settings and models. So they
+        # are left alone, except by the commands that store messages themselves (those that pass `create`).
         settings = replace(settings or Settings(), resume_queued=create)
         embedder = self.optional("embedder") if embeds else None
         return Camer(self._required("store"), embedder=embedder, llm=self.given.get("llm"), settings=settings)
@@ -53,21 +59,24 @@ class Options:
 pass_options = click.make_pass_decorator(Options, ensure=True)
 
 
-def _keep(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
+def _save_option(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
+    """Save an option's value in the shared `Options`. This is a click callback."""
     options = context.ensure_object(Options)
     if value is None:
         return
-    if not value.strip():  # an unset shell variable must not fall back on another store or user
+    # `--user "$UNSET"` must fail, instead of falling back on another user or store.
+    if not value.strip():
         raise click.BadParameter("it is empty.")
     options.given[str(parameter.name)] = value
 
 
-def _keep_json(context: click.Context, _: click.Parameter, value: bool) -> None:
+def _save_json_flag(context: click.Context, _: click.Parameter, value: bool) -> None:
     context.ensure_object(Options).json |= value
 
 
-def _keys_and_values(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _parse_pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
+    """Merge the values of a repeated option, each KEY=VALUE or a JSON object, into one dict."""
+    merged: dict[str, Any] = {}
     for value in values:
         key, _equals, text = value.partition("=")
         if value.startswith("{"):
@@ -75,23 +84,23 @@ def _keys_and_values(_: click.Context, __: click.Parameter, values: tuple[str, .
                 pairs = json.loads(value)
             except (ValueError, RecursionError) as error:
                 raise click.BadParameter(f"it is not valid JSON: {error}.") from error
-        elif key.strip() and text.strip():  # an unset shell variable must not mix projects
+        elif key.strip() and text.strip():  # "project=$UNSET" must fail, or projects would get mixed
             pairs = {key: text}
         else:
             raise click.BadParameter("write KEY=VALUE, such as project=shop, or a JSON object.")
-        if twice := found.keys() & pairs.keys():
-            raise click.BadParameter(f"the key {min(twice)!r} is given twice.")
-        found |= pairs
-    return found
+        if repeated_keys := merged.keys() & pairs.keys():
+            raise click.BadParameter(f"the key {min(repeated_keys)!r} is given twice.")
+        merged |= pairs
+    return merged
 
 
 def _pairs_option(name: str, help: str) -> Callable[[Command], Command]:
     help = f"{help} Repeatable. A JSON object works too."
-    return click.option(name, multiple=True, metavar="KEY=VALUE", help=help, callback=_keys_and_values)
+    return click.option(name, multiple=True, metavar="KEY=VALUE", help=help, callback=_parse_pairs)
 
 
 def _option(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
-    return click.option(name, metavar=metavar, help=help, callback=_keep, expose_value=False)
+    return click.option(name, metavar=metavar, help=help, callback=_save_option, expose_value=False)
 
 
 store_option = _option("--store", "PATH|URL", "A SQLite file, or a postgresql:// or chroma:// URL. [env: CAMER_STORE]")
@@ -103,7 +112,7 @@ shared_option = click.option(
 )
 where_option = _pairs_option("--where", "Only the memories with this metadata.")
 metadata_option = _pairs_option("--metadata", "Tag what is stored, such as with its project.")
-json_option = click.option("--json", is_flag=True, help="Print JSON.", callback=_keep_json, expose_value=False)
+json_option = click.option("--json", is_flag=True, help="Print JSON.", callback=_save_json_flag, expose_value=False)
 
 
 def for_a_user(command: Callable[..., None]) -> Callable[..., None]:

@@ -43,7 +43,7 @@ def ui(options: Options, port: int, shared: tuple[str, ...]) -> None:
             listener = socket.create_server((_LOOPBACK, port))
         except OSError as error:
             raise click.ClickException(f"Cannot listen on port {port}: {error.strerror}. Leave out --port.") from error
-        with listener, suppress(KeyboardInterrupt):  # which is how it is meant to end
+        with listener, suppress(KeyboardInterrupt):  # Ctrl-C is the normal way to stop the server
             token = secrets.token_urlsafe(24)
             click.echo(f"Open http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={token}")
             click.echo("Stop with Ctrl-C.", err=True)

@@ -20,16 +20,17 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u206
 
 
 def printable(text: str) -> str:
-    """One line, with escape codes and changes of writing direction spelled out."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], _BREAKS.sub(" ", text))
+    """Return the text as one line, with control codes and changes of writing direction shown as escapes."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], _BREAKS.sub(" ", text))
 
 
 def counted(number: int, one: str = "memory", many: str = "memories") -> str:
+    """Return a number with its noun, such as "1 memory" or "1,200 memories"."""
     return f"{number:,} {one if number == 1 else many}"
 
 
 def wording(memory: Memory) -> str:
-    """The text, with what it takes to understand it."""
+    """Return a memory's text with its context, speaker, time note and "[outdated]" mark, where it has them."""
     question = memory.context and f"({memory.context})"
     speaker = f"{memory.speaker or memory.role}:" if memory.speaker or memory.archived else None
     notes = [f"[{note}]" for note in (memory.time_note, memory.outdated_by and "outdated") if note]
@@ -37,15 +38,16 @@ def wording(memory: Memory) -> str:
 
 
 def to_json(value: object, indent: int | None = None) -> str:
-    """In ASCII, so that it is as safe in a terminal as a table is."""
-    return json.dumps(value, default=_plain, indent=indent)
+    """Return JSON in pure ASCII, so that stored text cannot send control codes to a terminal."""
+    return json.dumps(value, default=_to_serialisable, indent=indent)
 
 
 def fields_of(record: Any) -> dict[str, Any]:
+    """Return a dataclass's fields as a dict. Unlike `asdict`, it leaves nested values as they are."""
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
-def _plain(value: object) -> object:
+def _to_serialisable(value: object) -> object:
     return value.isoformat() if isinstance(value, date) else fields_of(value)
 
 
@@ -62,6 +64,7 @@ def print_line(text: str = "", style: str = "", indent: int = 0) -> None:
 
 
 def print_outcome(as_json: bool, value: object, sentence: str) -> None:
+    """Print `value` as JSON if `as_json` is set, and `sentence` otherwise."""
     if as_json:
         print_json(value)
     else:

@@ -29,6 +29,8 @@ _FOLDS = 5
 
 @dataclass(frozen=True, slots=True)
 class Replay:
+    """What one preset decided for every turn of every dialogue, and how long each turn took."""
+
     policy: Policy
     decisions: list[list[Decision]]
     seconds: list[float]
@@ -36,7 +38,9 @@ class Replay:
 
     @property
     def admitted(self) -> Mask:
-        return np.array([any(decision.action != "rejected" for decision in made) for made in self.decisions])
+        return np.array(
+            [any(decision.action != "rejected" for decision in turn_decisions) for turn_decisions in self.decisions]
+        )
 
     @property
     def scores(self) -> Floats:
@@ -44,6 +48,8 @@ class Replay:
 
 
 class Outcome(NamedTuple):
+    """One method's result for each turn: whether it was admitted and, if known, its score and the time taken."""
+
     admitted: Mask
     scores: Floats | None = None
     seconds: list[float] | None = None
@@ -59,8 +65,10 @@ def run(dialogues: list[Dialogue], llm: str | None, seed: int) -> dict[str, Any]
     folds = [fold_of[dialogue_of] == fold for fold in np.unique(fold_of)]
 
     outcomes, unusable = {}, {}
-    if judge := load_llm(llm, Settings().llm_timeout):  # first, because it stops at an LLM that cannot be reached
-        outcomes["LLM-only judge"], unusable["LLM-only judge"] = _judged(dialogues, judge)
+    # The judge runs first because it raises if the LLM cannot be reached, whereas the replays would fall back on the
+    # local scorer.
+    if judge := load_llm(llm, Settings().llm_timeout):
+        outcomes["LLM-only judge"], unusable["LLM-only judge"] = _run_judge(dialogues, judge)
     presets = {PAPER: Settings.paper(), DEFAULT: Settings()}
     replays = {name: _replay(dialogues, name, settings, llm) for name, settings in presets.items()}
     fitted, ablations = {}, {}
@@ -69,7 +77,9 @@ def run(dialogues: list[Dialogue], llm: str | None, seed: int) -> dict[str, Any]
         outcomes[name] = Outcome(replay.admitted, replay.scores, replay.seconds)
         outcomes[f"{name}, refitted"], fitted[name] = cross_validate(replay, folds)
         ablations[name] = _ablations(replay, folds, outcomes[f"{name}, refitted"])
-        unusable[name] = sum(decision.scorer == "fallback" for made in replay.decisions for decision in made)
+        unusable[name] = sum(
+            decision.scorer == "fallback" for turn_decisions in replay.decisions for decision in turn_decisions
+        )
     outcomes |= _baselines(replays[PAPER].turns, folds, chance)
 
     return {
@@ -78,9 +88,9 @@ def run(dialogues: list[Dialogue], llm: str | None, seed: int) -> dict[str, Any]
         "llm": llm,
         "unusable LLM replies": unusable,
         "methods": {
-            name: measures(each.admitted, labels, each.scores)
-            | {"ms a turn": each.seconds and 1000 * float(np.mean(each.seconds))}
-            for name, each in outcomes.items()
+            name: measures(outcome.admitted, labels, outcome.scores)
+            | {"ms a turn": outcome.seconds and 1000 * float(np.mean(outcome.seconds))}
+            for name, outcome in outcomes.items()
         },
         "policies": {name: [asdict(policy) for policy in policies] for name, policies in fitted.items()},
         "ablations": ablations,
@@ -97,7 +107,8 @@ def run(dialogues: list[Dialogue], llm: str | None, seed: int) -> dict[str, Any]
 def _replay(dialogues: list[Dialogue], name: str, settings: Settings, llm: str | None) -> Replay:
     decisions, seconds = [], []
     for dialogue in output.track(dialogues, f"Replaying with {name}"):
-        # Keywords serve CAMeR's gate, not admission, so KeyBERT's time is not charged to A-MAC.
+        # Keywords are used by CAMeR's gate and not by admission. Using tf-idf keeps KeyBERT's time out of A-MAC's
+        # timings.
         with Camer(":memory:", settings=settings, llm=llm, keywords="tf-idf") as camer:
             camer.search("Load the models before the clock starts.", user_id=USER)
             for place in range(len(dialogue.turns)):
@@ -108,7 +119,8 @@ def _replay(dialogues: list[Dialogue], name: str, settings: Settings, llm: str |
     return Replay(settings.policy, decisions, seconds, Turns.of(decisions, labels))
 
 
-def _judged(dialogues: list[Dialogue], llm: LLM) -> tuple[Outcome, int]:
+def _run_judge(dialogues: list[Dialogue], llm: LLM) -> tuple[Outcome, int]:
+    """Run the LLM-only judge. Return its outcome and the number of unusable replies."""
     embedder = load_embedder(PAPER_MODEL)
     verdicts = []
     for dialogue in output.track(dialogues, "Asking the LLM alone"):
@@ -132,6 +144,7 @@ def cross_validate(replay: Replay, folds: list[Mask], grid: Floats = WEIGHTS) ->
 
 
 def _ablations(replay: Replay, folds: list[Mask], refitted: Outcome) -> dict[str, dict[str, float | None]]:
+    """Measure each factor: its AUC alone, and the change in F1 without it, both before and after refitting."""
     turns, threshold = replay.turns, replay.policy.threshold
     ablations = {}
     for place, factor in enumerate(FACTOR_NAMES):
@@ -148,7 +161,10 @@ def _ablations(replay: Replay, folds: list[Mask], refitted: Outcome) -> dict[str
 
 
 def _baselines(turns: Turns, folds: list[Mask], chance: np.random.Generator) -> dict[str, Outcome]:
-    """On A-MAC's factors. Importance is utility, and relevance the cosine to the nearest memory."""
+    """Compute the baselines from A-MAC's factors.
+
+    Where a baseline calls for importance, utility is used. For relevance, the cosine to the nearest memory is used.
+    """
     utility, _, novelty, recency, _ = turns.factors.T
     relevance = np.where(turns.factors.any(axis=1), 1 - novelty, 0)  # a refused candidate has no factors
     mixes = {

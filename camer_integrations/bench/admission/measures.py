@@ -8,11 +8,11 @@ from camer_integrations.state.weights import Floats, Mask
 
 
 def measures(admitted: Mask, labels: Mask, scores: Floats | None = None) -> dict[str, float | None]:
-    right = int((admitted & labels).sum())
+    true_positives = int((admitted & labels).sum())
     return {
         "admitted": float(admitted.mean()),
-        "precision": right / int(admitted.sum()) if admitted.any() else None,
-        "recall": right / int(labels.sum()) if labels.any() else None,
+        "precision": true_positives / int(admitted.sum()) if admitted.any() else None,
+        "recall": true_positives / int(labels.sum()) if labels.any() else None,
         "F1": f1(admitted, labels),
         "AUC": None if scores is None else auc(scores, labels),
     }
@@ -31,7 +31,7 @@ def auc(scores: Floats, labels: Mask) -> float | None:
 
 
 def at_held_out_thresholds(scores: Floats, labels: Mask, folds: list[Mask]) -> Mask:
-    """Admit each fold's turns at the threshold that is best on the others."""
+    """Admit each fold's turns at the threshold that gives the best F1 on the other folds."""
     admitted = np.zeros_like(labels)
     for held_out in folds:
         admitted[held_out] = scores[held_out] >= THRESHOLDS[f1_curve(scores[~held_out], labels[~held_out]).argmax()]

@@ -29,7 +29,10 @@ def show(results: dict[str, Any]) -> None:
     peaks = [["best", *map(max, curves.values())], ["at", *(thresholds[np.argmax(f1)] for f1 in curves.values())]]
     steps = list(zip(thresholds, *curves.values(), strict=True))[35:80:5]
     output.table("F1 by threshold", ["", *curves], [*steps, *peaks])
-    rows = [[each["name"], each["fold"], *(each[name]["F1"] for name in _BY_DIALOGUE)] for each in results["dialogues"]]
+    rows = [
+        [dialogue["name"], dialogue["fold"], *(dialogue[name]["F1"] for name in _BY_DIALOGUE)]
+        for dialogue in results["dialogues"]
+    ]
     output.table("F1 by dialogue", ["", "fold", *_BY_DIALOGUE], rows)
 
 

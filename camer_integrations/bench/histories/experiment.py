@@ -17,37 +17,44 @@ from camer_integrations.records import Recalled
 from camer_integrations.settings import Settings
 
 CAMER, PLAIN, LEAD = "Camer", "Plain search", "Camer's lead"
-_DEPTH = 40  # enough memories to cover ten messages
-_BM25_SHARE = 0.3
-_MESSAGE_LENGTH = timedelta(seconds=30)  # the format dates only sessions
+_DEPTH = 40  # how many memories to fetch: enough to cover ten messages
+_BM25_SHARE = 0.3  # the weight of BM25, scaled to at most 1, that the plain search adds to the cosine
+_MESSAGE_LENGTH = timedelta(seconds=30)  # assumed, since the format gives times only for sessions
 
 Figures = dict[str, float]
 
 
 def run(histories: list[History]) -> dict[str, Any]:
-    own, plain, stored, tokens = list[Figures](), list[Figures](), list[float](), list[int]()
+    camer_rows, plain_rows, stored, tokens = list[Figures](), list[Figures](), list[float](), list[int]()
     for history in output.track(histories, "Replaying and questioning each history"):
-        said = {m["id"]: m["content"] for s in history.sessions for m in s.messages if m["role"] == "user"}
+        user_texts = {m["id"]: m["content"] for s in history.sessions for m in s.messages if m["role"] == "user"}
         with Camer(":memory:") as camer:
             _replay(history, camer)
-            stored.append(sum(len(m.text) for m in camer.memories(user_id=USER)) / max(sum(map(len, said.values())), 1))
-            for question, ranked in zip(history.questions, _plain_search(said, history.questions), strict=True):
+            stored.append(
+                sum(len(m.text) for m in camer.memories(user_id=USER)) / max(sum(map(len, user_texts.values())), 1)
+            )
+            for question, ranked in zip(history.questions, _plain_search(user_texts, history.questions), strict=True):
                 found, block = (camer.search(question.text, user_id=USER, k=k, at=question.at) for k in (_DEPTH, None))
-                spent = accumulate(camer.settings.count_tokens(said[message]) for message in ranked)
-                fitting = [message for message, total in zip(ranked, spent, strict=True) if total <= block.tokens]
-                own.append(_scored(question, _sources(found), _sources(block)))
-                plain.append(_scored(question, ranked, fitting))
+                # The plain search gets the same number of tokens as Camer's prompt block took.
+                running_tokens = accumulate(camer.settings.count_tokens(user_texts[message]) for message in ranked)
+                fitting = [
+                    message for message, total in zip(ranked, running_tokens, strict=True) if total <= block.tokens
+                ]
+                camer_rows.append(_score_question(question, _source_ids(found), _source_ids(block)))
+                plain_rows.append(_score_question(question, ranked, fitting))
                 tokens.append(block.tokens)
-    leads = [{name: ours[name] - theirs[name] for name in ours} for ours, theirs in zip(own, plain, strict=True)]
+    leads = [
+        {name: ours[name] - theirs[name] for name in ours} for ours, theirs in zip(camer_rows, plain_rows, strict=True)
+    ]
     return {
         "data": {
             "histories": len(histories),
             "messages": sum(len(session.messages) for history in histories for session in history.sessions),
-            "questions": len(own),
+            "questions": len(camer_rows),
         },
         "search": {
             system: {name: estimate(row[name] for row in rows) for name in rows[0]}
-            for system, rows in {CAMER: own, PLAIN: plain, LEAD: leads}.items()
+            for system, rows in {CAMER: camer_rows, PLAIN: plain_rows, LEAD: leads}.items()
         },
         "tokens of a block": average(tokens),
         "share of the user's text stored": average(stored),
@@ -55,7 +62,7 @@ def run(histories: list[History]) -> dict[str, Any]:
 
 
 def _replay(history: History, camer: Camer) -> None:
-    """As the adapters do: recall for each message of the user's, then remember it."""
+    """Replay the chats as the adapters would: for each of the user's messages, recall and then remember."""
     for session in history.sessions:
         for place, message in enumerate(session.messages):
             if message["role"] == "user":
@@ -64,20 +71,21 @@ def _replay(history: History, camer: Camer) -> None:
                 camer.remember([message], user_id=USER, context=context, session_id=session.id, at=at)
 
 
-def _plain_search(said: dict[str, str], questions: list[Question]) -> list[list[str]]:
-    """Every message of the user's, kept whole and ranked by cosine plus BM25, with Camer's own embedder."""
-    ids, texts, queries = list(said), list(said.values()), [question.text for question in questions]
+def _plain_search(user_texts: dict[str, str], questions: list[Question]) -> list[list[str]]:
+    """Rank the ids of all the user's messages for each question, by cosine (with Camer's embedder) plus BM25."""
+    ids, texts, queries = list(user_texts), list(user_texts.values()), [question.text for question in questions]
     words = baselines.bm25_scores(texts, queries)
     scores = baselines.cosine_scores(texts, queries, MemoisedStack(Settings()))
     scores += _BM25_SHARE * words / np.maximum(words.max(axis=1, keepdims=True), 1e-9)
     return [[ids[place] for place in np.argsort(-row, kind="stable")] for row in scores]
 
 
-def _sources(found: Recalled) -> list[str]:
+def _source_ids(found: Recalled) -> list[str]:
+    """Return the ids of the messages that the hits came from, best first and without repeats."""
     return list(dict.fromkeys(source for hit in found.hits for source in hit.memory.source_ids))
 
 
-def _scored(question: Question, ranked: list[str], in_block: list[str]) -> Figures:
+def _score_question(question: Question, ranked: list[str], in_block: list[str]) -> Figures:
     def share(found: Iterable[str]) -> float:
         return len(question.evidence.intersection(found)) / len(question.evidence)
 

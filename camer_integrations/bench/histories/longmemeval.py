@@ -11,7 +11,7 @@ from camer_integrations.common import validation
 from camer_integrations.errors import InputError
 from camer_integrations.stores.contract import chunks
 
-# A line for each history: the digests of its questions. See `_digest`.
+# The questions of `--sample`. Each line is one history, and lists the `_digest` of each of its questions.
 _SAMPLE = Path(__file__).with_name("sample.txt")
 
 
@@ -25,7 +25,7 @@ class Question(NamedTuple):
     text: str
     at: datetime
     evidence: frozenset[str]
-    """The ids of the user's messages that hold the answer. None do if it is the assistant's, or is not known."""
+    """The ids of the user's messages that hold the answer. Empty if the assistant gave it, or if there is none."""
     sessions: list[Session]
 
 
@@ -35,27 +35,30 @@ class History(NamedTuple):
 
 
 def is_longmemeval(content: object) -> bool:
-    return isinstance(content, list) and any(isinstance(one, dict) and "haystack_sessions" in one for one in content)
+    return isinstance(content, list) and any(
+        isinstance(record, dict) and "haystack_sessions" in record for record in content
+    )
 
 
 def histories_in(content: Any, path: Path, pool: int, *, sample: bool) -> list[History]:
-    """The chats of `pool` questions make one user's history, so that each is the others' distraction."""
+    """Join the chats of every `pool` questions into one history, so that each question has distractors."""
     try:
-        questions = [_question(record, f"question {number}") for number, record in enumerate(content, 1)]
+        questions = [_parse_question(record, f"question {number}") for number, record in enumerate(content, 1)]
     except InputError as error:
         raise InputError(f"{path} is not in LongMemEval's format: {error}") from error
-    histories = list(map(_pooled, _sampled(questions, path) if sample else chunks(questions, pool)))
+    histories = list(map(_join_into_history, _select_sample(questions, path) if sample else chunks(questions, pool)))
     if not any(history.questions for history in histories):
         raise InputError(f"No user's message in {path} has 'has_answer', so there is nothing to measure.")
     return [history for history in histories if history.questions]
 
 
-def _pooled(questions: list[Question]) -> History:
+def _join_into_history(questions: list[Question]) -> History:
     sessions = {session.id: session for question in questions for session in question.sessions}
     return History(sorted(sessions.values(), key=lambda s: s.at), [q for q in questions if q.evidence])
 
 
-def _sampled(questions: list[Question], path: Path) -> list[list[Question]]:
+def _select_sample(questions: list[Question], path: Path) -> list[list[Question]]:
+    """Return the questions that sample.txt lists, grouped by history."""
     by_digest = {_digest(question.text): question for question in reversed(questions)}
     lines = [line.split() for line in _SAMPLE.read_text("utf-8").splitlines()]
     if missing := sum(digest not in by_digest for line in lines for digest in line):
@@ -67,7 +70,7 @@ def _digest(question: str) -> str:
     return hashlib.sha256(question.strip().encode()).hexdigest()[:8]
 
 
-def _question(record: object, where: str) -> Question:
+def _parse_question(record: object, where: str) -> Question:
     columns = [field(record, f"haystack_{key}", list, where) for key in ("session_ids", "dates", "sessions")]
     if len(set(map(len, columns))) > 1:
         raise InputError(f"{where} must have as many session ids and dates as sessions.")
@@ -80,15 +83,15 @@ def _question(record: object, where: str) -> Question:
             messages.append({"role": role, "content": validation.text(content, place), "id": f"{name}:{len(messages)}"})
             if role == "user" and field(turn, "has_answer", bool, f"a turn of {place}", default=False):
                 evidence.add(messages[-1]["id"])
-        sessions.append(Session(_moment(typed(date, str, f"the date of {place}"), place), name, messages))
+        sessions.append(Session(_parse_time(typed(date, str, f"the date of {place}"), place), name, messages))
     is_answerable = not field(record, "question_id", str, where).endswith("_abs")
     is_of_the_user = field(record, "question_type", str, where) != "single-session-assistant"
     text = validation.text(field(record, "question", str, where), where)
-    asked = _moment(field(record, "question_date", str, where), where)
+    asked = _parse_time(field(record, "question_date", str, where), where)
     return Question(text, asked, frozenset(evidence if is_answerable and is_of_the_user else ()), sessions)
 
 
-def _moment(stamp: str, where: str) -> datetime:
+def _parse_time(stamp: str, where: str) -> datetime:
     try:
         moment = datetime.strptime(re.sub(r" \(\w+\)", "", stamp.strip()), "%Y/%m/%d %H:%M").replace(tzinfo=UTC)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""Whether the weights earn their place: after uneven use, which quarter of the memories is best kept?"""
+"""Test whether the weights help eviction: after uneven use, which rule keeps the best quarter of the memories?"""
 
 from dataclasses import replace
 from typing import Any
@@ -15,8 +15,8 @@ from camer_integrations.state.weights import fresh
 
 Export = list[dict[str, Any]]
 
-ROUNDS = 300
-_K = 5
+ROUNDS = 300  # how many questions are asked before eviction
+_K = 5  # the k of recall@k
 
 
 def compare_evictions(
@@ -25,8 +25,10 @@ def compare_evictions(
     """Every rule starts from the same memories and is judged by the default search, so only eviction differs."""
     popularity = 1 / (1 + chance.permutation(len(dialogue.questions)))  # Zipf's law
     asked = chance.choice(len(popularity), ROUNDS, p=popularity / popularity.sum())
-    queries, unused = [dialogue.questions[i].text for i in asked], _unused(stored)
-    ours, papers = (_used(unused, queries, dialogue, stack.open(s)) for s in (Settings(), Settings.paper()))
+    queries, reset = [dialogue.questions[i].text for i in asked], _reset_weights(stored)
+    ours, papers = (
+        _export_after_queries(reset, queries, dialogue, stack.open(s)) for s in (Settings(), Settings.paper())
+    )
 
     ids = [record["id"] for record in stored if record["type"] == "memory"]
     room = max(len(ids) // 4, 1)
@@ -42,7 +44,7 @@ def compare_evictions(
     results = {}
     for rule, kept in survivors.items():
         with stack.open(Settings()) as camer:
-            camer.load(_only(unused, kept))
+            camer.load(_filter_export(reset, kept))
             recalls = np.array([evidence_recall(q, ask(camer, dialogue, q), _K) for q in dialogue.questions])
         results[rule] = {
             "as often as asked": float(np.average(recalls, weights=popularity)),
@@ -52,8 +54,8 @@ def compare_evictions(
     return results
 
 
-def _unused(stored: Export) -> Export:
-    """With the weights that the replay left wiped, since only one of the rules made them."""
+def _reset_weights(stored: Export) -> Export:
+    """Return the export with every weight reset. The replay's weights come from one rule, and would favour it."""
     return [
         record | {"strength": fresh(stored[0]["round"], record.get("pinned", False), Settings())._asdict()}
         if record["type"] == "memory"
@@ -62,7 +64,8 @@ def _unused(stored: Export) -> Export:
     ]
 
 
-def _used(stored: Export, queries: list[str], dialogue: Dialogue, camer: Camer) -> Export:
+def _export_after_queries(stored: Export, queries: list[str], dialogue: Dialogue, camer: Camer) -> Export:
+    """Load the export, recall each query so that the weights change, and export the result."""
     with camer:
         camer.load(stored)
         for query in queries:
@@ -71,12 +74,16 @@ def _used(stored: Export, queries: list[str], dialogue: Dialogue, camer: Camer) 
 
 
 def _survivors(stored: Export, settings: Settings, room: int, stack: MemoisedStack) -> set[str]:
-    """The engine evicts when it stores, so it is given one more memory and one more place."""
+    """Return the ids of the `room` memories that eviction keeps.
+
+    The engine evicts only when it stores something. So one pinned memory is added, with one extra place for it.
+    """
     with stack.open(replace(settings, capacity=room + 1)) as camer:
         camer.load(stored)
         [extra] = camer.add("One more.", user_id=USER, pinned=True)
         return {memory.id for memory in camer.memories(user_id=USER)} - {extra.id}
 
 
-def _only(stored: Export, ids: set[str]) -> Export:
+def _filter_export(stored: Export, ids: set[str]) -> Export:
+    """Return the export's header and only the memories with these ids."""
     return [stored[0] | {"memories": len(ids)}, *(record for record in stored if record.get("id") in ids)]

@@ -1,4 +1,4 @@
-"""Score what a search found by the turns that it came from."""
+"""Score a search's results by whether they came from the turns that hold a question's answer (its evidence)."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from camer_integrations.bench.memoised import USER
 from camer_integrations.engine.camer import Camer
 from camer_integrations.records import Memory
 
-DEPTH = 30  # enough memories to cover ten turns
+DEPTH = 30  # how many memories to fetch: enough to cover ten turns
 
 
 def ask(camer: Camer, dialogue: Dialogue, question: Question) -> list[Memory]:
@@ -15,7 +15,7 @@ def ask(camer: Camer, dialogue: Dialogue, question: Question) -> list[Memory]:
 
 
 def first_turns(ranked: Iterable[Memory], k: int) -> tuple[list[str], list[Memory]]:
-    """The first `k` turns, and the memories down to the one that completes them.
+    """Return the first `k` distinct turns that the memories came from, and the memories needed to reach them.
 
     Counting turns puts a system that stores sentences on the same footing as one that stores whole turns.
     """
@@ -30,4 +30,5 @@ def first_turns(ranked: Iterable[Memory], k: int) -> tuple[list[str], list[Memor
 
 
 def evidence_recall(question: Question, ranked: Iterable[Memory], k: int) -> float:
+    """Return the share of the question's evidence that is among the first `k` turns found."""
     return len(question.evidence.intersection(first_turns(ranked, k)[0])) / len(question.evidence)

@@ -60,14 +60,14 @@ def run(dialogues: list[Dialogue], seeds: range) -> dict[str, Any]:
         measured = []
         for _ in output.track(dialogues, "Replaying and questioning each dialogue"):
             measured.append(next(results))
-    evictions = {rule: [each.evictions[rule] for each in measured] for rule in measured[0].evictions}
+    evictions = {rule: [result.evictions[rule] for result in measured] for rule in measured[0].evictions}
     names = [*(name for searches in _SEARCHES.values() for name in searches), COSINE, BM25]
     return {
         "data": locomo.summary(dialogues),
         "seeds": list(seeds),
-        "search": {name: _means([row for each in measured for row in each.answers[name]]) for name in names},
-        "tokens of a whole dialogue": average(each.history_tokens for each in measured),
-        "stores": {preset: _means([each.stores[preset] for each in measured]) for preset in _SEARCHES},
+        "search": {name: _means([row for result in measured for row in result.answers[name]]) for name in names},
+        "tokens of a whole dialogue": average(result.history_tokens for result in measured),
+        "stores": {preset: _means([result.stores[preset] for result in measured]) for preset in _SEARCHES},
         "eviction": {
             rule: {name: estimate(row[name] for row in rows) for name in rows[0]} for rule, rows in evictions.items()
         },
@@ -84,16 +84,17 @@ def _start_worker() -> None:
 
 
 def measure(dialogue: Dialogue, number: int, seeds: range) -> Measured:
+    """Replay one dialogue under both presets, then score every search and eviction rule on it."""
     stacks = {DEFAULT: MemoisedStack(Settings()), PAPER: MemoisedStack(Settings.paper())}
     stacks[PAPER].expect([turn.text for turn in dialogue.turns] + [q.text for q in dialogue.questions])
-    measured = Measured(_tokens(baselines.whole_turns(dialogue)), _plain_searches(dialogue, stacks[DEFAULT]))
+    measured = Measured(_count_tokens(baselines.whole_turns(dialogue)), _plain_searches(dialogue, stacks[DEFAULT]))
     exports = {}
     for preset, searches in _SEARCHES.items():
         exports[preset], measured.stores[preset] = _replay(dialogue, searches[preset], stacks[preset])
         for name, settings in searches.items():
             with stacks[preset].open(settings) as camer:
                 camer.load(exports[preset])
-                measured.answers[name] = [_scored(q, ask(camer, dialogue, q)) for q in dialogue.questions]
+                measured.answers[name] = [_score_question(q, ask(camer, dialogue, q)) for q in dialogue.questions]
     trials = [
         compare_evictions(dialogue, exports[DEFAULT], stacks[DEFAULT], np.random.default_rng([seed, number]))
         for seed in seeds
@@ -103,7 +104,7 @@ def measure(dialogue: Dialogue, number: int, seeds: range) -> Measured:
 
 
 def _replay(dialogue: Dialogue, settings: Settings, stack: MemoisedStack) -> tuple[Export, Figures]:
-    """Every turn is one round: recall, then remember."""
+    """Recall and then remember each turn. Return the store's export, and figures on what it holds."""
     with stack.open(settings) as camer:
         for place, turn in enumerate(dialogue.turns):
             camer.recall(turn.text, user_id=USER, at=turn.at)
@@ -126,23 +127,23 @@ def _plain_searches(dialogue: Dialogue, stack: MemoisedStack) -> dict[str, list[
     scores = {COSINE: baselines.cosine_scores(texts, queries, stack), BM25: baselines.bm25_scores(texts, queries)}
     return {
         name: [
-            _scored(question, [memories[place] for place in np.argsort(-row, kind="stable")[:DEPTH]])
+            _score_question(question, [memories[place] for place in np.argsort(-row, kind="stable")[:DEPTH]])
             for question, row in zip(dialogue.questions, rows, strict=True)
         ]
         for name, rows in scores.items()
     }
 
 
-def _scored(question: Question, ranked: list[Memory]) -> Figures:
+def _score_question(question: Question, ranked: list[Memory]) -> Figures:
     figures: Figures = {}
     for k in KS:
         figures[f"recall@{k}"] = evidence_recall(question, ranked, k)
-        figures[f"tokens@{k}"] = _tokens(first_turns(ranked, k)[1])
+        figures[f"tokens@{k}"] = _count_tokens(first_turns(ranked, k)[1])
     return figures
 
 
-def _tokens(memories: Iterable[Memory]) -> int:
-    """Each on a line of its own, so that whole turns and Camer's sentences are counted alike."""
+def _count_tokens(memories: Iterable[Memory]) -> int:
+    """Count the tokens with each memory on its own line, so that whole turns and sentences are counted alike."""
     lines = (f"- {m.said_at:%d %B %Y}, {m.speaker}: {quoted(m.text)} {m.time_note or ''}\n" for m in memories)
     return Settings().count_tokens("".join(lines))
 

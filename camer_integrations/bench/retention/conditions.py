@@ -15,6 +15,8 @@ DECAY_ONLY, DEFAULT, FULL_HISTORY, NO_MEMORY = "Decay only", "Camer's default", 
 
 @dataclass(frozen=True, slots=True)
 class Condition:
+    """One variant to compare. Each recall asks for `k` hits, and a weight below `delete_below` deletes a memory."""
+
     settings: Settings
     k: int = 5
     delete_below: float = 0.0
@@ -33,7 +35,7 @@ class Ebbinghaus:
     """SuperLocalMemory's exp(-t / S), where S starts at 5 and gains 2 with each review."""
 
     round: int = 0
-    """The engine gives reviews per round, so whoever runs the rounds must count them here."""
+    """The current round, which the caller must set. It turns the engine's reviews per round into a total."""
 
     def rates(self, weights: Floats, frequencies: Floats, gaps: Floats) -> Floats:
         return np.exp(-1 / (5 + 2 * frequencies * self.round))
@@ -55,7 +57,7 @@ def conditions(per_memory: DecayModel, shared: DecayModel) -> dict[str, Conditio
         DEFAULT: Condition(Settings()),
         "Memory-R1": Condition(baseline(reinforcement=0.15), delete_below=0.05),
         "Oblivion": Condition(baseline(learned_decay=Oblivion())),
-        # The paper's prose reads the same formula this way: exp(-0.01 * 100) after 100 rounds.
+        # The paper's prose reads Oblivion's formula differently, as a total decay of exp(-0.01 * 100) after 100 rounds.
         "Oblivion, one step": Condition(baseline(decay=float(np.exp(-0.01)))),
         "SuperLocalMemory": Condition(baseline(learned_decay=Ebbinghaus(), reinforcement=1)),
         # Two controls that the paper lacks: what the keywords add to the gate, and what the order of arrival does.

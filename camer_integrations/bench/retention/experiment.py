@@ -1,4 +1,4 @@
-"""Run every condition on both sets, for each seed."""
+"""Run every condition on the small and the large set of memories, for each seed."""
 
 from collections import defaultdict
 from typing import Any
@@ -39,25 +39,27 @@ def run(seeds: range) -> dict[str, Any]:
     assert first_trial is not None
     return {
         "seeds": list(seeds),
-        **{size: {name: _summary(each) for name, each in runs[size].items()} for size in ROUNDS},
-        "hybrid minus embedding-only": _summary(_paired(runs["large"][PRIMARY], runs["large"][EMBEDDING_ONLY])),
-        "pairs": _pairs(stacks["paper"]),
+        **{size: {name: _summarise_runs(each) for name, each in runs[size].items()} for size in ROUNDS},
+        "hybrid minus embedding-only": _summarise_runs(
+            _paired_differences(runs["large"][PRIMARY], runs["large"][EMBEDDING_ONLY])
+        ),
+        "pairs": _pair_statistics(stacks["paper"]),
         "cumulative tokens": {name: np.mean(each, axis=0).cumsum().tolist() for name, each in tokens.items()},
         "trajectories": _trajectories(first_trial),
         "runs": runs,
     }
 
 
-def _summary(runs: list[Figures]) -> dict[str, Estimate]:
+def _summarise_runs(runs: list[Figures]) -> dict[str, Estimate]:
     return {name: estimate(each[name] for each in runs) for name in runs[0]}
 
 
-def _paired(first: list[Figures], second: list[Figures]) -> list[Figures]:
+def _paired_differences(first: list[Figures], second: list[Figures]) -> list[Figures]:
     return [{name: difference(a[name], b[name]) for name in a} for a, b in zip(first, second, strict=True)]
 
 
-def _pairs(stack: MemoisedStack) -> dict[str, float]:
-    """Section 6.1's premises, over every pair of a memory and a query."""
+def _pair_statistics(stack: MemoisedStack) -> dict[str, float]:
+    """Check the paper's section 6.1: how often a memory and a query share a keyword, or are far apart."""
     memories = [text for cluster in clusters_of("large") for text in cluster.memories]
     queries = [text for cluster in clusters_of("large") for text in cluster.queries]
     shared = [bool(stack.keywords(memory) & stack.keywords(query)) for memory in memories for query in queries]

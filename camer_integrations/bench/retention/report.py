@@ -26,7 +26,9 @@ def show(results: dict[str, Any]) -> None:
     runs, large = len(results["seeds"]), results["large"]
 
     def table(title: str, rows: dict[str, dict[str, Estimate]], names: tuple[str, ...]) -> None:
-        output.table(title, ["", *names], [[row, *(shown(of[n], runs) for n in names)] for row, of in rows.items()])
+        output.table(
+            title, ["", *names], [[row, *(shown(estimates[n], runs) for n in names)] for row, estimates in rows.items()]
+        )
 
     output.note(f"Means over {runs} seeds, ± a 95% interval. In brackets: the seeds in which a figure is defined.\n")
     table("14 memories, 20 rounds", results["small"], _WEIGHT_FIGURES[:4])
@@ -44,22 +46,22 @@ def show(results: dict[str, Any]) -> None:
 
 
 def draw(results: dict[str, Any], out: Path) -> None:
-    _clusters(results["large"], out / "retention-clusters.png")
-    _tokens(results, out / "retention-tokens.png")
-    _trajectories(results["trajectories"], results["seeds"][0], out / "retention-weights.png")
+    _draw_clusters(results["large"], out / "retention-clusters.png")
+    _draw_tokens(results, out / "retention-tokens.png")
+    _draw_trajectories(results["trajectories"], results["seeds"][0], out / "retention-weights.png")
 
 
-def _bars(figures: list[Estimate]) -> tuple[list[float], list[float]]:
+def _means_and_margins(figures: list[Estimate]) -> tuple[list[float], list[float]]:
     return [figure["mean"] or 0 for figure in figures], [figure["margin"] or 0 for figure in figures]
 
 
-def _clusters(large: dict[str, dict[str, Estimate]], path: Path) -> None:
+def _draw_clusters(large: dict[str, dict[str, Estimate]], path: Path) -> None:
     clusters = clusters_of("large")
     places = np.arange(len(clusters))
     with output.figure(path) as figure:
         axes = figure.subplots()
         for i, name in enumerate(_DRAWN):
-            means, margins = _bars([large[name][f"weight of {cluster.name}"] for cluster in clusters])
+            means, margins = _means_and_margins([large[name][f"weight of {cluster.name}"] for cluster in clusters])
             axes.bar(places + 0.2 * i - 0.3, means, 0.2, yerr=margins, label=name)
         axes.set_xticks(places, [f"{cluster.name}\n({cluster.share})" for cluster in clusters])
         axes.set(title="Final weight by cluster, with 95% intervals", xlabel="Cluster (share of queries)")
@@ -67,7 +69,7 @@ def _clusters(large: dict[str, dict[str, Estimate]], path: Path) -> None:
         figure.legend(loc="outside lower center", ncols=len(_DRAWN))
 
 
-def _tokens(results: dict[str, Any], path: Path) -> None:
+def _draw_tokens(results: dict[str, Any], path: Path) -> None:
     with output.figure(path, width=10) as figure:
         left, right = figure.subplots(1, 2)
         for name in (named.FULL_HISTORY, named.PRIMARY, named.DEFAULT, named.NO_MEMORY):
@@ -76,7 +78,7 @@ def _tokens(results: dict[str, Any], path: Path) -> None:
         left.set(title="Prompt tokens", xlabel="Round", ylabel="Cumulative tokens")
         left.legend()
         ranked = [named.DEFAULT, named.NO_GATE, named.EMBEDDING_ONLY, named.PRIMARY]
-        means, margins = _bars([results["large"][name]["precision gain"] for name in ranked])
+        means, margins = _means_and_margins([results["large"][name]["precision gain"] for name in ranked])
         # A ranking that leaves places empty loses precision by that, so the label says how many it filled.
         labels = [f"{name}\n(returns {results['large'][name]['returned']['mean']:.1f})" for name in ranked]
         right.use_sticky_edges = False
@@ -87,12 +89,15 @@ def _tokens(results: dict[str, Any], path: Path) -> None:
         right.set(title="Precision gain, with 95% intervals", xlabel="Precision at 5, minus that of cosine ranking")
 
 
-def _trajectories(trajectories: list[dict[str, Any]], seed: int, path: Path) -> None:
+def _draw_trajectories(trajectories: list[dict[str, Any]], seed: int, path: Path) -> None:
     with output.figure(path) as figure:
         axes = figure.subplots()
         for i, cluster in enumerate(clusters_of("small")):
-            weights = np.array([each["weights"] for each in trajectories if each["cluster"] == cluster.name])
-            # The background lies under the curve of pure decay, so it is drawn wide.
+            weights = np.array(
+                [trajectory["weights"] for trajectory in trajectories if trajectory["cluster"] == cluster.name]
+            )
+            # The background cluster, which is never asked about, follows the curve of pure decay. It is drawn wide so
+            # that the curve does not hide it.
             style: dict[str, Any] = (
                 {"color": f"C{i}"} if cluster.share else {"color": "lightgrey", "lw": 6, "zorder": 1}
             )

@@ -1,4 +1,4 @@
-"""What arrives and what is asked in each round."""
+"""Which memories arrive and which query is asked in each round. A round is one recall."""
 
 import random
 import tomllib
@@ -9,11 +9,13 @@ from importlib.resources import files
 from typing import NamedTuple
 
 ROUNDS = {"large": 100, "small": 20}
-_ARRIVAL_CHANCE = 0.35
+_ARRIVAL_CHANCE = 0.35  # the chance that a cluster's next memory arrives, in each round of the cluster's window
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Cluster:
+    """The memories and queries of one topic. clusters.toml explains `share` and `window`."""
+
     name: str
     share: int
     memories: Sequence[str]
@@ -34,7 +36,7 @@ def clusters_of(size: str) -> list[Cluster]:
 
 
 def schedule(size: str, seed: int) -> list[Round]:
-    """A memory that has not arrived when its window closes never does."""
+    """Draw the rounds at random. A memory that has not arrived by the end of its cluster's window never arrives."""
     chance, clusters = random.Random(seed), clusters_of(size)
     waiting = {cluster: chance.sample(cluster.memories, len(cluster.memories)) for cluster in clusters}
     rounds = []

@@ -14,7 +14,7 @@ from camer_integrations.bench.retention.schedule import Cluster, Round
 from camer_integrations.records import Memory
 from camer_integrations.settings import estimate_tokens
 
-_NOW = datetime(2026, 1, 1, tzinfo=UTC)  # dates count towards a prompt's tokens
+_NOW = datetime(2026, 1, 1, tzinfo=UTC)  # fixed, because the dates in a prompt affect its token count
 
 
 @dataclass(slots=True)
@@ -35,7 +35,10 @@ class Trial:
         ]
 
     def states(self) -> list[tuple[float, float, int]]:
-        """What learned decay would have been given, for a pool that is whole from the first round."""
+        """Return the inputs of learned decay (weight, activations per round, idle rounds) for each memory and round.
+
+        This assumes that every memory is present from the first round.
+        """
         states, activated = [], self.activated()
         for place, memory in enumerate(self.pools[0]):
             weight, activations, last_active = 1.0, 0, 0
@@ -49,6 +52,7 @@ class Trial:
         return average(memory.weight for memory in self.pools[-1] if self.cluster_of[memory.text] in clusters)
 
     def on_topic(self, texts_by_round: list[list[str]]) -> list[list[bool]]:
+        """Return, for each round, whether each text belongs to the cluster that the round's query is about."""
         rounds = zip(self.rounds, texts_by_round, strict=True)
         return [[self.cluster_of[text] is round_.topic for text in texts] for round_, texts in rounds]
 
@@ -70,12 +74,12 @@ def run_trial(condition: Condition, rounds: list[Round], stack: MemoisedStack) -
                     camer.forget(memory.id, user_id=USER)
             trial.pools.append([memory for memory in pool if memory.weight >= condition.delete_below])
             trial.found.append([hit.memory.text for hit in recalled.hits])
-            trial.found_by_cosine.append(_nearest(round_.query, [m.text for m in pool], stack)[: condition.k])
+            trial.found_by_cosine.append(_rank_by_cosine(round_.query, [m.text for m in pool], stack)[: condition.k])
             trial.tokens.append(estimate_tokens(round_.query) + recalled.tokens)
     return trial
 
 
-def _nearest(query: str, texts: list[str], stack: MemoisedStack) -> list[str]:
+def _rank_by_cosine(query: str, texts: list[str], stack: MemoisedStack) -> list[str]:
     vectors = np.array(stack.encode([query, *texts]))
     return [texts[place] for place in np.argsort(-np.vecdot(vectors[1:], vectors[0]), kind="stable")]
 
@@ -84,10 +88,11 @@ def figures(trial: Trial, clusters: list[Cluster]) -> dict[str, float | None]:
     """None for a figure that is undefined, such as a gap when every memory was activated."""
     final, weights = trial.pools[-1], [trial.weight_of(cluster) for cluster in clusters]
     asked, background = ([c for c in clusters if bool(c.share) == wanted] for wanted in (True, False))
-    # A round that finds fewer than cosine ranking does is not rewarded for that.
-    room = [max(len(texts), 1) for texts in trial.found_by_cosine]
-    precision, plain = (
-        fmean(sum(marks) / size for marks, size in zip(trial.on_topic(found), room, strict=True))
+    # Precision is divided by the number of hits that cosine ranking returns, so that returning fewer hits cannot raise
+    # it.
+    denominators = [max(len(texts), 1) for texts in trial.found_by_cosine]
+    precision, cosine_precision = (
+        fmean(sum(marks) / size for marks, size in zip(trial.on_topic(found), denominators, strict=True))
         for found in (trial.found, trial.found_by_cosine)
     )
     return {
@@ -95,9 +100,9 @@ def figures(trial: Trial, clusters: list[Cluster]) -> dict[str, float | None]:
         "mean weight": average(memory.weight for memory in final),
         "activated weight": average(memory.weight for memory in final if memory.activations),
         "never activated weight": average(memory.weight for memory in final if not memory.activations),
-        "scissors gap": _scissors(final),
+        "scissors gap": _scissors_gap(final),
         "gap by cluster": difference(trial.weight_of(*asked), trial.weight_of(*background)),
-        "decay divergence": average(map(_scissors, trial.pools)),
+        "decay divergence": average(map(_scissors_gap, trial.pools)),
         "rho": _spearman([cluster.share for cluster in clusters], weights),
         "gate precision": average(mark for marks in trial.on_topic(trial.activated()) for mark in marks),
         "activations a round": fmean(map(len, trial.activated())),
@@ -105,18 +110,19 @@ def figures(trial: Trial, clusters: list[Cluster]) -> dict[str, float | None]:
         "returned": fmean(map(len, trial.found)),
         "of those, on topic": average(mark for marks in trial.on_topic(trial.found) for mark in marks),
         "precision": precision,
-        "precision gain": precision - plain,
+        "precision gain": precision - cosine_precision,
         "tokens": sum(trial.tokens),
     } | {f"weight of {cluster.name}": weight for cluster, weight in zip(clusters, weights, strict=True)}
 
 
-def _scissors(pool: list[Memory]) -> float | None:
+def _scissors_gap(pool: list[Memory]) -> float | None:
+    """Return the paper's "scissors gap": the mean weight of activated memories minus that of the rest."""
     activated, never = ([m.weight for m in pool if bool(m.activations) == wanted] for wanted in (True, False))
     return fmean(activated) - fmean(never) if activated and never else None
 
 
 def _spearman(shares: list[int], weights: list[float | None]) -> float | None:
-    # Rounded, or the last bit of equal means would give them an order.
+    # The weights are rounded, or floating-point noise would give equal means different ranks.
     pairs = [(share, round(weight, 12)) for share, weight in zip(shares, weights, strict=True) if weight is not None]
     if len({weight for _, weight in pairs}) < 2:
         return None

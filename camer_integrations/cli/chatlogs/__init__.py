@@ -1,4 +1,4 @@
-"""Files in any of the known formats, as checked conversations and memories with stable ids."""
+"""Read files in any of the known formats into validated conversations, memories and notes."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -28,13 +28,16 @@ from camer_integrations.cli.files import json_values
 
 __all__ = ["DATE_ORDERS", "Conversation", "Log", "Message", "read_log", "read_sources"]
 
+# The reader for each format, by the key that identifies a conversation in that format.
 _READERS = {
     "mapping": chatgpt.conversation,
     "chat_messages": claude.conversation,
     "chunkedPrompt": ai_studio.conversation,
     "messages": openai.conversation,
 }
-_OPENS_AN_OBJECT = re.compile(r'[\s\ufeff\[]*\{\s*["}]')  # notes may start with a bracket too: "[[Ana]]", "[ ] Call"
+# Recognises JSON in a .md or .txt file. An opening bracket is not enough, since notes may start with one too:
+# "[[Ana]]", "[ ] Call".
+_OPENS_AN_OBJECT = re.compile(r'[\s\ufeff\[]*\{\s*["}]')
 _MAY_BE_JSON = re.compile(r"[\s\ufeff]*(?:[\[{]|\Z)")
 
 Item = Conversation | mem0.Memory | mem0.Page | notes.Notes | None
@@ -47,8 +50,9 @@ class Log(NamedTuple):
     memories: list[mem0.Memory]
     notes: list[notes.Notes]
     withheld: int
+    """How many conversations were left out because they are marked as not to be remembered."""
     of_other_users: int
-    """The conversations and memories that were left out for that."""
+    """How many conversations and memories were left out because they belong to other users."""
     warning: str | None
 
 
@@ -56,49 +60,52 @@ def read_log(sources: Iterable[Source], user_id: str, date_order: str | None) ->
     found: list[Item] = []
     names = []
     for source in sources:
-        found += _read(source, date_order)
+        found += _read_source(source, date_order)
         names.append(source.name)
     if not found:
         others = " (nor do the other files)" if len(names) > 1 else ""
         raise InputError(f"{names[0]} holds no messages{others}. {READABLE}")
     conversations = [item for item in found if isinstance(item, Conversation)]
     memories = [item for item in found if isinstance(item, mem0.Memory)]
-    named = [conversation for conversation in conversations if conversation.user_id]
-    own = [conversation for conversation in conversations if not conversation.user_id] + of_user(named, user_id)
+    with_owner = [conversation for conversation in conversations if conversation.user_id]
+    own_conversations = [conversation for conversation in conversations if not conversation.user_id] + of_user(
+        with_owner, user_id
+    )
     own_memories = of_user(memories, user_id)
     return Log(
-        conversations=completed(own),
+        conversations=completed(own_conversations),
         memories=own_memories,
         notes=[item for item in found if isinstance(item, notes.Notes)],
         withheld=found.count(None),
-        of_other_users=len(conversations) + len(memories) - len(own) - len(own_memories),
+        of_other_users=len(conversations) + len(memories) - len(own_conversations) - len(own_memories),
         warning=mem0.warning_if_partial([item for item in found if isinstance(item, mem0.Page)], memories),
     )
 
 
-def _read(source: Source, date_order: str | None) -> Iterable[Item]:
+def _read_source(source: Source, date_order: str | None) -> Iterable[Item]:
     if source.name.lower().endswith(notes.SUFFIXES) and not _OPENS_AN_OBJECT.match(source.text):
         return [notes.read(source)]
     if not _MAY_BE_JSON.match(source.text):
         raise InputError(f"{source.name} is not JSON. {READABLE}")
     values = json_values(source.text, source.name)
     if len(first := list(islice(values, 2))) == 1:
-        return _contents([(source.name, first[0][1])], date_order)
-    return _contents(((f"{source.name}, line {line}", value) for line, value in chain(first, values)), date_order)
+        return _read_items([(source.name, first[0][1])], date_order)
+    return _read_items(((f"{source.name}, line {line}", value) for line, value in chain(first, values)), date_order)
 
 
-def _contents(placed: Iterable[tuple[str, Any]], date_order: str | None) -> Iterator[Item]:
-    """Of a list whose items are conversations, memories, lists, or messages that belong together.
+def _read_items(located_values: Iterable[tuple[str, Any]], date_order: str | None) -> Iterator[Item]:
+    """Yield the items in a series of JSON values, each given with its location for error messages.
 
-    Each item is checked as it comes, so a file of the wrong kind is refused at its first.
+    A value may be a conversation, a memory, a nested list, or a single message that belongs with the other messages.
+    Each is checked as it is read, so a file of the wrong kind is refused at its first value.
     """
-    loose, remaining = openai.LooseMessages(), iter(placed)
+    loose, remaining = openai.LooseMessages(), iter(located_values)
     for number, (place, value) in enumerate(remaining):
         if isinstance(value, list):
-            yield from _contents(((f"{place}, item {n}", item) for n, item in enumerate(value, 1)), date_order)
+            yield from _read_items(((f"{place}, item {n}", item) for n, item in enumerate(value, 1)), date_order)
             continue
         record = Fields(value, place, date_order)
-        if (items := _whole_items(record, date_order)) is not None:
+        if (items := _read_complete_record(record, date_order)) is not None:
             yield from items
         elif number == 0 and (codex.starts_with(record) or claude_code.starts_with(record)):
             lines = chain([record], (Fields(line, place, date_order) for place, line in remaining))
@@ -108,8 +115,8 @@ def _contents(placed: Iterable[tuple[str, Any]], date_order: str | None) -> Iter
     yield from loose.conversations()
 
 
-def _whole_items(record: Fields, date_order: str | None) -> Iterable[Item] | None:
-    """None if the record is only one line of a conversation."""
+def _read_complete_record(record: Fields, date_order: str | None) -> Iterable[Item] | None:
+    """Read a record that is complete in itself. Return None if it is only one line of a conversation."""
     if record.get("is_do_not_remember"):
         return [None]
     if open_webui.is_chat(record):
@@ -121,9 +128,9 @@ def _whole_items(record: Fields, date_order: str | None) -> Iterable[Item] | Non
     if key := next((key for key in ("conversations", "results", "memories") if key in record), None):
         if "salts" in record:
             raise record.fault("this is Camer's own export. Use 'camer load'.")
-        return chain(mem0.pages(record), _contents([(record.place, record.items(key))], date_order))
+        return chain(mem0.pages(record), _read_items([(record.place, record.items(key))], date_order))
     if "store" in record or "chat_store" in record:
-        return _contents(frameworks.chats_in_store(record), date_order)
+        return _read_items(frameworks.chats_in_store(record), date_order)
     if claude.is_manifest(record):
         raise claude.what_to_download(record)
     return None

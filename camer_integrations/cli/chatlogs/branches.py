@@ -1,4 +1,4 @@
-"""Editing a message or asking again forks a conversation. Only the branch that was on screen counts."""
+"""Editing a message or regenerating a reply forks a conversation. Only the branch that was on screen is imported."""
 
 from collections.abc import Mapping
 
@@ -10,9 +10,9 @@ def current_branch(
 ) -> list[Fields]:
     """The messages from the root down to `leaf` or, if that is unknown, to the newest leaf."""
     if leaf not in parents:
-        inner = set(parents.values())
-        leaves = [id for id in parents if id not in inner] or list(parents)
-        leaf = max(reversed(leaves), key=lambda id: _seconds(bodies.get(id)), default=None)
+        ids_with_children = set(parents.values())
+        leaves = [id for id in parents if id not in ids_with_children] or list(parents)
+        leaf = max(reversed(leaves), key=lambda id: _timestamp_of(bodies.get(id)), default=None)
     path: dict[str, None] = {}
     while leaf is not None and leaf in parents:
         if leaf in path:
@@ -21,5 +21,5 @@ def current_branch(
     return [bodies[id] for id in reversed(path) if id in bodies]
 
 
-def _seconds(body: Fields | None) -> float:
+def _timestamp_of(body: Fields | None) -> float:
     return at.timestamp() if body and (at := body.time()) else 0

@@ -4,7 +4,8 @@ from camer_integrations.cli.chatlogs.branches import current_branch
 from camer_integrations.cli.chatlogs.conversations import Conversation, Message
 from camer_integrations.cli.chatlogs.fields import Fields
 
-_SPOKEN = ("text", "multimodal_text")  # the others are code, reasoning, browsing and custom instructions
+# The content types that are imported. The other types are code, reasoning, browsing and custom instructions.
+_CHAT_CONTENT_TYPES = ("text", "multimodal_text")
 
 
 def conversation(record: Fields) -> Conversation:
@@ -20,7 +21,7 @@ def _message(body: Fields) -> Message | None:
     author, content, metadata = (body.child(key) for key in ("author", "content", "metadata"))
     is_hidden = metadata.get("is_visually_hidden_from_conversation") or metadata.get("is_user_system_message")
     is_for_a_tool = body.get("recipient") not in (None, "all")
-    if is_hidden or is_for_a_tool or (content.name("content_type") or "text").lower() not in _SPOKEN:
+    if is_hidden or is_for_a_tool or (content.name("content_type") or "text").lower() not in _CHAT_CONTENT_TYPES:
         return None
     if not (role := author.role("role")):
         return None

@@ -1,15 +1,15 @@
-"""Claude's export: a conversation is a list, which in newer exports holds every branch and names each parent."""
+"""Claude's export: a conversation is a list of messages. Newer exports list every branch, with parent ids."""
 
 from camer_integrations import InputError
 from camer_integrations.cli.chatlogs.branches import current_branch
 from camer_integrations.cli.chatlogs.conversations import Conversation, Message
 from camer_integrations.cli.chatlogs.fields import Fields
 
-_ROOT = "00000000-0000-4000-8000-000000000000"
+_ROOT = "00000000-0000-4000-8000-000000000000"  # the parent id of a message that starts a conversation
 
 
 def conversation(record: Fields) -> Conversation:
-    messages = [_message(body) for body in _shown(record)]
+    messages = [_message(body) for body in _visible_messages(record)]
     return Conversation(record.name("uuid"), record.time(), list(filter(None, messages)), record.time_of_change())
 
 
@@ -20,7 +20,7 @@ def is_manifest(record: Fields) -> bool:
 
 
 def what_to_download(manifest: Fields) -> InputError:
-    """By name only: whoever has a link can fetch the export."""
+    """Return an error that names the files to download. It omits the links, since a link gives access to the export."""
     names = [manifest.inner(file).name("filename") or "" for file in manifest.items("data_files")]
     wanted = ", ".join(name for name in names if name.startswith("conversations")) or "the conversations ZIP"
     return manifest.fault(
@@ -29,7 +29,8 @@ def what_to_download(manifest: Fields) -> InputError:
     )
 
 
-def _shown(record: Fields) -> list[Fields]:
+def _visible_messages(record: Fields) -> list[Fields]:
+    """Return the branch that was on screen, or all the messages if their ids do not form a tree."""
     listed = list(record.messages("chat_messages"))
     bodies = {id: body for body in listed if (id := body.name("uuid"))}
     parents = {id: body.name("parent_message_uuid") for id, body in bodies.items()}
@@ -40,6 +41,6 @@ def _shown(record: Fields) -> list[Fields]:
 
 
 def _message(body: Fields) -> Message | None:
-    # Where there are content blocks, `text` joins them all, thinking and tool use too.
+    # Prefer the content blocks where there are any, because `text` also includes thinking and tool use.
     text, role = body.text("content" if body.get("content") else "text"), body.role("sender")
     return Message(role, text, body.name("uuid"), body.time(), changed_at=body.time_of_change()) if role else None

@@ -1,4 +1,4 @@
-"""Codex's rollout: a line for each item that the model saw, and for each event that the screen showed."""
+"""Codex's transcript, or "rollout": a line for each item that the model saw and each event shown on screen."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -20,21 +20,24 @@ _EVENT_ROLES = {
 @dataclass(slots=True)
 class _Session:
     header: Fields
-    said: list[tuple[Message, bool]] = field(default_factory=list)
-    """Each message, and whether an event showed it."""
+    entries: list[tuple[Message, bool]] = field(default_factory=list)
+    """Each message, and whether it comes from an on-screen event rather than from one of the model's items."""
 
     def is_run_by_an_agent(self) -> bool:
         source = self.header.get("source")
         return source == "mcp" or (isinstance(source, dict) and not {"subagent", "internal"}.isdisjoint(source))
 
     def messages(self) -> list[Message]:
-        # The model's items also hold AGENTS.md and summaries as the user's. So events are trusted where there are any.
-        has_events = any(shown and message.role == "user" for message, shown in self.said)
-        kept = (message for message, shown in self.said if shown or message.role != "user" or not has_events)
+        # The model's items also give AGENTS.md and summaries the role "user". So the user's messages are taken from the
+        # events alone, if there are any.
+        has_events = any(is_event and message.role == "user" for message, is_event in self.entries)
+        kept = (message for message, is_event in self.entries if is_event or message.role != "user" or not has_events)
+        # A message can be logged twice in a row, as an item and as an event. Keep the first.
         return [next(copies) for _, copies in groupby(kept, lambda message: (message.role, message.content))]
 
 
 def starts_with(line: Fields) -> bool:
+    """Return whether a file with this first line is a Codex rollout."""
     return ("payload" in line and str(line.get("type")).strip().lower() in _LINE_TYPES) or _is_bare_header(line)
 
 
@@ -49,17 +52,17 @@ def conversations(lines: Iterable[Fields]) -> list[Conversation]:
     for line in lines:
         body = line.child("payload") if "payload" in line else line
         is_header = _is_bare_header(line) or ("record_type" not in line and line.kind() == "session_meta")
-        # A fork starts with a copy of its parent's lines, header included.
+        # A forked session starts with a copy of its parent's lines. The copied header must not start another session.
         if not sessions or (is_header and (parent is None or body.name("id") != parent)):
             sessions.append(_Session(body if is_header else line.inner({})))
         if is_header:
             parent = body.name("forked_from_id")
         elif "record_type" not in line and (message := _message(line, body)):
-            sessions[-1].said.append((message, line.kind() == "event_msg"))
+            sessions[-1].entries.append((message, line.kind() == "event_msg"))
     return [
         Conversation(session.header.name("id"), session.header.time(), session.messages())
         for session in sessions
-        if session.said and not session.is_run_by_an_agent()
+        if session.entries and not session.is_run_by_an_agent()
     ]
 
 

@@ -1,4 +1,4 @@
-"""One JSON object of a log, read so that each fault is named by its place, before anything is stored."""
+"""Read and validate one JSON object of a log. Each error says where in the file the object is."""
 
 import re
 import unicodedata
@@ -23,33 +23,38 @@ _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription", "voic
 
 
 @lru_cache(maxsize=1024)
-def _folded(key: str) -> str:
+def _normalise_key(key: str) -> str:
     return re.sub(r"[\s_-]", "", key).lower()
 
 
 class Fields:
-    """Keys match in any spelling: created_at, createdAt, "Created At"."""
+    """A JSON object whose keys match in any spelling: created_at, createdAt, "Created At".
+
+    `place` is its location for error messages, such as "chat.json, line 3".
+    """
 
     def __init__(self, value: object, place: str, date_order: str | None) -> None:
         self.place, self._date_order = place, date_order
         if not isinstance(value, dict):
             raise self.fault(f"expected a JSON object, not {value!r:.40}. {READABLE}")
-        self._values = {_folded(key): item for key, item in value.items()}
+        self._values = {_normalise_key(key): item for key, item in value.items()}
 
     def __contains__(self, key: str) -> bool:
-        return _folded(key) in self._values
+        return _normalise_key(key) in self._values
 
     def with_values(self, **values: object) -> "Fields":
         return Fields(self._values | values, self.place, self._date_order)
 
     def fault(self, complaint: str) -> InputError:
+        """Return an error, for the caller to raise, that starts with this object's location."""
         return InputError(f"{self.place}: {complaint}")
 
     def get(self, *keys: str) -> Any:
-        """The first of these that has a value."""
-        return next((value for key in keys if (value := self._values.get(_folded(key))) not in (None, "")), None)
+        """Return the value of the first of these keys that is neither missing, null nor an empty string."""
+        return next((value for key in keys if (value := self._values.get(_normalise_key(key))) not in (None, "")), None)
 
     def inner(self, value: object, label: str | None = None) -> "Fields":
+        """Wrap a nested object. `label` is appended to its location."""
         return Fields(value, f"{self.place}, {label}" if label else self.place, self._date_order)
 
     def items(self, key: str) -> list[Any]:
@@ -81,6 +86,7 @@ class Fields:
         return kind.lower()
 
     def name(self, *keys: str) -> str | None:
+        """Return a short text, such as an id or a type, from the first of these keys that has a value."""
         if (value := self.get(*keys)) is None:
             return None
         name = str(value).strip()
@@ -100,12 +106,12 @@ class Fields:
         return "\n".join(self.texts(key)).strip()
 
     def texts(self, key: str) -> list[str]:
-        """Of a string or of content parts. Images, files, thinking and tool traffic have none."""
+        """Return the texts of a string or a list of content parts. Images, files, thinking and tool use are skipped."""
         value = self.get(key)
         if isinstance(value, dict) and "parts" in value:
             value = value["parts"]
         parts = filter(None, map(self._text_of, value if isinstance(value, list) else [value]))
-        # One spelling of accents and line ends, so that a re-saved message is recognised.
+        # Normalise accents and line ends, so that a re-saved message is recognised as the same one.
         texts = [unicodedata.normalize("NFC", part).replace("\r\n", "\n") for part in parts]
         if (length := len("\n".join(texts).strip())) > MAX_TEXT:
             raise self.fault(f"it has {length:,} characters; the limit is {MAX_TEXT:,}. Shorten or remove it.")
@@ -123,6 +129,7 @@ class Fields:
         return "" if part is None else str(part)
 
     def time(self) -> datetime | None:
+        """Return when the object was created. Separate "date" and "time" fields are joined."""
         value, clock = self.get(*_TIME_KEYS), self.get("time")
         if value == self.get("date") and isinstance(clock, str) and re.match(r"\d\d?:", clock):
             value = f"{value} {clock}"

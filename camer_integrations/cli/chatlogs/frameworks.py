@@ -14,18 +14,19 @@ _SHAREGPT_ROLES = {
 
 
 def as_openai(record: Fields) -> Fields:
-    if "lc" in record and "kwargs" in record:  # dumps()
+    if "lc" in record and "kwargs" in record:  # as LangChain's dumps() writes it
         role = str((record.items("id") or [""])[-1]).lower().removesuffix("chunk").removesuffix("message")
         return as_openai(record.inner(record.get("kwargs") or {}).with_values(type=role))
     if "role" not in record and (record.name("type") or "").lower() in _LANGCHAIN_TYPES:
-        body = record.inner(record.get("data")) if "data" in record else record  # messages_to_dict(), or model_dump()
+        # LangChain's messages_to_dict() puts the fields under "data", and model_dump() does not.
+        body = record.inner(record.get("data")) if "data" in record else record
         is_a_summary = "lc_source" in body.inner(body.get("additional_kwargs") or {})
         return body.with_values(role="system" if is_a_summary else record.name("type"))
-    if "role" not in record and "from" in record:
+    if "role" not in record and "from" in record:  # ShareGPT
         speaker = (record.name("from") or "").lower()
         content = {"content": record.get("value") or ""} if "value" in record else {}
         return record.with_values(role=_SHAREGPT_ROLES.get(speaker, speaker), **content)
-    if "blocks" in record and "content" not in record:
+    if "blocks" in record and "content" not in record:  # LlamaIndex
         return record.with_values(content=record.get("blocks"))
     return record
 

@@ -1,4 +1,4 @@
-"""Coding agents put their own notices, files and command output into the user's turns."""
+"""Remove the notices, files and command output that coding agents insert into the user's turns."""
 
 import re
 
@@ -7,8 +7,9 @@ _TAGS = (
     r"|teammate-message|pasted_content|environment_context|user_instructions|turn_aborted"
 )
 _KNOWN_ELEMENT = re.compile(rf"<({_TAGS})[\s>].*?(?:</\1\b[^<>]*>|\Z)", re.DOTALL)
-_ONE_ELEMENT = re.compile(r"<([\w-]+)[\s>].*</\1>", re.DOTALL)  # each release brings new tags
-_MEMORY_SHORTCUT = re.compile(r"</?user-memory-input>")  # around what the person typed after "#"
+# Each release of an agent brings new tags, so a part that is just one element is dropped whatever its tag.
+_ONE_ELEMENT = re.compile(r"<([\w-]+)[\s>].*</\1>", re.DOTALL)
+_MEMORY_SHORTCUT = re.compile(r"</?user-memory-input>")  # these tags wrap what the person typed after "#"
 _NOTICES = (
     "[Request interrupted by user",
     "Caveat: The messages below were generated",
@@ -20,11 +21,11 @@ _AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:", re.MULTILI
 
 
 def typed_text(parts: list[str]) -> str:
-    """What the person wrote, of the text parts of one turn."""
-    return "\n".join(filter(None, map(_typed, parts)))
+    """Return only what the person wrote, given the text parts of one turn."""
+    return "\n".join(filter(None, map(_strip_injected, parts)))
 
 
-def _typed(part: str) -> str:
+def _strip_injected(part: str) -> str:
     text = _KNOWN_ELEMENT.sub("", _MEMORY_SHORTCUT.sub("", part)).strip()
     if text.startswith(_NOTICES) or _ONE_ELEMENT.fullmatch(text):
         return ""

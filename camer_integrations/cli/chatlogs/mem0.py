@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from camer_integrations.cli.chatlogs.fields import Fields
 
-_DEFAULT_TOP_K = 20
+_DEFAULT_TOP_K = 20  # how many memories mem0's `get_all` returns by default
 
 
 class Memory(NamedTuple):
@@ -16,7 +16,7 @@ class Memory(NamedTuple):
     user_id: str | None
     expires_at: datetime | None
     is_the_users: bool
-    """With `infer=False`, mem0 stores the assistant's messages too."""
+    """False for a message that is not the user's. With `infer=False`, mem0 stores the assistant's messages too."""
 
 
 class Page(NamedTuple):
@@ -41,7 +41,7 @@ def memory(record: Fields) -> Memory:
 
 
 def _expiry(record: Fields) -> datetime | None:
-    """mem0 shows a memory all through the day of its expiry."""
+    """Return when the memory expires. Given a date with no time, mem0 keeps it until the end of that day."""
     value = record.get("expiration_date")
     moment = record.read_time(value)
     is_a_day = moment and not (moment.hour or moment.minute or moment.second) and ":" not in str(value)
@@ -56,6 +56,7 @@ def pages(record: Fields) -> list[Page]:
 
 
 def warning_if_partial(pages: list[Page], memories: list[Memory]) -> str | None:
+    """Return a warning if the export seems to hold only some of mem0's memories."""
     if not pages or not memories:
         return None
     found, total = len({memory.id for memory in memories}), max(page.total or 0 for page in pages)

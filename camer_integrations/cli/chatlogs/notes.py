@@ -16,10 +16,13 @@ from camer_integrations.common.validation import MAX_TEXT
 
 SUFFIXES = (".md", ".markdown", ".txt")
 
-_MAX_LABEL = 100  # characters: a label is repeated in each note under it
+# A label is a heading or an introducing line. It is repeated in each note under it, so it is cut to this many
+# characters.
+_MAX_LABEL = 100
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---$", re.DOTALL | re.MULTILINE)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _TYPED_BULLET = re.compile(r"^([ \t]*)[•◦▪–][ \t]", re.MULTILINE)
+# A top heading such as "Memory" or "NOTES.md" only names the file, so it is not used as a label.
 _TITLE_OF_THE_FILE = re.compile(r"\b(?:memory|memories|notes)\b|\.md\b", re.IGNORECASE)
 _SPEAKERS = [
     re.compile(rf"^[#*> ]*(?:{names})(?: said)?\**(?::|$)", re.IGNORECASE | re.MULTILINE)
@@ -38,50 +41,52 @@ def read(source: Source) -> Notes:
         raise InputError(f"{source.name} has {len(text):,} characters; the limit for notes is {MAX_TEXT:,}. Split it.")
     if "\0" in text:
         raise InputError(f"{source.name} is not UTF-8 text. Save it as UTF-8. {READABLE}")
-    if all(len(speaker.findall(text)) > 1 for speaker in _SPEAKERS):  # the assistant's words would pass for facts
+    # Refuse a pasted chat, because the assistant's words would be stored as facts about the user.
+    if all(len(speaker.findall(text)) > 1 for speaker in _SPEAKERS):
         raise InputError(f"{source.name} looks like a chat, not like notes. Export the chat as JSON. {READABLE}")
-    # Only blocks are parsed, so a note keeps its own spelling, and indented text is not taken for code.
+    # Inline markup is not parsed, so a note keeps its exact text. Indented text is not taken for code.
     parser = MarkdownIt("js-default", {"html": True}).disable(["inline", "code", "reference"])
     tree = SyntaxTreeNode(parser.parse(_TYPED_BULLET.sub(r"\1- ", _FRONT_MATTER.sub("", text))))
-    if not (texts := list(_notes(tree.children, []))):
+    if not (texts := list(_extract_notes(tree.children, []))):
         raise InputError(f"{source.name} holds no notes. {READABLE}")
     return Notes(texts, source.modified_at)
 
 
-def _notes(blocks: Sequence[SyntaxTreeNode], outer: list[str]) -> Iterator[str]:
-    """Each note starts with what it stands under, since "peanuts" means little without "Allergies"."""
+def _extract_notes(blocks: Sequence[SyntaxTreeNode], outer_labels: list[str]) -> Iterator[str]:
+    """Yield the notes, each prefixed with its labels, since "peanuts" means little without "Allergies"."""
     headings: dict[str, str] = {}
-    lead: list[str] = []
+    lead_in: list[str] = []
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if block.type == "heading":
             headings = {tag: heading for tag, heading in headings.items() if tag < block.tag}
             if not (block.tag == "h1" and _TITLE_OF_THE_FILE.search(_text(block))):
                 headings[block.tag] = _text(block)
             continue
-        labels, lead = [*outer, *headings.values(), *lead], []
+        labels, lead_in = [*outer_labels, *headings.values(), *lead_in], []
         if block.type == "paragraph":
             text = _text(block)
             if following and _introduces(block, following):
-                lead = [text]
-            if not (lead and text.rstrip("*_").endswith(":")):
-                yield from (_labelled(labels, line) for line in _statements(block))
+                lead_in = [text]
+            if not (lead_in and text.rstrip("*_").endswith(":")):
+                yield from (_prefix_labels(labels, line) for line in _split_paragraph(block))
         elif block.type == "table":
-            yield from (_labelled(labels, row) for row in _rows(block))
+            yield from (_prefix_labels(labels, row) for row in _rows(block))
         elif block.children:
-            yield from _notes(block.children, labels)
+            yield from _extract_notes(block.children, labels)
         elif text := (_COMMENT.sub("", block.content) if block.type == "html_block" else block.content).strip():
-            yield _labelled(labels, text)
+            yield _prefix_labels(labels, text)
 
 
 def _introduces(paragraph: SyntaxTreeNode, following: SyntaxTreeNode) -> bool:
+    """Return whether the paragraph is a label for the list, code block or table that follows it."""
     text = _text(paragraph)
     is_an_item = paragraph.parent is not None and paragraph.parent.type == "list_item"
     has_details = following.type in ("bullet_list", "ordered_list", "fence", "table")
     return has_details and len(text) <= _MAX_LABEL and (is_an_item or text.rstrip("*_").endswith(":"))
 
 
-def _statements(paragraph: SyntaxTreeNode) -> list[str]:
-    """One for each line if the lines stand alone. Otherwise they were only wrapped."""
+def _split_paragraph(paragraph: SyntaxTreeNode) -> list[str]:
+    """Return each line of a paragraph if the lines stand alone, or the whole paragraph if it was only wrapped."""
     lines = [line.strip() for line in paragraph.children[0].content.split("\n")]
     endings = {line.endswith((".", "!", "?", "。")) for line in lines}
     stand_alone = paragraph.level == 0 and len(endings) == 1 and not any(line[:1].islower() for line in lines)
@@ -91,7 +96,7 @@ def _statements(paragraph: SyntaxTreeNode) -> list[str]:
 def _rows(table: SyntaxTreeNode) -> Iterator[str]:
     header, *rows = [[_text(cell) for cell in row.children] for section in table.children for row in section.children]
     for row in rows:
-        if cells := [_labelled([name], cell) for name, cell in zip(header, row, strict=True) if cell]:
+        if cells := [_prefix_labels([name], cell) for name, cell in zip(header, row, strict=True) if cell]:
             yield "; ".join(cells)
 
 
@@ -99,5 +104,5 @@ def _text(block: SyntaxTreeNode) -> str:
     return " ".join(block.children[0].content.split())
 
 
-def _labelled(labels: list[str], text: str) -> str:
+def _prefix_labels(labels: list[str], text: str) -> str:
     return ": ".join([*filter(None, (label[:_MAX_LABEL].strip("*_:. ") for label in labels)), text])

@@ -18,12 +18,13 @@ def is_chat(record: Fields) -> bool:
 
 def conversation(record: Fields) -> Conversation:
     chat = record.child("chat") if "chat" in record else record
-    messages = list(filter(None, map(_message, _shown(chat))))
+    messages = list(filter(None, map(_message, _visible_messages(chat))))
     id, at = record.name("id") or chat.name("id"), record.time() or chat.time()
     return Conversation(id, at, messages, record.time_of_change(), record.name("user_id"))
 
 
-def _shown(chat: Fields) -> list[Fields]:
+def _visible_messages(chat: Fields) -> list[Fields]:
+    """Return the branch that was on screen, or the flat list of messages if the chat has no tree."""
     history = chat.child("history")
     if not (bodies := history.messages_by_id("messages")):
         return list(chat.messages("messages"))

@@ -17,7 +17,7 @@ def conversation(record: Fields) -> Conversation:
 
 
 class LooseMessages:
-    """Messages that stand alone make one conversation, unless they name theirs."""
+    """Collects messages that are not nested in a conversation, and groups them by their conversation id, if any."""
 
     def __init__(self) -> None:
         self._groups: dict[str | None, list[Message]] = defaultdict(list)
@@ -30,6 +30,7 @@ class LooseMessages:
 
 
 def is_item(record: Fields) -> bool:
+    """Return whether the record is a message, or a tool or reasoning item of the Responses API."""
     return "role" in as_openai(record) or _is_tool_item(record)
 
 

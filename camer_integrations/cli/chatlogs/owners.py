@@ -1,4 +1,4 @@
-"""An administrator's export holds many people, and all that is imported goes to one."""
+"""Pick out one user's items. An administrator's export holds many people, but an import goes to a single user."""
 
 from typing import Protocol, TypeVar
 
@@ -14,7 +14,7 @@ Owned = TypeVar("Owned", bound=_Owned)
 
 
 def of_user(items: list[Owned], user_id: str) -> list[Owned]:
-    """An export of one user may go to any id. Of several users' items, only the user's own are taken."""
+    """Return all the items if they have a single owner, whoever that is. Otherwise return only those of `user_id`."""
     owners = {item.user_id for item in items}
     if len(owners) > 1 and user_id not in owners:
         raise InputError(f"The file holds {len(owners)} users, and none is {user_id!r}. Give --user a 'user_id' of it.")

@@ -22,14 +22,16 @@ _NUMBERED = r"(?:[-_ (]+(?:\d+|copy)\)?)*"  # conversations-001.json, or a secon
 _EXPORT = rf"(?:conversations|chat-export){_NUMBERED}\.json|conversations.*\.zip"
 _TRANSCRIPT = rf"(?:rollout-.*|[0-9a-f-]{{36}}{_NUMBERED})\.jsonl"
 _MANIFEST = r"manifest-.*\.json"
-# Only the first kind that is present is read, since an export also holds whatever its owner once uploaded.
+# File name patterns, in order of preference. Only the first that matches anything is used, since an export also holds
+# whatever its owner once uploaded.
 _IN_A_FOLDER = (_EXPORT, _TRANSCRIPT, _MANIFEST)
 _IN_A_ZIP = (*_IN_A_FOLDER, r"[^.].*\.zip")
 
-_MAX_UNZIPPED = 4 * 2**30
+# Limits that guard against ZIP bombs.
+_MAX_UNZIPPED = 4 * 2**30  # bytes of text
 _MAX_GROWTH = 200  # times the ZIP's size
-_ALWAYS_ALLOWED = 2**20
-_MAX_DEPTH = 2
+_ALWAYS_ALLOWED = 2**20  # bytes that a ZIP may unpack to, however small it is
+_MAX_DEPTH = 2  # a ZIP inside a ZIP is opened, but none deeper
 
 
 class Source(NamedTuple):
@@ -41,40 +43,41 @@ class Source(NamedTuple):
 def read_sources(paths: Iterable[Path]) -> Iterator[Source]:
     for path in paths:
         if not path.is_dir():
-            yield from _read(path)
+            yield from _read_file(path)
             continue
         # A session that was closed at once leaves an empty transcript.
         files = {file: file.name for file in sorted(path.rglob("*")) if file.is_file() and not _is_blank_session(file)}
-        for file in _chosen(files, _IN_A_FOLDER) or _refuse_as_empty(path):
-            yield from _read(file)
+        for file in _select_files(files, _IN_A_FOLDER) or _refuse_as_empty(path):
+            yield from _read_file(file)
 
 
 def _is_blank_session(file: Path) -> bool:
     return file.suffix == ".jsonl" and not file.stat().st_size
 
 
-def _read(path: Path) -> Iterator[Source]:
+def _read_file(path: Path) -> Iterator[Source]:
     if path.is_file() and zipfile.is_zipfile(path):
         with path.open("rb") as file:
-            sources = _unzipped(file, str(path), _Allowance(path), depth=1)
+            sources = _read_zip(file, str(path), _Allowance(path), depth=1)
             yield next(sources, None) or _refuse_as_empty(path)
             yield from sources
     else:
         with click.open_file(path, "rb") as file:
             modified_at = datetime.fromtimestamp(path.stat().st_mtime, UTC) if path.is_file() else None
-            yield Source(str(path), _text(file.read(), str(path)), modified_at)
+            yield Source(str(path), _decode_text(file.read(), str(path)), modified_at)
 
 
-def _text(data: bytes, name: str) -> str:
+def _decode_text(data: bytes, name: str) -> str:
     try:
         return decode(data, name)
     except InputError as error:
         raise InputError(f"{error} {READABLE}") from error
 
 
-def _chosen(names: Mapping[File, str], kinds: Sequence[str]) -> list[File]:
-    for kind in kinds:
-        if files := [file for file, name in names.items() if re.fullmatch(kind, name, re.IGNORECASE)]:
+def _select_files(names: Mapping[File, str], patterns: Sequence[str]) -> list[File]:
+    """Return the files that match the first of the patterns that matches any."""
+    for pattern in patterns:
+        if files := [file for file, name in names.items() if re.fullmatch(pattern, name, re.IGNORECASE)]:
             return files
     return []
 
@@ -84,7 +87,7 @@ def _refuse_as_empty(path: Path) -> NoReturn:
 
 
 class _Allowance:
-    """How much more may be unpacked from a ZIP, with the ZIPs inside it."""
+    """Tracks how many more bytes may be unpacked from a ZIP, including the ZIPs inside it."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._text_left = path, _MAX_UNZIPPED
@@ -102,7 +105,7 @@ def _is_zip(part: zipfile.ZipInfo) -> bool:
     return part.filename.lower().endswith(".zip")
 
 
-def _unzipped(file: IO[bytes], name: str, allowance: _Allowance, depth: int) -> Iterator[Source]:
+def _read_zip(file: IO[bytes], name: str, allowance: _Allowance, depth: int) -> Iterator[Source]:
     try:
         with zipfile.ZipFile(file) as archive:
             listed = sorted(archive.infolist(), key=lambda part: part.filename)
@@ -111,16 +114,18 @@ def _unzipped(file: IO[bytes], name: str, allowance: _Allowance, depth: int) -> 
                 for part in listed
                 if part.file_size and (depth < _MAX_DEPTH or not _is_zip(part))
             }
-            parts = _chosen(names, _IN_A_ZIP)
+            parts = _select_files(names, _IN_A_ZIP)
             allowance.take(parts)
             for part in parts:
                 place = f"{name}, {part.filename}"
                 with archive.open(part) as packed:
                     if _is_zip(part):
-                        with tempfile.TemporaryFile() as inner:  # in place, each seek would unpack it from the start
+                        # Copy the inner ZIP out first. If it were read in place, each backward seek would unpack it
+                        # again from the start.
+                        with tempfile.TemporaryFile() as inner:
                             shutil.copyfileobj(packed, inner)
-                            yield from _unzipped(inner, place, allowance, depth + 1)
+                            yield from _read_zip(inner, place, allowance, depth + 1)
                     else:
-                        yield Source(place, _text(packed.read(part.file_size), place))
+                        yield Source(place, _decode_text(packed.read(part.file_size), place))
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise InputError(f"{name} cannot be unpacked ({error}). Download it again.") from error

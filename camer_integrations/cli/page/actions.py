@@ -7,7 +7,7 @@ from camer_integrations import Camer, InputError, Memory, NotFoundError
 from camer_integrations.cli.page.snapshot import Snapshot, version_of
 from camer_integrations.cli.page.trial import trial
 
-_SECRET = "[secret]"  # what stands where one was removed
+_SECRET = "[secret]"  # the placeholder that replaces a removed secret
 
 
 class Actions:
@@ -19,13 +19,16 @@ class Actions:
         return self._camer.users()
 
     def changes(self, user_id: str, version: str | None = None) -> dict[str, object]:
-        """What a page that has `version` lacks. The answer's version is None if there is no such user."""
+        """Return what has changed since the page's `version`.
+
+        If nothing has changed, the answer has only the version. That version is None if there is no such user.
+        """
         current, last = version_of(self._camer, user_id), self._last_sent
         if current is None or current == version:
             return {"version": current}
         self._last_sent = snapshot = Snapshot.take(self._camer, user_id, current)
-        is_known = last and (last.user_id, last.version) == (user_id, version)
-        return snapshot.for_page(self._camer, last if is_known else None)
+        page_has_last = last and (last.user_id, last.version) == (user_id, version)
+        return snapshot.for_page(self._camer, last if page_has_last else None)
 
     def trial(self, user_id: str, text: str) -> dict[str, object]:
         return trial(self._camer, user_id, text, self._shared)
@@ -42,17 +45,17 @@ class Actions:
         self._camer.update(id, user_id=user_id, pinned=pinned, hidden=hidden, outdated_by=outdated_by, kind=kind)
 
     def reword(self, user_id: str, id: str, text: str) -> dict[str, bool]:
-        """The fact is the same, so its date and all else stay."""
-        saved = self._camer.update(id, _checked(text), user_id=user_id, reworded=True, remove_secrets=True)
-        return _outcome(text, saved)
+        """Change only the wording. The fact is the same, so the memory keeps its date and other fields."""
+        saved = self._camer.update(id, _require_text(text), user_id=user_id, reworded=True, remove_secrets=True)
+        return _save_result(text, saved)
 
     def replace(self, user_id: str, id: str, text: str) -> dict[str, bool]:
-        """The fact has changed, so a memory of today takes its place and it stays as outdated."""
+        """Record that the fact has changed: add a new memory dated today, and mark the old one as outdated by it."""
         if not (found := self._camer.get([id], user_id=user_id)):
             raise NotFoundError("That memory has been forgotten meanwhile, so nothing was saved.")
         [old] = found
         [new] = self._camer.add(
-            _checked(text),
+            _require_text(text),
             user_id=user_id,
             metadata=old.metadata,
             kind="instruction" if old.kind == "instruction" else None,
@@ -60,7 +63,7 @@ class Actions:
             remove_secrets=True,
         )
         self._camer.update(id, user_id=user_id, outdated_by=new.id)
-        return _outcome(text, new)
+        return _save_result(text, new)
 
     def delete(self, user_id: str, id: str) -> None:
         self._camer.forget(id, user_id=user_id)
@@ -70,11 +73,12 @@ class Actions:
         self._camer.erase(user_id=user_id)
 
 
-def _checked(text: object) -> str:
+def _require_text(text: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise InputError("Write some text first.")
     return text
 
 
-def _outcome(typed: str, saved: Memory) -> dict[str, bool]:
+def _save_result(typed: str, saved: Memory) -> dict[str, bool]:
+    """Tell the page whether a secret was removed from the text that was typed."""
     return {"removed_secret": saved.text.count(_SECRET) > typed.count(_SECRET)}

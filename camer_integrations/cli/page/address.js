@@ -1,4 +1,4 @@
-// What is shown is in the address, after the "#". So reloading, Back and bookmarks work, and in a report too.
+// The view and its filters are kept in the URL, after the "#". So reloading, Back and bookmarks work, even in a report.
 
 const FILTERS = ["search", "topic", "kind", "from", "until", "state"];
 
@@ -8,7 +8,7 @@ function address() {
   return Object.fromEntries(names.map((name) => [name, given.get(name) ?? ""]));
 }
 
-// An address of the same user, with nothing else carried over.
+// Returns a link made of `parts`. Of the current address, only the user is carried over.
 function hrefOf(parts) {
   const given = Object.entries({ user: address().user, ...parts }).filter(([, value]) => value);
   return `#${new URLSearchParams(given)}`;

@@ -1,4 +1,4 @@
-// One memory. `actions` is null on a page that is only to be read.
+// The card that shows one memory. `actions` is null on a read-only page.
 
 const moment = (time) => time?.replace("T", " ").replace(/\.\d+/, "").replace("+00:00", " UTC");
 

@@ -1,4 +1,4 @@
-"""Put the page together. It is one document, and its policy lets it load and run nothing else."""
+"""Assemble the page as one HTML document, whose Content Security Policy lets it load and run nothing else."""
 
 import base64
 import hashlib
@@ -15,12 +15,12 @@ _SCRIPTS = (
 
 
 def document(data: Mapping[str, object]) -> str:
-    """`data` is what start.js begins with. Only a live page may call the server that it came from."""
+    """Return the HTML, with `data` embedded for start.js. Only a live page is allowed to call its server."""
     folder = resources.files(__package__)
     markup, style, *scripts = ((folder / name).read_text("utf-8") for name in ("page.html", "page.css", *_SCRIPTS))
     script = "\n".join(['"use strict";', *scripts])
     return Template(markup).substitute(
-        data=to_json(data).replace("<", "\\u003c"),  # no text can end the script element
+        data=to_json(data).replace("<", "\\u003c"),  # so that a stored "</script>" cannot end the element
         connect="self" if data.get("live") else "none",
         style=style,
         style_hash=_hash(style),

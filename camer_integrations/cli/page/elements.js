@@ -52,7 +52,8 @@ function tags(...labels) {
   return element("span", "quiet", ...parts);
 }
 
-// Each choice is a value and its label. An open menu is left alone unless they have changed.
+// Each choice is a [value, label] pair. The options are replaced only if they differ, so as not to disturb an open
+// menu.
 function setOptions(select, choices, chosen) {
   if (String(choices) !== String([...select.options].map(({ value, textContent }) => [value, textContent]))) {
     select.replaceChildren(...choices.map(([value, label]) => new Option(label, value)));
@@ -60,7 +61,7 @@ function setOptions(select, choices, chosen) {
   if (select.value !== chosen) select.value = chosen;
 }
 
-// What was open stays open, and what had the focus keeps it, even if it is drawn anew with the same key.
+// Replaces the children. Open <details> stay open and the focus is kept, by matching old and new elements by their key.
 function redraw(parent, children) {
   if (children.length === parent.children.length && children.every((child, i) => child === parent.children[i])) return;
   const focused = parent.contains(document.activeElement) ? document.activeElement : null;
@@ -70,12 +71,14 @@ function redraw(parent, children) {
   if (focused) (focused.isConnected ? focused : withKey(parent, focused.dataset.key))?.focus({ preventScroll: true });
 }
 
-// For parts that are drawn whole each time: an equal drawing must not take away a selection or a half-made click.
+// For parts that are rebuilt on every draw. If the HTML is the same, the old elements stay, since replacing them would
+// lose a text selection or a click in progress.
 function redrawIfChanged(parent, children) {
   const markup = (nodes) => [...nodes].map((node) => node.outerHTML.replaceAll(' open=""', "")).join("");
   if (markup(children) !== markup(parent.children)) redraw(parent, children);
 }
 
+// Gives an element the key by which `redraw` recognises its replacement.
 function keyed(made, ...key) {
   made.dataset.key = key.join(" ");
   return made;

@@ -1,7 +1,8 @@
-// The memories of one view, to filter and page through. A changed fact takes one place, as a chain.
+// The memories of one view, to filter and page through. The successive values of a changed fact (a "chain") share
+// one row. In this file, `at` is the current address, as `address()` returns it.
 
 const PAGE_SIZE = 50;
-const MAX_LINKS = 4; // of a chain's earlier values, unless the address names it
+const MAX_LINKS = 4; // the most earlier values shown for a chain, unless the address names one of its memories
 const NO_TOPIC = "other";
 
 const topicOf = (memory) => memory.chain.at(-1).topics[0] ?? NO_TOPIC;
@@ -26,7 +27,7 @@ const STATES = new Map([
 
 const orderOf = (at) => (ORDERS.has(at.order) ? at.order : at.view === "memories" ? "topic" : "newest");
 
-// All the filters but the dates, which the timeline shows the effect of.
+// Applies every filter except the dates, because the timeline also has bars for memories outside the chosen dates.
 function filtered(memories, at) {
   const [matches, isInState] = [matcherOf(at.search), STATES.get(at.state) ?? (() => true)];
   const isOnTopic = (memory) => !at.topic || memory.topics.includes(at.topic) || topicOf(memory) === at.topic;
@@ -37,7 +38,7 @@ class MemoryList {
   #actions;
   #memories;
   #at;
-  #choice;
+  #choice; // the address, without its page number, for which the rows were last arranged
   #rows = []; // the id of one memory of each chain, in order
   #nodes = new Map();
 
@@ -45,7 +46,7 @@ class MemoryList {
     this.#actions = actions;
     onSubmit("filters", () => {});
     byId("filters").addEventListener("input", ({ target: { name, value } }) => {
-      // A word that is being typed is one step for Back, and not one for each letter.
+      // Typing a search adds one entry to the browser's history, not one for each letter.
       const replace = name === "search" && Boolean(address().search);
       go({ ...address(), page: "", memory: "", [name]: value }, { replace });
     });
@@ -89,8 +90,8 @@ class MemoryList {
     this.#drawPages();
   }
 
-  // Past the first page, and during an edit, the rows stay where they are. Otherwise a write by another process
-  // would push some onto the next page, to be seen twice, or pull some back, never to be seen.
+  // Sorts the rows, except past the first page or during an edit, when they stay where they are. Otherwise a write by
+  // another process could push a row onto the next page, to be seen twice, or pull one back, never to be seen.
   #arrange(found) {
     const choice = hrefOf({ ...this.#at, page: "" });
     const isHeld = choice === this.#choice && (this.#page > 1 || byId("memories").querySelector(".editor"));

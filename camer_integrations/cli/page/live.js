@@ -12,6 +12,7 @@ async function call(action, body) {
   return answer;
 }
 
+// Shows a notice, with an optional button (`offer`). With no message, it clears the notice.
 function say(message, offer, className) {
   const parts = message ? [element("span", className, message), offer, button("Close", () => say())] : [];
   const hadFocus = byId("notice").contains(document.activeElement);
@@ -65,7 +66,7 @@ function goLive(firstUser) {
   let queue = Promise.resolve();
   let isCutOff = false;
 
-  // One step at a time, so that an older answer never lands on a newer one.
+  // Steps run one at a time, so that an older response never overwrites a newer one.
   const run = (step) => (queue = queue.then(step).catch((error) => say(error.message, null, "danger")));
 
   async function sync() {

@@ -7,7 +7,7 @@ const viewOf = (memory) => (memory.hidden_at ? "hidden" : memory.archived ? "arc
 const oldestFirst = (a, b) => a.time - b.time || a.place - b.place;
 const newestFirst = (a, b) => oldestFirst(b, a);
 
-// Without case, accents, apostrophes and quotation marks, which people type in many ways.
+// Removes case, accents, apostrophes and quotation marks for searching, since people type these in many ways.
 function folded(text) {
   const bare = text.replace(/[\p{Quotation_Mark}`´ʼ′]/gu, "").normalize("NFKD").toLowerCase();
   return bare.replace(/[\u0300-\u036f]/g, "").replace(/[łøđðħıßæœþς]/g, (letter) => PLAIN_LETTERS[letter]);
@@ -57,7 +57,7 @@ class Memories {
     }
   }
 
-  // The next one that is not hidden.
+  // Returns the memory that replaced this one, following `outdated_by` past any that are hidden or archived.
   successorOf(memory) {
     if (!memory.outdated_by) return undefined;
     const seen = new Set([memory]);

@@ -36,12 +36,12 @@ function controls(memory, actions) {
   const forget = control("forget", "Forget", () => actions.hide(memory), "danger");
   const buttons = memory.archived ? [edit, forget] : [edit, outdate, pin, kindMenu(memory, actions), forget];
 
-  // Returns the function that closes it again.
+  // Shows a form in place of the buttons, and returns a function that closes it.
   function showForm(opener, label, field, ...others) {
     function close() {
       place.replaceChildren(...buttons);
       opener.focus();
-      actions.redraw(); // the memory may have changed while the form held its card as it was
+      actions.redraw(); // a card is not redrawn while its form is open, so it may be out of date
     }
     const parts = [element("label", "", label, field), ...others, button("Cancel", close)];
     const form = element("div", "row editor", ...parts);

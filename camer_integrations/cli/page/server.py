@@ -17,7 +17,8 @@ from camer_integrations.cli.page.actions import Actions
 from camer_integrations.cli.page.document import document
 from camer_integrations.cli.terminal import to_json
 
-# The token is in the page's address, and an answer holds personal data.
+# The page's address contains the token, and responses contain personal data. So nothing may be cached, framed, or sent
+# to another site as a referrer.
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -44,32 +45,36 @@ def application(actions: Actions, token: str, user_id: str | None) -> Starlette:
     page = document({"live": True, "user_id": user_id})
 
     async def home(request: Request) -> Response:
-        if refusal := _refusal(request, request.query_params.get("token", ""), token):
+        if refusal := _check_access(request, request.query_params.get("token", ""), token):
             return HTMLResponse(_REFUSED.format(refusal.message), refusal.status, _HEADERS)
         return HTMLResponse(page, headers=_HEADERS)
 
     async def act(request: Request) -> Response:
-        given = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if refusal := _refusal(request, given, token):
+        given_token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if refusal := _check_access(request, given_token, token):
             return _json({"error": refusal.message}, refusal.status)
-        return await _answer(request, actions)
+        return await _run_action(request, actions)
 
     return Starlette(routes=[Route("/", home), Route("/api/{action}", act, methods=["POST"])])
 
 
-def _refusal(request: Request, given: str, token: str) -> _Refusal | None:
-    """`Host` stops a site whose name has been pointed at this machine, and `Origin` any other site's page."""
+def _check_access(request: Request, given_token: str, token: str) -> _Refusal | None:
+    """Return why the request is refused, or None if it is allowed.
+
+    The `Host` check stops DNS rebinding, in which another site's name is pointed at this machine. The `Origin` check
+    stops requests from other sites' pages.
+    """
     host = request.headers.get("host", "")
     if host.rsplit(":", 1)[0] not in ("127.0.0.1", "localhost"):
         return _Refusal(403, "This page answers only as 127.0.0.1 or localhost.")
     if request.headers.get("origin") not in (None, f"http://{host}"):
         return _Refusal(403, "Requests from other pages are refused.")
-    if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+    if not secrets.compare_digest(given_token.encode(errors="replace"), token.encode()):
         return _Refusal(401, "Open the address that 'camer ui' printed last. It has a new token each time it starts.")
     return None
 
 
-async def _answer(request: Request, actions: Actions) -> Response:
+async def _run_action(request: Request, actions: Actions) -> Response:
     name = request.path_params["action"]
     if name.startswith("_") or name not in vars(Actions):
         return _json({"error": "There is no such action."}, 404)

@@ -8,17 +8,17 @@ from typing import Self
 
 from camer_integrations import Camer, Memory, ModelError, NotFoundError
 
-# Every recall changes all the weights, so they are sent apart.
+# Every recall changes all the weights. They are sent in a separate list, or every memory would count as changed.
 _FIELDS = [field.name for field in fields(Memory) if field.name != "weight"]
 _values_of = attrgetter(*_FIELDS)
-_LISTINGS = list(product((False, True), repeat=2))  # archived, hidden
+_LISTINGS = list(product((False, True), repeat=2))  # every combination of (archived, hidden)
 
 
 def version_of(camer: Camer, user_id: str) -> str | None:
-    """It differs whenever the page would. None if there is no such user."""
+    """Return a string that changes whenever the page's content would, or None if there is no such user."""
     if (revision := camer.revision(user_id=user_id)) is None:
         return None
-    # With no write at all, a memory can expire and a plan can pass.
+    # The counts and the date are included because a memory can expire, and a plan's date can pass, without any write.
     counts = [camer.count(user_id=user_id, archived=archived, hidden=hidden) for archived, hidden in _LISTINGS]
     return f"{revision.epoch} {revision.counter} {counts} {datetime.now(UTC).date()} {user_id}"
 
@@ -31,13 +31,20 @@ class Snapshot:
 
     @classmethod
     def take(cls, camer: Camer, user_id: str, version: str) -> Self:
-        """Get `version` first. A write meanwhile then makes the page ask again, and is never missed."""
+        """Read all of the user's memories.
+
+        Get `version` before calling this. If a write comes in between, the version is then the older one, so the page
+        asks again and does not miss the write.
+        """
         listings = (camer.memories(user_id=user_id, archived=archived, hidden=hidden) for archived, hidden in _LISTINGS)
         return cls(user_id, version, {memory.id: memory for listing in listings for memory in listing})
 
     def for_page(self, camer: Camer, known: Self | None = None) -> dict[str, object]:
-        had = known.memories if known else {}
-        changed = (m for m in self.memories.values() if m.id not in had or _values_of(m) != _values_of(had[m.id]))
+        """Return the page's data. Memories that are unchanged since the snapshot `known` get only an id and weight."""
+        previous = known.memories if known else {}
+        changed = (
+            m for m in self.memories.values() if m.id not in previous or _values_of(m) != _values_of(previous[m.id])
+        )
         return {
             "version": self.version,
             "ids": list(self.memories),
@@ -60,5 +67,6 @@ class Snapshot:
     def _profile(self, camer: Camer) -> dict[str, object]:
         try:
             return {"ids": [memory.id for memory in camer.profile(user_id=self.user_id).memories]}
-        except ModelError as error:  # only memories of an older format need a model, and the rest of the page does not
+        except ModelError as error:
+            # A model is needed only for memories in an older format. The rest of the page can be shown without it.
             return {"ids": [], "error": str(error)}

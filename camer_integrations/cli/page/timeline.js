@@ -1,4 +1,4 @@
-// A bar for each period. A period is the start of an ISO date, so a memory is in it when its date begins the same way.
+// A bar for each period. A period is a prefix of an ISO date, such as "2024-03", shared by the dates in it.
 
 const MAX_BARS = 62;
 const DAY = 86400000;
@@ -8,7 +8,8 @@ const SCALES = [
   { name: "year", length: 4 },
 ];
 
-// The finest scale at which the whole span fits, with its empty periods too.
+// Returns the finest scale at which the whole span, empty periods included, fits in MAX_BARS. If even years do not fit,
+// the empty ones are left out.
 function scaleOf(memories) {
   const days = [...new Set(memories.map(day))].sort();
   const [first, last] = [Date.parse(days[0]), Date.parse(days.at(-1))];
@@ -22,7 +23,7 @@ function scaleOf(memories) {
   return { ...SCALES.at(-1), periods: [...new Set(days.map((date) => date.slice(0, 4)))] };
 }
 
-// As ISO dates.
+// Returns the first and last day of a period, as ISO dates.
 function daysOf(period) {
   const [year, month = 12, date] = period.split("-").map(Number);
   const last = date ? period : new Date(Date.UTC(year, month, 0)).toISOString().slice(0, 10);

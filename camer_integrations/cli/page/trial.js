@@ -7,7 +7,7 @@ function numbersOf(numbers, key) {
   return numbers.length && disclosure("The numbers", key, table);
 }
 
-// A shared scope's memory has no card here.
+// Links to a memory's card. A memory with no card here, such as one of a shared scope, is shown as plain text.
 function mention(id, text, memories) {
   return memories.all.has(id) ? linkTo({ ...memories.all.get(id), text }) : element("bdi", "", shortened(text));
 }

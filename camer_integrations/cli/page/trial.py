@@ -1,11 +1,11 @@
-"""What Camer would do with a message, in sentences. Nothing changes."""
+"""The page's "Try a message" view: explain in sentences what Camer would do with a message. Nothing is stored."""
 
 from collections.abc import Sequence
 
 from camer_integrations import Camer, Decision, Hit
 from camer_integrations.cli.terminal import fields_of
 
-# By a decision's code: what would happen, and the words that lead to its related memories.
+# For each decision code: what would happen, and the phrase that introduces the related memories.
 _OUTCOMES = {
     "new": ("Would be kept", ""),
     "change": ("Would be kept", "It would mark as outdated"),
@@ -28,7 +28,8 @@ _FACTORS = {
     "recency": "How lately it was said",
     "type_prior": "How long statements of its kind tend to matter",
 }
-# By a signal's name: how a sentence gives it as a reason (or None if it only adjusts), and its line in the legend.
+# For each ranking signal: the phrase that gives it as a reason for a hit (None if it only adjusts the score), and its
+# description in the table of numbers.
 _SIGNALS = {
     "cosine": ("is near the message in meaning", "Nearness in meaning"),
     "words": ("shares words with the message", "Shared words, the rare ones counting most"),
@@ -49,31 +50,35 @@ _SIGNALS = {
     "weight": (None, "It has faded for lack of use"),
     "reranker": (None, "The reranker's opinion"),
 }
+# Why the best memory that was not recalled was left out, by the near miss's code.
 _MISSES = {
     "unrelated": "It comes nearest, but has too little to do with the message.",
     "outranked": "It has something to do with the message, but other memories match much better.",
     "no_room": "It matches, but the prompt has no room left for it.",
 }
-_WORTH_NAMING = 0.4  # of the strongest signal
+_MIN_REASON_SHARE = 0.4  # a reason is given only if its signal is at least this share of the strongest reason's
 _MAX_REASONS = 2
-_VISIBLE = 0.005  # less is shown as 0.00
+_MIN_SHOWN_SIGNAL = 0.005  # a smaller signal would be shown as 0.00, so it is left out
 
 
 def trial(camer: Camer, user_id: str, text: str, shared: Sequence[str] = ()) -> dict[str, object]:
+    """Return what would be kept of the text, what it would recall, and the prompt that an agent would get."""
     found = camer.search(text, user_id=user_id, k=None, shared=shared, near_miss=True)
     profile = camer.profile(user_id=user_id, shared=shared)
     return {
         "text": text,
-        "decisions": [_decision(camer, user_id, one) for one in camer.assess(text, user_id=user_id).decisions],
-        "hits": [_hit(hit, _why_found(hit, found.hits)) for hit in found.hits],
-        "near_miss": found.near_miss and _hit(found.near_miss.hit, _MISSES[found.near_miss.code]),
+        "decisions": [
+            _describe_decision(camer, user_id, decision) for decision in camer.assess(text, user_id=user_id).decisions
+        ],
+        "hits": [_describe_hit(hit, _why_found(hit, found.hits)) for hit in found.hits],
+        "near_miss": found.near_miss and _describe_hit(found.near_miss.hit, _MISSES[found.near_miss.code]),
         "standing": found.standing,
         "prompt": "\n\n".join(filter(None, (profile.text, found.text))),
         "tokens": profile.tokens + found.tokens,
     }
 
 
-def _decision(camer: Camer, user_id: str, decision: Decision) -> dict[str, object]:
+def _describe_decision(camer: Camer, user_id: str, decision: Decision) -> dict[str, object]:
     outcome, relation = _OUTCOMES.get(decision.code, ("Would not be kept", ""))
     if decision.code == "conflict" and decision.action == "rejected":
         outcome = "Would not be kept"
@@ -97,14 +102,15 @@ def _decision(camer: Camer, user_id: str, decision: Decision) -> dict[str, objec
 def _why_decided(decision: Decision) -> str:
     if decision.code in _WHY:
         return _WHY[decision.code]
-    if decision.action in ("rejected", "forgot"):  # a reason's opening says what was done, and nothing was
+    if decision.action in ("rejected", "forgot"):
+        # Drop the part before the colon. It says what was done, but a trial does nothing.
         why = decision.reason.split(": ", 1)[-1]
         return why[:1].upper() + why[1:]
     return f"Its kind would be {decision.kind}." if decision.action == "admitted" else ""
 
 
-def _hit(hit: Hit, why: str) -> dict[str, object]:
-    parts = [(name, value) for name, value in _strongest_first(hit) if abs(value) >= _VISIBLE]
+def _describe_hit(hit: Hit, why: str) -> dict[str, object]:
+    parts = [(name, value) for name, value in _strongest_first(hit) if abs(value) >= _MIN_SHOWN_SIGNAL]
     numbers = [(name, value, _SIGNALS.get(name, (None, ""))[1]) for name, value in parts]
     numbers.append(("score", hit.score, "Their sum. A newer fact may still go first"))
     return {"memory": hit.memory, "user_id": hit.user_id, "why": why, "numbers": numbers}
@@ -122,7 +128,7 @@ def _why_found(hit: Hit, hits: list[Hit]) -> str:
 def _reasons(hit: Hit) -> str:
     named = [(_SIGNALS.get(name, (None, ""))[0], value) for name, value in _strongest_first(hit) if value > 0]
     reasons = [(reason, value) for reason, value in named if reason][:_MAX_REASONS]
-    return ", and ".join(reason for reason, value in reasons if value >= _WORTH_NAMING * reasons[0][1])
+    return ", and ".join(reason for reason, value in reasons if value >= _MIN_REASON_SHARE * reasons[0][1])
 
 
 def _strongest_first(hit: Hit) -> list[tuple[str, float]]:

@@ -83,7 +83,7 @@ class Page {
     redrawIfChanged(byId("nobody"), [element("p", "", problem), element("ul", "", ...others)]);
   }
 
-  // Opens the card that a link led to, once.
+  // Opens the card that a link led to. It does so only once, so that a redraw does not reopen a card that was closed.
   #reveal(id) {
     const summary = id && id !== this.#revealed && withKey(byId("memories"), id);
     this.#revealed = id;
