@@ -72,7 +72,7 @@ def search(options: Options, query: str, limit: int, shared: tuple[str, ...], wh
         print_json(_fields_with_ranks(found))
         return
     rows = [(hit.memory.id, str(hit.memory.said_at.date()), f"{hit.score:.2f}") for hit in found.hits]
-    _print_hits(("Id", "NewSentence", "Score"), rows, found, user)
+    _print_hits(("Id", "Said", "Score"), rows, found, user)
     _print_standing(found.standing)
 
 
@@ -90,7 +90,7 @@ def profile(options: Options, max_tokens: int, shared: tuple[str, ...], where: d
         print_json(found)
     elif found.memories:
         rows = [(m.id, str(m.said_at.date()), ", ".join(m.topics), wording(m)) for m in found.memories]
-        print_table(("Id", "NewSentence", "Topics", "Memory"), rows)
+        print_table(("Id", "Said", "Topics", "Memory"), rows)
     else:
         print_line("No core facts are known yet.")
 

@@ -34,7 +34,7 @@ def list_memories(options: Options, where: dict[str, Any]) -> None:
         rows = [
             (m.id, str(m.said_at.date()), "pinned" if m.pinned else f"{m.weight:.2f}", wording(m)) for m in memories
         ]
-        print_table(("Id", "NewSentence", "Weight", "Memory"), rows)
+        print_table(("Id", "Said", "Weight", "Memory"), rows)
     else:
         print_line(f"The user {user!r} has no memories{' with that metadata' if where else ''}.")
 
