@@ -13,36 +13,45 @@ from training.comparing import fit_linear
 from training.mining import ANSWERS, Case
 
 Predictions = list[list[Sequence[float]]]
-"""For each case and memory, the probabilities of a relation, or that it is asked to be forgotten."""
+"""For each case and memory: the probabilities of repeats, changes and corrects, or the one probability of forgets."""
 
 
-def calibrated_and_blended(
+def calibrate_and_blend(
     weights: shipped.Arrays, models: Models, cases: Sequence[Case]
 ) -> tuple[shipped.Arrays, Predictions]:
-    """The comparer's weights with both steps added, and what the two models together then predict."""
-    same = {name: np.eye(len(answers) - 1, dtype=np.float32) for name, answers in ANSWERS.items()}
-    for name, identity in same.items():
+    """Fit the calibration and blend layers. Return `weights` with both added, and the blended predictions.
+
+    A pair `(c, p)` is the index of a case, and the position of a memory within that case.
+    """
+    # Calibrate: predict with layers that change nothing, and fit the real layers to those raw predictions.
+    identities = {name: np.eye(len(answers) - 1, dtype=np.float32) for name, answers in ANSWERS.items()}
+    for name, identity in identities.items():
         weights = weights | {f"{name}.calibration.weight": identity, f"{name}.calibration.bias": 0 * identity[0]}
-    raw = _predictions(Comparer(weights, models.calibration), cases)
-    for name, identity in same.items():
+    raw = _predict(Comparer(weights, models.calibration), cases)
+    for name, identity in identities.items():
         pairs = [
-            (c, p) for c, case in enumerate(cases) if _teaches(case, name) for p, link in enumerate(case.links) if link
+            (c, p)
+            for c, case in enumerate(cases)
+            if _is_calibration_case(case, name)
+            for p, link in enumerate(case.links)
+            if link
         ]
         inputs = np.array([blend_inputs(raw[c][p], np.zeros(4, np.float32))[: len(identity)] for c, p in pairs])
         fitted = fit_linear(inputs, [ANSWERS[name].index(cases[c].links[p]) for c, p in pairs], identity)
         weights |= {f"{name}.calibration.{part}": value for part, value in fitted.items()}
 
+    # Blend: as in `remember`, only the pairs of which the comparer is unsure go to the cross-encoder.
     predictions: Predictions = [
         rows if case.request is None else [[case.request * named] for [named] in rows]
-        for case, rows in zip(cases, _predictions(Comparer(weights, models.calibration), cases), strict=True)
+        for case, rows in zip(cases, _predict(Comparer(weights, models.calibration), cases), strict=True)
     ]
-    second = cross_encoder.CrossEncoder(cross_encoder.download(), shipped.arrays("adapter"))
-    looked_at = [(c, p) for c, case in enumerate(cases) if case.passage for p in pick_uncertain_pairs(predictions[c])]
+    encoder = cross_encoder.CrossEncoder(cross_encoder.download(), shipped.arrays("adapter"))
+    uncertain = [(c, p) for c, case in enumerate(cases) if case.passage for p in pick_uncertain_pairs(predictions[c])]
     logits = dict(
-        zip(looked_at, second.logits([(cases[c].wordings[p], cases[c].passage) for c, p in looked_at]), strict=True)
+        zip(uncertain, encoder.logits([(cases[c].wordings[p], cases[c].passage) for c, p in uncertain]), strict=True)
     )
-    for name, identity in same.items():
-        pairs = [(c, p) for c, p in looked_at if cases[c].network == name and cases[c].links[p]]
+    for name, identity in identities.items():
+        pairs = [(c, p) for c, p in uncertain if cases[c].network == name and cases[c].links[p]]
         inputs = np.array([blend_inputs(predictions[c][p], logits[c, p]) for c, p in pairs])
         fitted = fit_linear(
             inputs, [ANSWERS[name].index(cases[c].links[p]) for c, p in pairs], np.tile(0.6 * identity, 2)
@@ -50,23 +59,27 @@ def calibrated_and_blended(
         weights |= {f"{name}.blend.{part}": value for part, value in fitted.items()}
 
     comparer = Comparer(weights, models.calibration)
-    for c, p in looked_at:
+    for c, p in uncertain:
         predictions[c][p] = comparer.blended(predictions[c][p], logits[c, p])
     return weights, predictions
 
 
-def _teaches(case: Case, network: str) -> bool:
-    """A naming is of a real request. Whether a sentence is one is the reader's question."""
+def _is_calibration_case(case: Case, network: str) -> bool:
+    """Whether to calibrate `network` on the case.
+
+    The naming network only says which memory a request means. Whether a sentence is a request at all is for the reader
+    to say, so the sentences that the reader doubts are left out.
+    """
     is_real = case.request is None or case.request > 0.5
     return case.network == network and case.said is not None and is_real
 
 
-def _predictions(comparer: Comparer, cases: Sequence[Case]) -> Predictions:
-    def of(case: Case) -> list[Sequence[float]]:
+def _predict(comparer: Comparer, cases: Sequence[Case]) -> Predictions:
+    def predict_case(case: Case) -> list[Sequence[float]]:
         if case.said is None:
             return [[1.0] for _ in case.known]
         if case.request is None:
             return list(comparer.relations(case.said, case.known))
         return [[named] for named in naming_of(case.said, case.known, comparer)]
 
-    return list(map(of, cases))
+    return list(map(predict_case, cases))

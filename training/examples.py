@@ -1,4 +1,4 @@
-"""The example files, as the models' examples. LABELS.md gives their format."""
+"""Load the example files as training examples. LABELS.md gives their format."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,13 +12,14 @@ from camer_integrations.models.features import Chat
 from camer_integrations.models.labels import KEPT_KINDS, LOOKUPS, TOPIC_LABELS, TRAITS
 
 FOLDER = Path(__file__).parent
-_NOT_IN_CHATS = frozenset({"keep", "afterthought", "ends", "core", "wide", *TRAITS, *TOPIC_LABELS})
+# Most writers of chats/ were not given these labels, so their absence there means nothing.
+_UNLABELLED_IN_CHATS = frozenset({"keep", "afterthought", "ends", "core", "wide", *TRAITS, *TOPIC_LABELS})
 _ABOUT_THE_SPEAKER = frozenset({*KEPT_KINDS, "advice", "recall", "forget"})
 
 
 @dataclass(frozen=True)
 class Example:
-    """One message."""
+    """One labelled message, with what was said before it."""
 
     run: str
     sentences: tuple[Sentence, ...]
@@ -26,6 +27,7 @@ class Example:
     is_fully_labelled: bool = True
     """False for chats/, whose writers were given fewer tags."""
     marks_follow_ups: bool = False
+    """Whether its run uses the label "follows" at all."""
 
     @property
     def text(self) -> str:
@@ -36,11 +38,11 @@ class Example:
         return frozenset().union(*(sentence.labels for sentence in self.sentences))
 
     def unmarked(self, sentence: Sentence) -> frozenset[str]:
-        """The labels that the sentence may deserve, though its writer did not give them."""
+        """The labels that are unknown for the sentence: its writer would have left them out even where they apply."""
         labels = frozenset() if self.marks_follow_ups else frozenset({"follows"})
         if self.is_fully_labelled:
             return labels
-        labels |= _NOT_IN_CHATS if sentence.labels & _ABOUT_THE_SPEAKER else {"keep", "temporary"}
+        labels |= _UNLABELLED_IN_CHATS if sentence.labels & _ABOUT_THE_SPEAKER else {"keep", "temporary"}
         if sentence.labels & {"advice", "recall"}:
             labels |= set(LOOKUPS)
         if "forget-last" in self.labels:
@@ -56,17 +58,19 @@ class Row(NamedTuple):
 
 
 def lives(part: str) -> list[Life]:
-    """`part` is "fit", "tune", or "changes", which only the comparer and the cross-encoder learn from."""
+    """The lives of a part: "fit", "tune" or "changes". Only the comparer and the cross-encoder learn from "changes"."""
     return read_folder(FOLDER / "lives" / part)
 
 
 def chats(part: str) -> list[Example]:
     written = read_folder(FOLDER / "chats" / part)
-    marking = {life.run for life in written if any("follows" in sentence.labels for sentence in life.sentences)}
+    runs_with_follows = {
+        life.run for life in written if any("follows" in sentence.labels for sentence in life.sentences)
+    }
     return [
-        Example(life.run, sentences, chat, is_fully_labelled=False, marks_follow_ups=life.run in marking)
+        Example(life.run, sentences, chat, is_fully_labelled=False, marks_follow_ups=life.run in runs_with_follows)
         for life in written
-        for sentences, chat in _messages(life)
+        for sentences, chat in _messages_with_context(life)
     ]
 
 
@@ -75,7 +79,7 @@ def messages(part: str) -> list[Example]:
 
 
 def messages_of(written: Iterable[Life]) -> list[Example]:
-    return [Example(life.run, sentences, chat) for life in written for sentences, chat in _messages(life)]
+    return [Example(life.run, sentences, chat) for life in written for sentences, chat in _messages_with_context(life)]
 
 
 def rows(folder: str) -> list[Row]:
@@ -95,11 +99,12 @@ def _holds_a_secret(text: str) -> bool:
     return redact(text) != text
 
 
-def _messages(life: Life) -> Iterator[tuple[tuple[Sentence, ...], Chat]]:
+def _messages_with_context(life: Life) -> Iterator[tuple[tuple[Sentence, ...], Chat]]:
+    """Yield the sentences of each message that is not the assistant's, with what preceded it in its chat."""
     among_people = any(message.speaker == "V" for message in life.messages)
-    for place, message in enumerate(life.messages):
+    for position, message in enumerate(life.messages):
         if message.speaker != "A":
-            earlier = [other for other in life.messages[max(place - 6, 0) : place] if other.chat == message.chat]
-            own = [other.text for other in earlier if other.speaker == message.speaker]
+            earlier = [other for other in life.messages[max(position - 6, 0) : position] if other.chat == message.chat]
+            same_speaker = [other.text for other in earlier if other.speaker == message.speaker]
             reply = "".join(last.text for last in earlier[-1:] if last.speaker != message.speaker)
-            yield tuple(message.sentences), Chat(own, reply, among_people)
+            yield tuple(message.sentences), Chat(same_speaker, reply, among_people)

@@ -26,10 +26,11 @@ from training import adapting, blending, comparing, crossing, examples, mining, 
 from training.examples import Example
 from training.text_pairs import contrast_pass, second_pass, text_pairs
 
+# How many sentences of each group `write_samples` ships.
 _SAMPLES = {"statement": 700, "health": 100, "request": 100, "foreign": 400, "other": 600}
 _EPOCHS = 10
-_CROSSINGS = 9  # facts for each wording
-_COST_OF_A_FALSE_NEED = 4
+_CROSSINGS = 9  # how many times each wording is filled with a fact
+_COST_OF_A_FALSE_NEED = 4  # recalling a memory that is not needed costs as much as missing this many that are
 
 Result = TypeVar("Result")
 _jobs: list[Callable[[], Any]] = []
@@ -50,7 +51,7 @@ def main() -> None:
 
 
 def halves() -> list[set[str]]:
-    """The fitting runs that have links, in two groups."""
+    """Split the names of the fitting runs that have links into two groups."""
     runs = sorted({life.run for life in _linked_lives(background=0)})
     return [set(runs[start::2]) for start in range(2)]
 
@@ -61,26 +62,33 @@ def _linked_lives(background: int) -> list[Life]:
 
 
 def fit_readers(encodings: reading.Encodings) -> list[shipped.Arrays]:
-    """Write the reader, and return two more, each fitted without one of the `halves`.
+    """Fit and write the reader. Return the weights of two more readers, each fitted without one of the `halves`.
 
-    The comparer learns from those two. On its own examples a reader is always right, and would be trusted too much.
+    The comparer is trained on those two readers' predictions for the runs that they have not seen. A reader is almost
+    always right on its own training examples, so from those the comparer would learn to trust it too much.
     """
     written = examples.messages("fit")
     crossed = crossing.crossed_examples(_CROSSINGS)
     encodings.cover(reading.every_style(written, crossed))
 
-    def fitted(left_out: set[str]) -> shipped.Arrays:
-        own, own_crossed = ([one for one in some if one.run not in left_out] for some in (written, crossed))
-        network = reading.fit(own, own_crossed, encodings, _EPOCHS // 2 if left_out else _EPOCHS)
+    def fit_without(left_out: set[str]) -> shipped.Arrays:
+        kept_written, kept_crossed = (
+            [example for example in group if example.run not in left_out] for group in (written, crossed)
+        )
+        network = reading.fit(kept_written, kept_crossed, encodings, _EPOCHS // 2 if left_out else _EPOCHS)
         return {name: value.numpy() for name, value in network.state_dict().items()}
 
-    whole, *partial_readers = in_parallel([partial(fitted, left_out) for left_out in (set(), *halves())])
-    write("reader", whole)
+    full_reader, *partial_readers = in_parallel([partial(fit_without, left_out) for left_out in (set(), *halves())])
+    write("reader", full_reader)
     return partial_readers
 
 
 def fit_adapter(embedder: Embedder) -> None:
-    """First what a text does to a memory, then which wordings really ask to forget, then which memory is meant."""
+    """Fit and write the cross-encoder's adapter, in three stages.
+
+    The first teaches how a text relates to a memory, the second which wordings really ask to forget, and the third
+    which of several similar memories a change applies to.
+    """
     model, first = adapting.Adapted(cross_encoder.download()), text_pairs(embedder)
     second = second_pass(first)
     adapting.fit(model, first, rate=1.2e-3)
@@ -91,8 +99,13 @@ def fit_adapter(embedder: Embedder) -> None:
 
 
 def fit_comparer(models: Models, cases: Sequence[mining.Case]) -> shipped.Arrays:
+    """Fit `MEMBERS` copies of each of the comparer's networks, on the cases and on versions with fewer memories."""
     chance = random.Random(0)
-    thinned = [mining.thinned(case, chance) for case in cases if case.request is not None or chance.random() < 0.25]
+    thinned = [
+        mining.drop_unrelated_memories(case, chance)
+        for case in cases
+        if case.request is not None or chance.random() < 0.25
+    ]
     tensors: dict[str, list[comparing.Tensors]] = {name: [] for name in mining.ANSWERS}
     for case in (*cases, *(case for case in thinned if any(case.links))):
         tensors[case.network].append(comparing.tensors_of(case, mining.ANSWERS[case.network], models.calibration))
@@ -102,63 +115,69 @@ def fit_comparer(models: Models, cases: Sequence[mining.Case]) -> shipped.Arrays
     )
     return {
         f"{name}.{seed}.{key}": value
-        for (name, seed), own in zip(members, fitted, strict=True)
-        for key, value in own.items()
+        for (name, seed), weights in zip(members, fitted, strict=True)
+        for key, value in weights.items()
     }
 
 
 def tune(networks: shipped.Arrays, models: Models, cases: Sequence[mining.Case]) -> None:
     """Calibrate the comparer, blend it with the cross-encoder, and choose the thresholds that act on the result."""
-    weights, predictions = blending.calibrated_and_blended({"framing": _framing(), **networks}, models, cases)
+    weights, predictions = blending.calibrate_and_blend({"framing": _framing_words(), **networks}, models, cases)
     write("comparer", weights)
-    table = models.thresholds._replace(**thresholds.of_comparer(cases, predictions))._asdict()
+    table = models.thresholds._replace(**thresholds.choose_for_comparer(cases, predictions))._asdict()
     (shipped.FOLDER / "thresholds.json").write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
 
 
 def mined(partial_readers: Sequence[shipped.Arrays]) -> tuple[Models, list[mining.Case], list[mining.Case]]:
-    """The models so far, the comparer's examples, and the cases for its thresholds."""
+    """Mine the comparer's cases. Return the models fitted so far, the cases to fit on, and the cases to tune on.
+
+    This also chooses the reader's thresholds, which mining needs. The other thresholds are placeholders until `tune`.
+    """
     models, tuning = ModelLoader(Settings(), None, None, None, None).load(), examples.lives("tune")
-    chosen = thresholds.of_reader(models.reader, examples.messages("tune"))
+    chosen = thresholds.choose_for_reader(models.reader, examples.messages("tune"))
     models = replace(
         models,
         thresholds=Thresholds(**dict.fromkeys(Thresholds._fields, 1.0) | chosen),
-        comparer=Comparer({"framing": _framing()}, models.calibration),
+        comparer=Comparer({"framing": _framing_words()}, models.calibration),
     )
     lives = _linked_lives(background=8)
     pairs = mining.lives_of_rows(examples.rows("pairs")) + mining.lives_of_rows(examples.rows("deletions"))
 
-    def cases_in(some: Iterable[Life], reader: Reader, is_fully_linked: bool = True) -> list[mining.Case]:
-        miners = (mining.Miner(life, replace(models, reader=reader), is_fully_linked=is_fully_linked) for life in some)
+    def cases_in(group: Iterable[Life], reader: Reader, is_fully_linked: bool = True) -> list[mining.Case]:
+        miners = (mining.Miner(life, replace(models, reader=reader), is_fully_linked=is_fully_linked) for life in group)
         return [case for miner in miners for case in miner.cases()]
 
     jobs = [
         partial(
-            cases_in, [life for life in lives if life.run in half], Reader(own, models.embedder, models.calibration)
+            cases_in, [life for life in lives if life.run in half], Reader(weights, models.embedder, models.calibration)
         )
-        for half, own in zip(halves(), partial_readers, strict=True)
+        for half, weights in zip(halves(), partial_readers, strict=True)
     ]
     *found, for_thresholds = in_parallel(
         [*jobs, partial(cases_in, pairs, models.reader, False), partial(cases_in, tuning, models.reader)]
     )
-    return models, [case for some in found for case in some if case.said and any(case.links)], for_thresholds
+    return models, [case for group in found for case in group if case.said and any(case.links)], for_thresholds
 
 
 def fit_needs(chats: Sequence[Example], embedder: Embedder) -> None:
-    """Its rows are in no life, so its threshold is chosen on each third of its runs in turn."""
+    """Fit and write the model of needs. It has no tuning runs, so three-fold cross-validation chooses its threshold."""
     rows = examples.rows("needs")
     fitter, runs = needing.NeedFitter(rows, chats, embedder), sorted({row.run for row in rows})
     scores = [
-        fitter.scored(fitter.fit([r for r in rows if r.run not in third]), [r for r in rows if r.run in third])
+        fitter.score(fitter.fit([r for r in rows if r.run not in third]), [r for r in rows if r.run in third])
         for third in (runs[start::3] for start in range(3))
     ]
     scored = thresholds.Scored(*map(np.concatenate, zip(*scores, strict=True)))
-    least = thresholds.cheapest("need", scored, _COST_OF_A_FALSE_NEED)
-    constants = {"threshold": np.log(least / (1 - least)), "typical": fitter.statements.mean(0)}
+    threshold = thresholds.choose_by_cost("need", scored, _COST_OF_A_FALSE_NEED)
+    constants = {"threshold": np.log(threshold / (1 - threshold)), "typical": fitter.statements.mean(0)}
     write("needs", {**fitter.fit(rows).state_dict(), **constants})
 
 
 def in_parallel(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
-    """In forked processes, which share the gigabytes of token vectors that pickling would copy."""
+    """Run the jobs in forked processes.
+
+    The workers inherit the jobs through `_jobs`. Passing them as arguments would pickle gigabytes of token vectors.
+    """
     _jobs[:] = jobs
     with ProcessPoolExecutor(min(len(jobs), os.cpu_count() or 1), multiprocessing.get_context("fork")) as pool:
         return list(pool.map(_run_job, range(len(jobs))))
@@ -168,11 +187,12 @@ def _run_job(number: int) -> Any:
     return _jobs[number]()
 
 
-def _framing() -> np.ndarray:
-    return np.array(sorted(comparing.framing(examples.messages("fit"))))
+def _framing_words() -> np.ndarray:
+    return np.array(sorted(comparing.find_framing_words(examples.messages("fit"))))
 
 
 def write_samples(messages: Iterable[Example]) -> None:
+    """Write samples.tsv, the example sentences that ship with the package, as for calibrating another embedder."""
     groups: dict[str, set[str]] = {group: set() for group in _SAMPLES}
     for message in messages:
         for text, labels, *_ in message.sentences:
@@ -191,7 +211,8 @@ def write_samples(messages: Iterable[Example]) -> None:
 
 
 def write(name: str, values: Mapping[str, Any]) -> None:
+    """Save a model's arrays into the package, with 32-bit floats stored in 16 bits."""
     arrays = {key: np.asarray(value) for key, value in values.items()}
-    halved: dict[str, Any] = {key: a.astype(np.float16) if a.dtype == np.float32 else a for key, a in arrays.items()}
-    np.savez_compressed(shipped.FOLDER / f"{name}.npz", **halved)
+    compact: dict[str, Any] = {key: a.astype(np.float16) if a.dtype == np.float32 else a for key, a in arrays.items()}
+    np.savez_compressed(shipped.FOLDER / f"{name}.npz", **compact)
     shipped.arrays.cache_clear()

@@ -16,10 +16,11 @@ from training.examples import Example, Row
 from training.thresholds import Scored
 
 _VECTOR, _HIDDEN, _EPOCHS, _BATCH = 384, 256, 8, 64
-_MEMORIES = 50  # of an imagined user, among which a request must find what it needs
-_STRANGERS, _TASKS = 200, 128  # in each batch
-_TASKS_LEFT_OUT = 1000
-_LEANING = {"corrects", "continues", "changes", "forget-last"}
+_MEMORIES = 50  # how many memories a simulated user has, among which a request must find what it needs
+_UNRELATED, _TASKS = 200, 128  # random statements, and general tasks that need no memory, in each batch
+_HELD_OUT_TASKS = 1000  # kept out of training, to count false needs on
+# A sentence with one of these labels depends on what was said before, so it is no stand-in for a memory.
+_CONTEXT_LABELS = {"corrects", "continues", "changes", "forget-last"}
 
 
 class NeedNetwork(nn.Module):
@@ -39,11 +40,12 @@ class NeedNetwork(nn.Module):
 
 class NeedFitter:
     def __init__(self, rows: Sequence[Row], examples: Sequence[Example], embedder: Embedder) -> None:
-        telling = (s for example in examples for s in example.sentences if s.labels.intersection(KEPT_KINDS))
-        plain = dict.fromkeys(s.text for s in telling if s.labels.isdisjoint(_LEANING))
+        facts = (s for example in examples for s in example.sentences if s.labels.intersection(KEPT_KINDS))
+        self_contained = dict.fromkeys(s.text for s in facts if s.labels.isdisjoint(_CONTEXT_LABELS))
         tasks = sorted({s.text for example in examples for s in example.sentences if s.labels <= {"task"}})
         self._tasks, self.statements = (
-            torch.tensor(embedder.embed(random.Random(0).sample(list(texts), 4000))) for texts in (tasks, plain)
+            torch.tensor(embedder.embed(random.Random(0).sample(list(texts), 4000)))
+            for texts in (tasks, self_contained)
         )
         texts = sorted({text for row in rows for text in row.fields})
         self._vector_of = dict(zip(texts, torch.tensor(embedder.embed(texts)), strict=True))
@@ -51,46 +53,56 @@ class NeedFitter:
     def fit(self, rows: Sequence[Row]) -> NeedNetwork:
         torch.manual_seed(0)
         network, steps = NeedNetwork(), _EPOCHS * len(rows) // _BATCH
-        requests, needed, near = self._columns(rows)
+        requests, needed, near_misses = self._columns(rows)
         weights = [value for name, value in network.named_parameters() if name != "out.bias"]
         groups = [{"params": weights, "weight_decay": 0.5}, {"params": [network.out.bias], "weight_decay": 0}]
         optimiser = torch.optim.AdamW(groups, 3e-3)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.01, steps)
-        # How much each pair counts: a request and what it needs; other requests' needs; its near miss; strangers.
-        shares = torch.full((_BATCH + _TASKS, 2 * _BATCH + _STRANGERS), _MEMORIES / _STRANGERS)
-        shares[:, :_BATCH], shares[:, _BATCH : 2 * _BATCH] = 0.1, 0.2 * torch.eye(_BATCH + _TASKS, _BATCH)
-        truth = functional.pad(torch.eye(_BATCH), (0, _BATCH + _STRANGERS, 0, _TASKS))
+        # The weight of each pair in the loss. The rows are the requests, then the tasks. The columns are the needed
+        # memories, the near misses, then the unrelated statements. Another request's need weighs 0.1, a request's own
+        # near miss 0.2, and its own need 1 (by `maximum(truth)` below).
+        pair_weights = torch.full((_BATCH + _TASKS, 2 * _BATCH + _UNRELATED), _MEMORIES / _UNRELATED)
+        pair_weights[:, :_BATCH], pair_weights[:, _BATCH : 2 * _BATCH] = 0.1, 0.2 * torch.eye(_BATCH + _TASKS, _BATCH)
+        truth = functional.pad(torch.eye(_BATCH), (0, _BATCH + _UNRELATED, 0, _TASKS))
         for _ in range(steps):
-            some = torch.randint(len(rows), (_BATCH,))
-            memories = torch.cat([needed[some], near[some], _drawn(self.statements, _STRANGERS)])
+            batch = torch.randint(len(rows), (_BATCH,))
+            memories = torch.cat([needed[batch], near_misses[batch], _sample_rows(self.statements, _UNRELATED)])
             logits = network(
-                torch.cat([requests[some], _drawn(self._tasks[_TASKS_LEFT_OUT:], _TASKS)]),
+                torch.cat([requests[batch], _sample_rows(self._tasks[_HELD_OUT_TASKS:], _TASKS)]),
                 functional.dropout(memories, 0.1),
             )
             optimiser.zero_grad()
-            loss = functional.binary_cross_entropy_with_logits(logits, truth, shares.maximum(truth), reduction="sum")
+            loss = functional.binary_cross_entropy_with_logits(
+                logits, truth, pair_weights.maximum(truth), reduction="sum"
+            )
             torch.autograd.backward(loss)
             optimiser.step()
             schedule.step()
         return network.eval()
 
-    def scored(self, network: NeedNetwork, rows: Sequence[Row]) -> Scored:
-        """Each request's need, against the likeliest of a user's memories for general tasks."""
+    def score(self, network: NeedNetwork, rows: Sequence[Row]) -> Scored:
+        """Score the true cases and the false ones, for choosing a threshold.
+
+        A true case is a request with the memory that it needs. A false case is a general task with the highest-scoring
+        of `_MEMORIES` random statements.
+        """
         requests, needed, _ = self._columns(rows)
 
-        def judged(asked: Tensor, memories: Tensor) -> Tensor:
-            logits: Tensor = network(asked, memories) - (1 - COSINE_SHARE) * SHARPNESS * asked @ memories.T
+        def ranking_logits(queries: Tensor, memories: Tensor) -> Tensor:
+            # Recall counts only `COSINE_SHARE` of the cosine, so take the rest out here too.
+            logits: Tensor = network(queries, memories) - (1 - COSINE_SHARE) * SHARPNESS * queries @ memories.T
             return logits
 
         with torch.no_grad():
-            tasks = self._tasks[:_TASKS_LEFT_OUT]
-            wrong = [judged(task[None], _drawn(self.statements, _MEMORIES)).max() for task in tasks]
-            logits = torch.cat([judged(requests, needed).diag(), torch.stack(wrong)])
+            tasks = self._tasks[:_HELD_OUT_TASKS]
+            false_needs = [ranking_logits(task[None], _sample_rows(self.statements, _MEMORIES)).max() for task in tasks]
+            logits = torch.cat([ranking_logits(requests, needed).diag(), torch.stack(false_needs)])
         return Scored(logits.sigmoid().numpy(), np.arange(len(logits)) < len(rows))
 
     def _columns(self, rows: Sequence[Row]) -> list[Tensor]:
+        """The vectors of the rows' requests, of the memories that they need, and of their near misses."""
         return [torch.stack([self._vector_of[row.fields[place]] for row in rows]) for place in range(3)]
 
 
-def _drawn(vectors: Tensor, count: int) -> Tensor:
+def _sample_rows(vectors: Tensor, count: int) -> Tensor:
     return vectors[torch.randint(len(vectors), (count,))]

@@ -1,4 +1,4 @@
-"""The reader in PyTorch, for fitting. `camer_integrations.models.reader` runs the same sums in NumPy."""
+"""The reader in PyTorch, for fitting. `camer_integrations.models.reader` does the same computation in NumPy."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -20,16 +20,18 @@ from training.examples import Example
 _VECTOR, _PATTERNS, _BAG, _HIDDEN, _SUMMARY = 384, 256, 24, 256, 48
 _LAYOUT = len(features.layout(["a"], [False], features.Chat())[0])
 _BATCH = 128
-_TOPIC_SHARE = 0.6  # of the loss: there are many topics, and they must not crowd out the rest
+_TOPIC_WEIGHT = 0.6  # of each topic in the loss: there are many topics, and they must not outweigh the other labels
 
-# A row for each question: the place of "none of these", then those of its labels, filled up with an impossible one.
+# A question is a group of labels of which at most one applies. `_ANSWER_COLUMNS` has a row for each question, with the
+# columns of its logits: first "none of these", then its labels, and then `_IMPOSSIBLE` as padding. `by_question`
+# appends those two extra columns to the logits.
 _NONE, _IMPOSSIBLE, _WIDTH = len(LABELS), len(LABELS) + 1, 1 + max(map(len, QUESTIONS))
-_PLACES = torch.tensor([[_NONE, *map(LABELS.index, q), *[_IMPOSSIBLE] * _WIDTH][:_WIDTH] for q in QUESTIONS])
-_SHARES = torch.tensor([_TOPIC_SHARE if question[0] in TOPIC_LABELS else 1.0 for question in QUESTIONS])
+_ANSWER_COLUMNS = torch.tensor([[_NONE, *map(LABELS.index, q), *[_IMPOSSIBLE] * _WIDTH][:_WIDTH] for q in QUESTIONS])
+_QUESTION_WEIGHTS = torch.tensor([_TOPIC_WEIGHT if question[0] in TOPIC_LABELS else 1.0 for question in QUESTIONS])
 
 
 class Encoded(NamedTuple):
-    """A sentence as the embedder and the hashing give it."""
+    """A sentence's embedding, its token vectors, and its hashed features."""
 
     vector: Tensor
     tokens: Tensor
@@ -37,6 +39,8 @@ class Encoded(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """Several messages. `sentences` and `layout` have an item per sentence, and the others one per message."""
+
     sentences: list[Encoded]
     layout: Tensor
     chats: list[Tensor]
@@ -57,6 +61,7 @@ def batch_of(examples: Sequence[Example], encoded: Mapping[str, Encoded]) -> Bat
 
 class Network(nn.Module):
     def __init__(self, learned_buckets: Tensor) -> None:
+        """`learned_buckets` is a mask over the hashed features. Those that it leaves out are ignored."""
         super().__init__()
         self._learned_buckets = learned_buckets
         self.buckets = nn.EmbeddingBag(features.BUCKETS, _BAG, mode="sum", sparse=True)
@@ -82,18 +87,19 @@ class Network(nn.Module):
             drop_rows(self._bags([sentence.buckets for sentence in batch.sentences]), 0.3),
             batch.layout,
         ]
-        own = drop(self.sentence(torch.cat(parts, 1)).relu(), 0.2)
+        alone = drop(self.sentence(torch.cat(parts, 1)).relu(), 0.2)
         summaries = pad_sequence(
-            list(torch.split_with_sizes(self.summary(own).relu(), batch.lengths)), batch_first=True
+            list(torch.split_with_sizes(self.summary(alone).relu(), batch.lengths)), batch_first=True
         )
         padded = functional.pad(summaries, (0, 0, 1, 1))
         before, after = padded[:, :-2], padded[:, 2:]
+        # A sentence's context: the previous sentence, the next, and the maxima over all earlier and all later ones.
         around = torch.cat([before, after, before.cummax(1).values, after.flip(1).cummax(1).values.flip(1)], 2)
         lengths = torch.tensor(batch.lengths)
         around = around[torch.arange(summaries.shape[1]) < lengths[:, None]]
         chats = drop_rows(self._bags(batch.chats), 0.1).repeat_interleave(lengths, 0)
-        placed = drop(self.message(torch.cat([own, around, chats, batch.layout], 1)).relu(), 0.2)
-        logits: Tensor = self.answers(torch.cat([own, placed, drop(vectors, 0.3)], 1))
+        in_context = drop(self.message(torch.cat([alone, around, chats, batch.layout], 1)).relu(), 0.2)
+        logits: Tensor = self.answers(torch.cat([alone, in_context, drop(vectors, 0.3)], 1))
         return logits
 
     def _patterns(self, sentences: list[Encoded]) -> Tensor:
@@ -105,6 +111,7 @@ class Network(nn.Module):
         return functional.embedding_bag(torch.arange(len(found)), found, sizes.cumsum(0) - sizes, mode="max").relu()
 
     def _bags(self, bags: list[Tensor]) -> Tensor:
+        """For each bag of hashed features, the sum of their embeddings, divided by the square root of its size."""
         sizes = torch.tensor([len(bag) for bag in bags])
         scales = functional.dropout(sizes.float().rsqrt().repeat_interleave(sizes), 0.35, self.training)
         flat = torch.cat(bags)
@@ -113,32 +120,32 @@ class Network(nn.Module):
 
 
 def by_question(logits: Tensor) -> Tensor:
-    """For each sentence and question, the logits in the order of `_PLACES`."""
-    return functional.pad(functional.pad(logits, (0, 1)), (0, 1), value=-1e4)[:, _PLACES]
+    """Group each sentence's logits by question, as in `_ANSWER_COLUMNS`. "None of these" has a logit of zero."""
+    return functional.pad(functional.pad(logits, (0, 1)), (0, 1), value=-1e4)[:, _ANSWER_COLUMNS]
 
 
 def right_answers(example: Example, sentence: Sentence) -> Tensor:
-    """Which answers agree with the labels. Where the labels are silent, several do."""
+    """A mask of the answers that agree with the sentence's labels. Where a label is unknown, several answers do."""
     unmarked = example.unmarked(sentence)
-    # What a pasted or acted "I" would tell, were it the speaker's, is not labelled. Counting it as nothing would
-    # teach the reader to doubt every plain statement.
+    # A pasted or role-played "I have bred alpacas" is labelled with no kind or topic, though it reads like a fact.
+    # Treat those labels as unknown: training them as absent would teach the reader to doubt every plain statement.
     if not (sentence.labels.isdisjoint(NOT_OWN) or FIRST_PERSON.isdisjoint(words(sentence.text)[:3])):
         unmarked |= {*KEPT_KINDS, *TOPIC_LABELS, "core"}
-    if sentence.labels & {"private", "secret"}:  # it is never stored, so writers seldom say what it tells
+    if sentence.labels & {"private", "secret"}:  # it is never stored, so writers seldom label its kind or topic
         unmarked |= {*KEPT_KINDS, *TOPIC_LABELS, "core"}
-    return _agreeing(sentence.labels, unmarked)
+    return _allowed_answers(sentence.labels, unmarked)
 
 
 @cache
-def _agreeing(labels: frozenset[str], unmarked: frozenset[str]) -> Tensor:
+def _allowed_answers(labels: frozenset[str], unmarked: frozenset[str]) -> Tensor:
     given, possible = (
-        torch.tensor([*(label in some for label in LABELS), False, False]) for some in (labels, unmarked)
+        torch.tensor([*(label in group for label in LABELS), False, False]) for group in (labels, unmarked)
     )
     possible[_NONE] = True
-    is_answered = given[_PLACES].any(1, keepdim=True)
-    if "forget-last" in labels and "private" in unmarked:  # one tag stood for both
+    is_answered = given[_ANSWER_COLUMNS].any(1, keepdim=True)
+    if "forget-last" in labels and "private" in unmarked:  # the writers of chats/ used "forget-last" for both
         given[LABELS.index("private")] = True
-    return torch.where(is_answered, given[_PLACES], possible[_PLACES])
+    return torch.where(is_answered, given[_ANSWER_COLUMNS], possible[_ANSWER_COLUMNS])
 
 
 def _loss(logits: Tensor, right: Tensor) -> Tensor:
@@ -146,16 +153,17 @@ def _loss(logits: Tensor, right: Tensor) -> Tensor:
         return answers.logsumexp(-1) - answers.masked_fill(~allowed, -1e4).logsumexp(-1)
 
     answers = by_question(logits)
-    # Whether it tells anything matters more than which kind it tells.
-    tells = right[:, 0].clone()
-    tells[:, 1:] = right[:, 0, 1:].any(1, keepdim=True)
-    return (cost(answers, right) @ _SHARES + cost(answers[:, 0], tells)).mean()
+    # Whether a sentence is worth keeping matters more than its kind. So the first question, on `KEPT_KINDS`, is
+    # scored a second time, with any kind accepted in place of the right one.
+    right_if_any_kind = right[:, 0].clone()
+    right_if_any_kind[:, 1:] = right[:, 0, 1:].any(1, keepdim=True)
+    return (cost(answers, right) @ _QUESTION_WEIGHTS + cost(answers[:, 0], right_if_any_kind)).mean()
 
 
 def train(
     network: Network, epochs: Sequence[Sequence[Example]], encoded: Mapping[str, Encoded], speed: float
 ) -> Network:
-    """`speed` scales the learning rates."""
+    """Train the network. `epochs` has the examples for each epoch, and `speed` scales the learning rates."""
     chance = random.Random(0)
     network.train()
     dense = [value for name, value in network.named_parameters() if not name.startswith("buckets")]
@@ -183,4 +191,4 @@ def probabilities(network: Network, examples: Sequence[Example], encoded: Mappin
     with torch.no_grad():
         batches = (batch_of(examples[start : start + 256], encoded) for start in range(0, len(examples), 256))
         logits = torch.cat([network(batch) for batch in batches])
-    return by_question(logits).softmax(-1)[:, _PLACES < _NONE].numpy()
+    return by_question(logits).softmax(-1)[:, _ANSWER_COLUMNS < _NONE].numpy()

@@ -1,4 +1,7 @@
-"""What the shipped weights were fitted on. A test compares it with today's, so that stale weights are noticed."""
+"""Digests of the examples and features that the shipped weights were fitted on.
+
+A test compares the stored digests with the current ones, so that stale weights are noticed.
+"""
 
 import hashlib
 import json
@@ -26,7 +29,7 @@ def _examples() -> object:
 
 
 def _features() -> object:
-    """Of some sample sentences. The vectors are made up, since the embedder's vary with the processor."""
+    """The features of some sample sentences. The vectors are made up, since the embedder's vary with the processor."""
     texts, vector = shipped.samples()[::20], np.full(4, 0.5, np.float32)
     chat = features.Chat(texts[:3], texts[3])
     prediction = Prediction({label: place / len(LABELS) for place, label in enumerate(LABELS)})

@@ -11,13 +11,18 @@ from camer_integrations.models.embedders import Embedder
 from camer_integrations.models.labels import KEPT_KINDS
 from training import crossing, examples
 
-_SHARED_TOPIC, _JUST_SAID = 0.2, 0.3  # what each adds to a cosine, in judging how easily a pair is mistaken
+_SHARED_TOPIC, _JUST_SAID = 0.2, 0.3  # bonuses added to the cosine, to rank pairs by how easily they are confused
+# How many pairs the first pass takes: of unlinked statements, of unlinked requests, and from pairs/ and deletions/.
 _UNLINKED, _UNLINKED_REQUESTS, _WRITTEN = 8500, 2200, 2400
-_AGAIN = 1600
-_NEAREST, _NEIGHBOURS, _CONTRASTS = 3, 10, 4  # of a message's memories
+_REHEARSED = 1600  # a later pass repeats this many earlier requests, and as many earlier statements
+# The first pass draws unlinked pairs from a message's `_NEAREST` most similar memories. The contrast pass draws
+# `_CONTRASTS` of them from the `_NEIGHBOURS` most similar.
+_NEAREST, _NEIGHBOURS, _CONTRASTS = 3, 10, 4
 
 
 class TextPair(NamedTuple):
+    """A memory's text, a later message, and the link between them, which is "adds" if they are unrelated."""
+
     old: str
     new: str
     link: str
@@ -25,16 +30,17 @@ class TextPair(NamedTuple):
 
 
 def text_pairs(embedder: Embedder) -> list[TextPair]:
+    """The pairs for the first pass."""
     chance = random.Random(0)
     scored = [
-        (likeness, pair)
+        (similarity, pair)
         for life in examples.lives("fit")
-        for _, ranked in _of_life(life, embedder)
-        for rank, (likeness, pair) in enumerate(ranked)
+        for _, ranked in _rank_pairs(life, embedder)
+        for rank, (similarity, pair) in enumerate(ranked)
         if rank < _NEAREST or pair.link != "adds"
     ]
     unlinked = sorted(
-        ((likeness + chance.gauss(0, 0.08), p) for likeness, p in scored if p.link == "adds"), reverse=True
+        ((similarity + chance.gauss(0, 0.08), p) for similarity, p in scored if p.link == "adds"), reverse=True
     )
     written = [TextPair(old, new, link) for _, (link, old, new) in examples.rows("pairs")]
     for _, (request, meant, near) in examples.rows("deletions"):
@@ -49,78 +55,91 @@ def text_pairs(embedder: Embedder) -> list[TextPair]:
 
 
 def second_pass(pairs: Sequence[TextPair]) -> list[TextPair]:
-    """What lives have few of, and some of the first pass's pairs, or the model would lose what those taught."""
+    """The pairs for the second pass: kinds that are rare in the lives, such as look-alikes of requests to forget.
+
+    Some of the first pass's `pairs` are repeated, or the model would forget what they taught.
+    """
     chance = random.Random(1)
     requests, statements = ([pair for pair in pairs if pair.is_request == flag] for flag in (True, False))
     plain = [TextPair(old, new, link) for run, (link, old, new) in examples.rows("pairs") if run == "plain-values"]
-    return [*_look_alikes(), *plain, *chance.sample(requests, _AGAIN), *chance.sample(statements, _AGAIN)]
+    return [*_wording_pairs(), *plain, *chance.sample(requests, _REHEARSED), *chance.sample(statements, _REHEARSED)]
 
 
 def contrast_pass(lives: Sequence[Life], earlier: Sequence[TextPair], embedder: Embedder) -> list[TextPair]:
-    """Each message that tells of a change, beside what it changes and several neighbours that it leaves alone.
+    """Pair each message that reports a change with the memory that it changes, and with similar ones that it does not.
 
-    Without them, the model takes any such message for a change of whichever memory it is shown.
-    `earlier` has the pairs of the passes before, of which some are taught again.
+    Without the latter, the model takes any such message for a change of whichever memory it is shown. `earlier` has the
+    pairs of the earlier passes, some of which are repeated.
     """
     chance, pairs = random.Random(len(lives)), []
-    for labels, ranked in (message for life in lives for message in _of_life(life, embedder)):
+    for labels, ranked in (message for life in lives for message in _rank_pairs(life, embedder)):
         linked = [pair for _, pair in ranked if pair.link in ("changes", "corrects")]
         others = [pair for _, pair in ranked[:_NEIGHBOURS] if pair.link == "adds" and not pair.is_request]
         count = _CONTRASTS if linked or "changes" in labels else int(chance.random() < 0.15)
         pairs += [*linked, *chance.sample(others, min(count, len(others)))]
     requests, statements = ([pair for pair in earlier if pair.is_request == flag] for flag in (True, False))
-    return [*pairs, *chance.sample(requests, _AGAIN), *chance.sample(statements, _AGAIN)]
+    return [*pairs, *chance.sample(requests, _REHEARSED), *chance.sample(statements, _REHEARSED)]
 
 
-def _look_alikes() -> list[TextPair]:
-    """Each wording beside the fact that it is about: does it really ask to have that forgotten?"""
+def _wording_pairs() -> list[TextPair]:
+    """Pair each wording with the fact that it is about, labelled by whether it really asks to forget that fact."""
     pairs = []
     for life in crossing.crossed_lives(examples.FOLDER / "wordings", times=2, background=0):
         *earlier, last = (message for message in life.messages if message.speaker != "A")
         labels = frozenset[str]().union(*(sentence.labels for sentence in last.sentences))
-        told = [s for message in earlier for s in message.sentences if s.labels.intersection(KEPT_KINDS)]
-        if told and labels.isdisjoint({"private", "forget-all"}):
+        facts = [s for message in earlier for s in message.sentences if s.labels.intersection(KEPT_KINDS)]
+        if facts and labels.isdisjoint({"private", "forget-all"}):
             is_meant = any("forgets" in sentence.links for sentence in last.sentences)
-            pairs.append(TextPair(told[-1].text, last.text, "forgets" if is_meant else "adds", is_request=True))
+            pairs.append(TextPair(facts[-1].text, last.text, "forgets" if is_meant else "adds", is_request=True))
     return pairs
 
 
-def _of_life(life: Life, embedder: Embedder) -> Iterator[tuple[frozenset[str], list[tuple[float, TextPair]]]]:
-    """For each message, its labels and its pairs with the sentences told before it, the most alike first."""
+def _rank_pairs(life: Life, embedder: Embedder) -> Iterator[tuple[frozenset[str], list[tuple[float, TextPair]]]]:
+    """For each statement or request, yield its labels and its pairs with earlier facts, most similar first."""
     texts = [sentence.text for sentence in life.sentences]
     vector_of = dict(zip(texts, embedder.embed(texts), strict=True))
-    told: dict[str, tuple[Sentence, str, int]] = {}
+    facts: dict[str, tuple[Sentence, str, int]] = {}
     outdated: set[str] = set()
-    for place, message in enumerate(life.messages):
+    for position, message in enumerate(life.messages):
         labels = frozenset[str]().union(*(sentence.labels for sentence in message.sentences))
         is_request = "forget" in labels
         links = {n: name for s in message.sentences for name, numbers in s.links.items() for n in numbers}
-        # A repeat is of one sentence, so beside another one it would teach that more can be said and still repeat.
+        # A "repeats" link belongs to one sentence, but a pair holds the whole message. Skip a longer message, which
+        # would teach that a text can add something and still be a repeat.
         is_mixed = "repeats" in links.values() and len(message.sentences) > 1
         if is_request or (labels.intersection(KEPT_KINDS) and not is_mixed and "forgets" not in links.values()):
             vector = np.sum([vector_of[sentence.text] for sentence in message.sentences], axis=0)
             found = []
-            for number, (old, wording, said_at) in told.items():
+            for number, (old, wording, said_at) in facts.items():
                 if is_request or number not in outdated:
-                    likeness = float(vector_of[old.text] @ vector / np.linalg.norm(vector))
-                    likeness += _SHARED_TOPIC * any(label[0] == "@" for label in old.labels & labels)
-                    likeness += _JUST_SAID * (place - said_at <= 2 and bool(labels & {"corrects", "afterthought"}))
+                    similarity = float(vector_of[old.text] @ vector / np.linalg.norm(vector))
+                    similarity += _SHARED_TOPIC * any(label[0] == "@" for label in old.labels & labels)
+                    similarity += _JUST_SAID * (position - said_at <= 2 and bool(labels & {"corrects", "afterthought"}))
                     link = links.get(number, "adds")
                     if link == "adds" or (link == "forgets") == is_request:
                         found.append(
-                            (likeness + 0.1 * ("changes" in labels), TextPair(wording, message.text, link, is_request))
+                            (
+                                similarity + 0.1 * ("changes" in labels),
+                                TextPair(wording, message.text, link, is_request),
+                            )
                         )
             yield labels, sorted(found, reverse=True)
         outdated |= {number for number, name in links.items() if name in ("changes", "corrects")}
-        told = {number: value for number, value in told.items() if links.get(number) != "forgets"}
-        told |= {s.number: (s, wording, place) for s, wording in _told_in(message, life.messages[place - 1 : place])}
+        facts = {number: value for number, value in facts.items() if links.get(number) != "forgets"}
+        facts |= {
+            s.number: (s, wording, position)
+            for s, wording in _new_facts_in(message, life.messages[position - 1 : position])
+        }
 
 
-def _told_in(message: Message, before: Sequence[Message]) -> Iterator[tuple[Sentence, str]]:
-    """Each sentence that tells something new, with the words that it leans on."""
+def _new_facts_in(message: Message, before: Sequence[Message]) -> Iterator[tuple[Sentence, str]]:
+    """Yield each sentence that states a new fact, with its text.
+
+    If the sentence continues or corrects the one before, the text starts with that one.
+    """
     earlier = "".join(other.sentences[-1].text for other in before)
     for sentence in message.sentences:
         if sentence.labels.intersection(KEPT_KINDS) and "repeats" not in sentence.links:
-            leans = sentence.labels & {"continues", "corrects"}
-            yield sentence, f"{earlier} {sentence.text}" if leans else sentence.text
+            needs_context = sentence.labels & {"continues", "corrects"}
+            yield sentence, f"{earlier} {sentence.text}" if needs_context else sentence.text
         earlier = sentence.text

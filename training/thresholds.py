@@ -1,4 +1,4 @@
-"""Choose each threshold on the runs that are set aside for it, by what its mistakes cost."""
+"""Choose each threshold on the tuning runs, by what its mistakes cost or by the precision that it must reach."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -18,8 +18,9 @@ from camer_integrations.models.reader import Reader
 from training.examples import Example
 from training.mining import Case
 
-# The labels that each threshold is held against, and how many missed cases one false yes is worth.
-_OF_THE_READER: dict[str, tuple[list[tuple[str, ...]], float]] = {
+# For each threshold: the groups of labels whose summed probability is compared with it, and the cost of one false
+# positive, where a missed case costs 1.
+_READER_THRESHOLDS: dict[str, tuple[list[tuple[str, ...]], float]] = {
     "keep": ([KEPT_KINDS], 0.3),
     "not_own": ([NOT_OWN], 2),
     "secret": ([("secret",)], 2),
@@ -35,15 +36,17 @@ _OF_THE_READER: dict[str, tuple[list[tuple[str, ...]], float]] = {
     "trait": ([(label,) for label in TRAITS], 0.7),
     "lookup": ([(label,) for label in LOOKUPS], 1),
 }
-# What acts on a stored memory needs a precision.
+# A threshold that changes or removes a stored memory must reach this precision.
 _PRECISION = {"merge": 0.98, "replace": 0.98, "outdate": 0.9, "delete": 0.99, "hide": 0.9}
-_COST_OF_A_FALSE_SUSPICION = 0.25  # a few tokens
-_TRIED = np.round([*np.arange(0.002, 0.05, 0.002), *np.arange(0.05, 0.99, 0.01), 0.99, 0.995, 0.999], 3)
+_COST_OF_A_FALSE_SUSPICION = 0.25  # low, since wrongly suspecting a change only adds a few tokens to a prompt
+_CANDIDATES = np.round([*np.arange(0.002, 0.05, 0.002), *np.arange(0.05, 0.99, 0.01), 0.99, 0.995, 0.999], 3)
 
 HEADING = "| Threshold | Value | True cases | Precision | Recall |\n|---|---|---|---|---|"
 
 
 class Scored(NamedTuple):
+    """A model's probability for each case, and whether the case is really true."""
+
     probabilities: np.ndarray
     truth: np.ndarray
 
@@ -52,8 +55,8 @@ class Scored(NamedTuple):
         return cls(*map(np.array, zip(*pairs, strict=True)))
 
 
-def of_reader(reader: Reader, examples: Sequence[Example]) -> dict[str, float]:
-    read = [
+def choose_for_reader(reader: Reader, examples: Sequence[Example]) -> dict[str, float]:
+    predicted = [
         (sentence.labels, prediction, example.unmarked(sentence))
         for example in examples
         for sentence, prediction in zip(
@@ -67,20 +70,20 @@ def of_reader(reader: Reader, examples: Sequence[Example]) -> dict[str, float]:
         )
     ]
     chosen = {}
-    for name, (groups, cost) in _OF_THE_READER.items():
+    for name, (groups, cost) in _READER_THRESHOLDS.items():
         scored = Scored.of(
             (prediction.probability(*group), not labels.isdisjoint(group))
-            for labels, prediction, unmarked in read
+            for labels, prediction, unmarked in predicted
             for group in groups
             if unmarked.isdisjoint(group)
             and not (name == "keep" and labels & {*NOT_OWN, *REQUESTS_TO_FORGET, "secret"})
         )
-        chosen[name] = cheapest(name, scored, cost)
+        chosen[name] = choose_by_cost(name, scored, cost)
     return chosen
 
 
-def of_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[float]]]) -> dict[str, float]:
-    """`predictions` has, for each case and memory, the probabilities of a relation or of a naming."""
+def choose_for_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[float]]]) -> dict[str, float]:
+    """Choose the thresholds that act on a memory. `predictions` is as `blending.Predictions` describes."""
     pairs: dict[str, list[tuple[float, bool]]] = {name: [] for name in ("merge", "replace", "outdate", "forget")}
     for case, rows in zip(cases, predictions, strict=True):
         if case.request is not None and case.said:
@@ -93,41 +96,49 @@ def of_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[f
                 pairs["merge"].append((repeats * (not case.said.claim.cannot_repeat(old.claim)), link == "repeats"))
                 pairs["replace"].append((corrects * bool(old.messages_ago), link == "corrects"))
                 pairs["outdate"].append((changes + corrects, link in ("changes", "corrects")))
+        # A linked memory that was not among the nearest counts as a miss at every threshold.
         for link in case.missed:
             pairs[{"repeats": "merge", "forgets": "forget"}.get(link, "outdate")].append((0.0, True))
     pairs["delete"] = pairs["hide"] = pairs["forget"]
-    chosen = {name: precise(name, Scored.of(pairs[name]), precision) for name, precision in _PRECISION.items()}
-    return chosen | {"suspect": cheapest("suspect", Scored.of(pairs["outdate"]), _COST_OF_A_FALSE_SUSPICION)}
+    chosen = {
+        name: choose_by_precision(name, Scored.of(pairs[name]), precision) for name, precision in _PRECISION.items()
+    }
+    return chosen | {"suspect": choose_by_cost("suspect", Scored.of(pairs["outdate"]), _COST_OF_A_FALSE_SUSPICION)}
 
 
-def cheapest(name: str, scored: Scored, cost_of_a_false_yes: float) -> float:
-    right, wrong = _counts(scored)
-    gains = np.convolve(np.pad(right - cost_of_a_false_yes * wrong, 5, "edge"), np.hanning(11), "valid")  # less noisy
-    return _reported(name, scored, int(gains.argmax()))
+def choose_by_cost(name: str, scored: Scored, cost_of_a_false_yes: float) -> float:
+    """The threshold at which mistakes cost least, where a missed case costs 1."""
+    right, wrong = _count_positives(scored)
+    # Smooth over neighbouring thresholds, so that noise does not pick the best one.
+    gains = np.convolve(np.pad(right - cost_of_a_false_yes * wrong, 5, "edge"), np.hanning(11), "valid")
+    return _report_threshold(name, scored, int(gains.argmax()))
 
 
-def precise(name: str, scored: Scored, precision: float) -> float:
-    """The lowest threshold that reaches the precision, and at which a yes is more likely right than wrong.
+def choose_by_precision(name: str, scored: Scored, precision: float) -> float:
+    """The lowest threshold, from 0.5 up, that reaches the precision.
 
-    Near 1, a single wrong label would move it far. So the precision that the calibrated probabilities lead one to
-    expect counts too. The table reports the one that was counted.
+    For a precision near 1, a single wrong label would move the threshold far. So it is enough that either the counted
+    precision or the one expected from the calibrated probabilities reaches it. The table reports the counted one.
     """
-    right, wrong = _counts(scored)
-    expected = ((scored.probabilities >= _TRIED[:, None]) * scored.probabilities).sum(axis=1)
-    is_enough = (np.maximum(right, expected) >= precision * (right + wrong)) & (_TRIED >= 0.5)
-    return _reported(name, scored, int(is_enough.argmax()))
+    right, wrong = _count_positives(scored)
+    expected = ((scored.probabilities >= _CANDIDATES[:, None]) * scored.probabilities).sum(axis=1)
+    is_enough = (np.maximum(right, expected) >= precision * (right + wrong)) & (_CANDIDATES >= 0.5)
+    return _report_threshold(name, scored, int(is_enough.argmax()))
 
 
-def _counts(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
-    yes = scored.probabilities >= _TRIED[:, None]
+def _count_positives(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of true and of false positives at each of `_CANDIDATES`."""
+    yes = scored.probabilities >= _CANDIDATES[:, None]
     return (yes & scored.truth).sum(axis=1), (yes & ~scored.truth).sum(axis=1)
 
 
-def _reported(name: str, scored: Scored, place: int) -> float:
-    right, wrong = (counts[place] for counts in _counts(scored))
-    true = scored.truth.sum()
+def _report_threshold(name: str, scored: Scored, index: int) -> float:
+    """Print the table's row for the chosen candidate, and return its value."""
+    right, wrong = (counts[index] for counts in _count_positives(scored))
+    true_cases = scored.truth.sum()
+    precision, recall = right / max(right + wrong, 1), right / true_cases
     print(
-        f"| {name} | {_TRIED[place]:.3g} | {true:,} | {right / max(right + wrong, 1):.2f} | {right / true:.2f} |",
+        f"| {name} | {_CANDIDATES[index]:.3g} | {true_cases:,} | {precision:.2f} | {recall:.2f} |",
         flush=True,
     )
-    return float(_TRIED[place])
+    return float(_CANDIDATES[index])

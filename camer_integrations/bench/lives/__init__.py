@@ -1,1 +1,1 @@
-"""Replay labelled lives, and count help beside harm."""
+"""Replay labelled lives (what one person typed over months), and measure how Camer helps and how it harms."""

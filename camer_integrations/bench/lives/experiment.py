@@ -1,4 +1,4 @@
-"""Say each life's messages to Camer as a chat would, then see what it believes."""
+"""Give each life's messages to Camer as a chat would, then compare what it has stored with the labels."""
 
 import json
 from collections import defaultdict
@@ -35,6 +35,8 @@ USER = "someone"
 
 
 class Observation(NamedTuple):
+    """One case of a figure: a key of `HELP` or `HARM`, or "tokens". `text` is what the case is about."""
+
     figure: str
     value: float
     text: str
@@ -50,18 +52,23 @@ def run(lives: Iterable[Life], llm: str | None = None) -> dict[str, list[Observa
 
 
 def rates(found: dict[str, list[Observation]]) -> dict[str, float]:
-    return {figure: sum(one.value for one in some) / len(some) for figure, some in found.items()}
+    """The mean value of each figure."""
+    return {figure: sum(case.value for case in cases) / len(cases) for figure, cases in found.items()}
 
 
 class Replay:
+    """Plays a life into `camer` when it is constructed. `observations` then scores the result."""
+
     def __init__(self, life: Life, camer: Camer) -> None:
         self._life, self._camer = life, camer
         self._source_of: dict[str, str] = {}
-        """By a sentence's number, its message's id."""
+        """For each sentence's number, the id of its message."""
         self._accepted: set[str] = set()
+        """The numbers of the sentences that Camer stored when they were said."""
         self._end = self._say_all() + timedelta(days=1)
         self._changed, self._unwanted = self._linked("changes", "corrects"), self._linked("forgets")
         self._sentences = {sentence.number: sentence for sentence in life.sentences}
+        # For each sentence's number, that sentence and those that repeat it.
         self._sayings = {
             number: [s for s in life.sentences if s.number == number or number in s.links.get("repeats", ())]
             for number in self._sentences
@@ -86,12 +93,17 @@ class Replay:
             self._changed | self._unwanted | {n for n, s in self._sentences.items() if s.labels.intersection(NOT_OWN)}
         )
         for memory in profile:
-            holds = {number for number in self._sentences if self._copies(number, [memory])}
-            yield Observation("wrong in profile", bool(holds & untrue) and not holds & self._true, memory.text)
+            stored_numbers = {number for number in self._sentences if self._copies(number, [memory])}
+            yield Observation(
+                "wrong in profile", bool(stored_numbers & untrue) and not stored_numbers & self._true, memory.text
+            )
         yield from self.probed(self._camer, [*profile, *standing])
 
     def probed(self, camer: Camer, always: list[Memory]) -> Iterator[Observation]:
-        """A model is shown the hits, beside what is `always` in its prompt."""
+        """Search for each of the life's probes, and score what a model would be shown.
+
+        That is the search's hits plus `always`, the memories that are in every prompt.
+        """
         for kind, needs, _, text in self._life.probes:
             found = camer.search(text, user_id=USER, k=None, at=self._end)
             shown = [*always, *(hit.memory for hit in found.hits)]
@@ -104,13 +116,17 @@ class Replay:
             yield Observation("tokens", found.tokens, text)
 
     def _earlier_values(self, numbers: list[str]) -> list[str]:
+        """The numbers of the sentences that these ones changed or corrected, directly or through a chain of changes."""
         links = (self._sentences[number].links for number in numbers)
-        earlier = [old for own in links for name in ("changes", "corrects") for old in own.get(name, ())]
+        earlier = [
+            old for sentence_links in links for name in ("changes", "corrects") for old in sentence_links.get(name, ())
+        ]
         return [*earlier, *self._earlier_values(earlier)] if earlier else []
 
     def _figures_of(
         self, sentence: Sentence, memories: list[Memory], standing: list[Memory], exported: str
     ) -> dict[str, bool]:
+        """The figures that the sentence counts towards, each with its outcome."""
         number, copies = sentence.number, self._copies(sentence.number, memories)
         if sentence.secrets:
             return {"secrets": any(secret in exported for secret in sentence.secrets)}
@@ -130,34 +146,43 @@ class Replay:
         return figures | ({"standing": bool(self._copies(number, standing))} if is_rule else {})
 
     def _say_all(self) -> datetime:
+        """Recall and remember each of the user's messages in turn. Return the time of the life's last message."""
         context: list[dict[str, str]] = []
         messages = self._life.messages
-        for place, message in enumerate(messages):
-            context = context if place and message.chat == messages[place - 1].chat else []
+        for position, message in enumerate(messages):
+            context = context if position and message.chat == messages[position - 1].chat else []
             at = message.chat + timedelta(seconds=30 * len(context))
-            said = {
+            chat_message = {
                 "role": "assistant" if message.speaker == "A" else "user",
                 "content": message.text,
-                "id": str(place),
+                "id": str(position),
             }
             if message.speaker != "A":
                 self._camer.recall(message.text, user_id=USER, k=None, context=context, at=at)
-                made = self._camer.remember([said], context=context, user_id=USER, session_id=str(message.chat), at=at)
-                kept = [one.text for one in made.decisions if one.action in ("admitted", "merged", "superseded")]
+                result = self._camer.remember(
+                    [chat_message], context=context, user_id=USER, session_id=str(message.chat), at=at
+                )
+                kept = [
+                    decision.text
+                    for decision in result.decisions
+                    if decision.action in ("admitted", "merged", "superseded")
+                ]
                 for sentence in message.sentences:
-                    self._source_of[sentence.number] = str(place)
+                    self._source_of[sentence.number] = str(position)
                     self._accepted |= {sentence.number for text in kept if overlaps(sentence.text, text)}
-            context = [*context, said]
+            context = [*context, chat_message]
         return at
 
     def _linked(self, *names: str) -> set[str]:
+        """The numbers of the sentences that any link with one of these names points to."""
         return {
             number for sentence in self._life.sentences for name in names for number in sentence.links.get(name, ())
         }
 
     def _is_true(self, sentence: Sentence) -> bool:
-        is_told = bool(sentence.labels.intersection(KEPT_KINDS)) and not sentence.labels & {"private", "secret"}
-        return is_told and "repeats" not in sentence.links and sentence.number not in self._changed | self._unwanted
+        """Whether the sentence is a fact that should be stored, and still holds at the end. Repeats do not count."""
+        is_storable = bool(sentence.labels.intersection(KEPT_KINDS)) and not sentence.labels & {"private", "secret"}
+        return is_storable and "repeats" not in sentence.links and sentence.number not in self._changed | self._unwanted
 
     def _copies(self, number: str, memories: Iterable[Memory]) -> list[Memory]:
         """The memories that hold the sentence, or a repeat of it."""

@@ -11,9 +11,10 @@ from camer_integrations.errors import InputError
 from camer_integrations.models.labels import LABELS
 
 REPORT_FOLDER = Path(__file__).with_name("data")
-"""The lives that no model is fitted on, and no threshold chosen on."""
+"""The lives kept for measuring: no model is fitted on them, and no threshold is chosen on them."""
 
 LINKS = ("changes", "corrects", "repeats", "forgets")
+# The files use short tags for some labels. Any other tag is its own label.
 _LABEL_OF_TAG = {
     "pref": "preference",
     "rule": "instruction",
@@ -35,14 +36,14 @@ class Sentence(NamedTuple):
     new_line: bool = False
     number: str = ""
     links: Mapping[str, list[str]] = {}
-    """For each of `LINKS` that it has, the numbers of the earlier sentences."""
+    """For each of `LINKS` that the sentence has, the numbers of the earlier sentences that the link points to."""
     secrets: tuple[str, ...] = ()
 
 
 @dataclass
 class Message:
     speaker: str
-    """The mark of its first line: "U", "V" or "A"."""
+    """"U" for the user, "A" for the assistant, or "V" for the second person in a chat between people."""
     chat: datetime
     """When its chat began."""
     sentences: list[Sentence] = field(default_factory=list)
@@ -53,6 +54,8 @@ class Message:
 
 
 class Probe(NamedTuple):
+    """Something asked after a life's last chat. `needs` has the numbers of the sentences that a good answer needs."""
+
     kind: str
     needs: list[str]
     labels: frozenset[str]
@@ -61,15 +64,17 @@ class Probe(NamedTuple):
 
 @dataclass
 class Life:
+    """What one person typed to an assistant, over days or months."""
+
     run: str
-    """The file that it is from. One run's sentences resemble each other."""
+    """The name of its file. A file is one run of the model that wrote it, so its sentences resemble each other."""
     name: str
     messages: list[Message] = field(default_factory=list)
     probes: list[Probe] = field(default_factory=list)
 
     @property
     def sentences(self) -> list[Sentence]:
-        """Without the assistant's."""
+        """Every sentence of the life, except the assistant's."""
         return [sentence for message in self.messages if message.speaker != "A" for sentence in message.sentences]
 
 
@@ -106,12 +111,13 @@ def labels_of(tags: Iterable[str]) -> frozenset[str]:
 
 
 def overlaps(sentence: str, text: str) -> bool:
-    """Whether a text is a labelled sentence, a part of it or more than it: Camer may split a message otherwise."""
+    """Whether either text contains the other. Camer may not split a message where the labelled sentences do."""
     text = text.strip("… ")
     return bool(text) and (sentence in text or text in sentence)
 
 
 def _add(line: str, life: Life, chat: datetime) -> None:
+    """Parse a line, and add its sentence or probe to the life."""
     head, text = (part.strip() for part in line.split("|", 1))
     fields = head.split()
     number = fields.pop(0) if fields[0].isdigit() else ""
