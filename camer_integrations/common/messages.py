@@ -15,7 +15,7 @@ Messages = str | Iterable[Mapping[str, Any] | object]
 """A text, or a list of dicts with `role` and `content`, or of LangChain's or LlamaIndex's messages."""
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
-_ROLE_OF = {"human": "user", "ai": "assistant", "chatbot": "assistant", "model": "assistant"}
+_ROLE_ALIASES = {"human": "user", "ai": "assistant", "chatbot": "assistant", "model": "assistant"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +41,10 @@ def checked_messages(values: object, what: str) -> list[Message]:
         for value in validation.items([values] if hasattr(values, "content") else values, what, validation.MAX_MESSAGES)
     ]
     validation.check_total_length([value.get("content") for value in listed if isinstance(value, Mapping)], what)
-    return [_message(value, f"{what}[{i}]") for i, value in enumerate(listed)]
+    return [_check_message(value, f"{what}[{i}]") for i, value in enumerate(listed)]
 
 
-def _message(value: object, what: str) -> Message:
+def _check_message(value: object, what: str) -> Message:
     if not isinstance(value, Mapping):
         raise InputError(
             f"{what} must be a dict with 'role' and 'content' or a framework's message, not {type(value).__name__}."
@@ -64,24 +64,28 @@ def _message(value: object, what: str) -> Message:
 
 
 def as_dict(message: Any) -> Any:
-    """A list of parts becomes their text. Anything that is no message is returned as it is, for the caller to check."""
+    """Convert a framework's message to a dict, and content that is a list of parts to its text.
+
+    Anything that is not a message is returned unchanged, for the caller to check.
+    """
     if isinstance(message, Mapping) and isinstance(parts := message.get("content"), list) and all(map(_is_part, parts)):
-        return {**message, "content": _text(parts)}
+        return {**message, "content": _join_text_parts(parts)}
     if isinstance(message, Mapping) or not hasattr(message, "content"):
         return message
     extras = getattr(message, "additional_kwargs", {})
-    named = getattr(message, "role", None) or getattr(message, "type", "")
-    role = str(getattr(named, "value", named)).removesuffix("MessageChunk").lower()
-    is_a_summary = "lc_source" in extras  # which a middleware wrote, and is no one's word
+    role_or_type = getattr(message, "role", None) or getattr(message, "type", "")
+    role = str(getattr(role_or_type, "value", role_or_type)).removesuffix("MessageChunk").lower()
+    # LangChain's middleware marks its summaries with "lc_source". They must not be taken for the user's words.
+    is_a_summary = "lc_source" in extras
     return {
-        "role": "system" if is_a_summary else _ROLE_OF.get(role, role),
-        "content": _text(message.content),
+        "role": "system" if is_a_summary else _ROLE_ALIASES.get(role, role),
+        "content": _join_text_parts(message.content),
         "name": getattr(message, "name", None) or extras.get("name") or None,
         "id": getattr(message, "id", None) or None,
     }
 
 
-def _text(content: Any) -> Any:
+def _join_text_parts(content: Any) -> Any:
     if not isinstance(content, list):
         return content or ""
     return "\n".join(part if isinstance(part, str) else part["text"] for part in content if _is_text(part))

@@ -30,7 +30,7 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 def checked(value: Any, annotation: Any, what: str) -> Any:
     """The value, if it has the type and the bounds of the annotation. `what` names it in the error."""
     try:
-        msgspec.convert(float(value) if isinstance(value, float) else value, annotation)  # NumPy's floats too
+        msgspec.convert(float(value) if isinstance(value, float) else value, annotation)  # float() is for NumPy's
     except msgspec.ValidationError as error:
         raise InputError(f"{what} cannot be {value!r:.60}. {error}.") from error
     return value
@@ -43,6 +43,7 @@ def one_of(value: Any, choices: tuple[str, ...], what: str) -> str:
 
 
 def text(value: object, what: str) -> str:
+    """Check a text, and replace the characters that no store can keep with U+FFFD."""
     if not isinstance(value, str):
         raise InputError(f"{what} must be a string, not {type(value).__name__}.")
     if len(value) > MAX_TEXT:
@@ -58,7 +59,7 @@ def memory_text(value: object, what: str) -> str:
 
 
 def name(value: object, what: str) -> str:
-    """An identifier. It is refused, never repaired: two repaired ids could become one."""
+    """Check an identifier. Unlike a text it is never repaired, since two different ids could then become the same."""
     if not isinstance(value, str) or not value.strip():
         raise InputError(f"{what} must be a non-empty string, not {value!r:.60}.")
     if len(value) > MAX_NAME:
@@ -128,12 +129,12 @@ def flag(value: object, what: str) -> bool:
 
 
 def metadata(value: object, what: str = "metadata") -> dict[str, Any]:
-    """A private copy, exactly as it will come back from any store."""
+    """Check metadata, and return a copy that is exactly as a store will return it: tuples become lists, for example."""
     if value is None:
         return {}
     if not isinstance(value, Mapping):
         raise InputError(f"{what} must be a dict, not {type(value).__name__}.")
-    _check_shape(dict(value), what)
+    _check_nesting(dict(value), what)
     try:
         encoded = json.dumps(dict(value), allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError) as error:
@@ -144,14 +145,15 @@ def metadata(value: object, what: str = "metadata") -> dict[str, Any]:
     return copy
 
 
-def _check_shape(value: object, what: str) -> None:
-    level, seen = [value], 0
+def _check_nesting(value: object, what: str) -> None:
+    """Check depth, size and keys level by level, before `json.dumps` could recurse too far or turn keys to strings."""
+    level, item_count = [value], 0
     for _ in range(MAX_METADATA_DEPTH + 1):
         containers = [item for item in level if isinstance(item, dict | list | tuple)]
         if not containers:
             return
-        seen += sum(map(len, containers))
-        if seen > MAX_METADATA_BYTES:
+        item_count += sum(map(len, containers))
+        if item_count > MAX_METADATA_BYTES:
             raise InputError(f"{what} is too large; the limit is {MAX_METADATA_BYTES:,} bytes as JSON.")
         if any(not isinstance(key, str) for item in containers if isinstance(item, dict) for key in item):
             raise InputError(f"{what} must have strings for keys.")

@@ -1,1 +1,1 @@
-"""`Camer` and the machinery of its verbs. `camer.py` has the verbs; each one with several steps has a module here."""
+"""`Camer` and the code behind its public methods, or "verbs". Each verb with several steps has its own module."""

@@ -1,4 +1,4 @@
-"""`add`: store texts as they are given, with no admission."""
+"""`add`: store texts as they are given, without judging whether they are worth keeping."""
 
 from camer_integrations.admission import added_texts, pipeline
 from camer_integrations.admission.describe import describe
@@ -39,6 +39,7 @@ def add(
 
 
 def _add_compared(runtime: Runtime, embedded: list[EmbeddedEntry], user_id: str, epoch: str, models: Models) -> Added:
+    """`add` with `compare=True`: each text may merge into an existing memory or outdate one, as in `remember`."""
     label_old_memories(runtime, user_id)
     candidates, second_look = added_texts.to_candidates(embedded, models), SecondLook()
 

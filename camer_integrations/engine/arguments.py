@@ -13,12 +13,14 @@ from camer_integrations.state.listing import Selection
 from camer_integrations.state.where import conditions
 
 MAX_SCOPES = 32
+# Kinds that only the paper preset gives.
 _PAPER_KINDS = ("identity", "passing", "unknown")
 
 
 def call(
     messages: object, context: object, session_id: object, at: object, metadata: object, expires_at: object
 ) -> Call:
+    """The checked arguments of `remember`. With no `at`, it takes the messages' latest time, or else now."""
     said = checked_messages(messages, "messages")
     return Call(
         messages=said,

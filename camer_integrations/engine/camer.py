@@ -1,4 +1,4 @@
-"""`Camer`: the verbs. Each checks its input, waits for the user's queued calls, and hands over to a module here."""
+"""`Camer`, the public class. Each method checks its input, waits for the user's queued calls, and delegates."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -31,13 +31,15 @@ Json = Mapping[str, Any]
 
 
 class Camer:
-    """Long-term memory for any number of users. Safe to share between threads; each verb has an async twin.
+    """Long-term memory for any number of users. Safe to share between threads.
+
+    Each method has an async twin whose name starts with "a", such as `aremember`.
 
     Args:
         store: A SQLite file's path, ":memory:", a postgresql:// or chroma:// URL, a chromadb client, or a `Store`.
-        llm: A model that reads each `remember` too. None is needed.
-        embedder: In place of the default local model.
-        keywords: What extracts the keywords that the gate compares.
+        llm: An optional LLM that also judges the messages given to `remember`.
+        embedder: An embedder to use in place of the default local model.
+        keywords: The keyword extractor. The gate, which decides what a recall reinforces, compares these keywords.
         reranker: A cross-encoder that reorders the best hits.
         settings: The tunable numbers.
     """
@@ -101,7 +103,8 @@ class Camer:
     ) -> Future[Remembered]:
         """`remember`, in the background. Once this has returned, a killed process loses nothing of it.
 
-        The user's next call waits for it. If it fails, it is tried again then, and `recall` or `close` raises once.
+        The user's next call waits for it. If it fails, that next call tries it again. A failure that remains is raised
+        once, by `recall` or `close`.
         """
         call = arguments.call(messages, context, session_id, at, metadata, expires_at)
         self._runtime.check_open()
@@ -136,7 +139,7 @@ class Camer:
         keys: str | Iterable[str] | None = None,
         compare: bool = False,
     ) -> Added:
-        """Store each text as given, with no admission.
+        """Store each text as given, without judging whether it is worth keeping.
 
         Args:
             texts: One text or many.
@@ -145,7 +148,7 @@ class Camer:
             at: When they were said; by default now.
             metadata: JSON values for `where`.
             remove_secrets: Blank out keys, passwords and card numbers first.
-            kind: "fact", "preference", "event", "plan", "health" or "instruction"; by default each text's own.
+            kind: "fact", "preference", "event", "plan", "health" or "instruction"; by default it is predicted.
             expires_at: When they are to be forgotten.
             keys: One for each text. A text whose key was given before is left out, even after `forget`.
             compare: As in `remember`, let a text outdate a memory that it changes, or merge into one that it repeats.
@@ -156,14 +159,14 @@ class Camer:
             raise InputError("Give keys or compare, not both.")
         if validation.flag(remove_secrets, "remove_secrets"):
             listed = [redact(text) for text in listed]
-        shared = Entry("", "", now.isoformat(), 0, pinned=validation.flag(pinned, "pinned"))
-        shared = shared._replace(
+        template = Entry("", "", now.isoformat(), 0, pinned=validation.flag(pinned, "pinned"))
+        template = template._replace(
             metadata=validation.metadata(metadata) or None, expires_at=arguments.expiry(expires_at)
         )
         user_id, compare = self._ready_user(user_id), validation.flag(compare, "compare")
         if not listed:
             return Added([], [])
-        entries = [shared._replace(id=new_id(), text=text) for text in listed]
+        entries = [template._replace(id=new_id(), text=text) for text in listed]
         return add.add(self._runtime, entries, user_id, kind, checked_keys, compare=compare)
 
     def recall(
@@ -179,14 +182,14 @@ class Camer:
         exclude_sources: Iterable[str] = (),
         at: datetime | None = None,
     ) -> Recalled:
-        """One round: find what the query needs, reinforce what passes the gate, and let the rest decay.
+        """Find what the query needs. This counts as one round: what passes the gate is reinforced, and the rest decays.
 
         Args:
             query: What the user just said.
             user_id: Whose memory to search.
             k: The most hits, or None for as many as are relevant and fit `max_tokens`.
             max_tokens: The most that the prompt block may take; 800 if this and `k` are None.
-            context: The messages before the query, for a follow-up that leans on them.
+            context: The messages before the query, for a follow-up question that depends on them.
             shared: Other ids whose memories are searched too, such as a team's. They are never changed.
             where: Conditions on metadata, such as `{"project": "a"}` or `{"year": {"$gte": 2024}}`.
             exclude_sources: The ids of messages that the prompt shows already.
@@ -226,14 +229,16 @@ class Camer:
         at: datetime | None = None,
         query: str = "",
     ) -> str:
-        """The prompt block for these memories, skipping those that are gone: a recall's ids can stand for its text.
+        """The prompt block for these memories, skipping those that are gone.
+
+        With it, an application can keep the ids from a recall in place of its text.
 
         Args:
             ids: Best first, since the last are left out if they do not fit.
             user_id: Whose they are.
             max_tokens: The most that the block may take.
             shared: The scopes that the recall was given.
-            at: The block's today; by default now.
+            at: The date that the block gives as today; by default now.
             query: What was asked, to choose the excerpt of a memory that is too long.
         """
         wanted, now = list(dict.fromkeys(validation.names(ids, "ids"))), validation.moment(at)
@@ -309,7 +314,7 @@ class Camer:
         current: bool = False,
         hidden: bool = False,
     ) -> int:
-        """How many `memories` would list."""
+        """The number of memories that `memories` would list with the same filters."""
         selection = arguments.selection(where, kind, since, until, archived, current, hidden)
         with self._runtime.indexes.reading(self._ready_user(user_id)) as index:
             return len(selection.slots(index))
@@ -347,42 +352,42 @@ class Camer:
         reworded: bool = False,
         remove_secrets: bool = False,
     ) -> Memory:
-        """Change what is given of one memory.
+        """Change one memory. Whatever is not given stays as it is.
 
         Args:
-            id: The memory's.
+            id: The memory's id.
             text: A new text. The old one goes into the history.
             user_id: Whose it is.
             pinned: Pin or unpin it.
-            metadata: In place of all its metadata.
+            metadata: Replaces all of its metadata.
             at: When the new text was said; by default now.
             merge_metadata: Keys to set, beside those that it has. A value of None removes its key.
             expires_at: When it is to be forgotten, or False for never.
             hidden: Hide it from every prompt and listing, or restore it.
             outdated_by: The id of the memory that took its place, or False if it still holds.
             kind: As for `add`. A new text alone does not change it.
-            reworded: The text is the same saying in other words: keep its date, context, factors and sources.
+            reworded: The new text only rephrases the old one, so keep its date, context, factors and sources.
             remove_secrets: As for `add`.
         """
-        given = arguments.changes(pinned, metadata, expires_at, kind, outdated_by)
+        fields = arguments.changes(pinned, metadata, expires_at, kind, outdated_by)
         if validation.flag(reworded, "reworded") and at is not None:
             raise InputError("A reworded memory keeps its date. Give either reworded=True or at=.")
         edit = update.Edit(
-            fields=given,
+            fields=fields,
             merge_metadata=validation.metadata(merge_metadata, "merge_metadata"),
             hidden=None if hidden is None else validation.flag(hidden, "hidden"),
             said_at=None if reworded else validation.moment(at).isoformat(),
         )
-        current, read = self._entry(id, user_id), None
+        current, embedded = self._entry(id, user_id), None
         text = None if text is None else validation.memory_text(text, "text")
         if validation.flag(remove_secrets, "remove_secrets") and text:
             text = redact(text)
         if text is not None and text != current.text:
-            [read] = describe([edit.to_read(current, text)], self._runtime.models(for_writing=True))
-        return self._runtime.change(user_id, partial(edit.apply, id, read))
+            [embedded] = describe([edit.to_read(current, text)], self._runtime.models(for_writing=True))
+        return self._runtime.change(user_id, partial(edit.apply, id, embedded))
 
     def forget(self, id: str, *, user_id: str) -> None:
-        """Delete a memory with its history, and its words wherever else they stand."""
+        """Delete a memory with its history, and remove its words from the archive and other memories' contexts."""
         validation.name(id, "id")
         self._runtime.change(
             self._ready_user(user_id), lambda pending: removal.forget(pending, update.existing(pending, id).entry.id)
@@ -393,14 +398,15 @@ class Camer:
 
         Args:
             user_id: Who is to be erased.
-            nested: Also every id that goes on from it with a full stop, as `CamerStore`'s namespaces do.
+            nested: Also erase every id that starts with this one and a full stop, such as "ana.notes" for "ana".
+                `CamerStore`'s namespaces have such ids.
         """
         self._runtime.check_open()
         prefix = f"{validation.name(user_id, 'user_id')}."
-        under = (
+        nested_ids = (
             [other for other in self.users() if other.startswith(prefix)] if validation.flag(nested, "nested") else []
         )
-        for erased in (user_id, *under):
+        for erased in (user_id, *nested_ids):
             self._inbox.wait(erased)
             try:
                 self._runtime.store.erase(erased)
@@ -425,7 +431,7 @@ class Camer:
         return sum(sweeping.sweep(store, self._ready_user(user_id), self._settings) for user_id in self.users())
 
     def users(self) -> list[str]:
-        """Every id that the store has anything of, shared scopes included."""
+        """Every id for which the store has any data, shared scopes included."""
         self._runtime.check_open()
         self._inbox.wait()
         return self._runtime.store.users()
@@ -489,7 +495,7 @@ class Camer:
 
 
 def runtime_of(camer: Camer, user_id: str | None = None) -> Runtime:
-    """For the adapters, which need more than the verbs give. With a `user_id`, it waits for their queued calls."""
+    """A `Camer`'s internals, for the adapters. With a `user_id`, it first waits for that user's queued calls."""
     if user_id is not None:
         camer._ready_user(user_id)
     return camer._runtime

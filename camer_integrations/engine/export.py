@@ -16,7 +16,8 @@ _DIGESTS_PER_RECORD = 1000
 
 
 def export(runtime: Runtime, user_id: str) -> list[Record]:
-    # Read in this order, so that a message which another worker admits meanwhile is never left out.
+    # Read the inbox, then the ledger, then the memories. If another worker admits a call meanwhile, its message is then
+    # in the export as a waiting call, as memories or as both, but is never missing.
     calls = runtime.store.inbox(user_id)
     ledger = runtime.store.ledger(user_id)
     with runtime.indexes.reading(user_id) as index:

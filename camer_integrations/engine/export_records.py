@@ -85,7 +85,7 @@ class EntryRecord(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_onl
     withheld: Withheld | None = None
     rest_of: Name | None = None
     attribute: Name | None = None
-    """Of formats 1 and 2."""
+    """Only in formats 1 and 2. It is accepted, and dropped on loading."""
 
 
 class StrengthRecord(Struct):

@@ -15,12 +15,12 @@ def encode(call: Call) -> str:
 
 
 def decode(encoded: str) -> Call | None:
-    """None if it is damaged."""
+    """The call that `encode` stored, or None if the stored text is damaged."""
     try:
-        fields = _with_times(json.loads(encoded))
+        fields = _parse_times(json.loads(encoded))
         return Call(
-            messages=checked_messages(list(map(_with_times, fields["messages"])), "messages"),
-            context=checked_messages(list(map(_with_times, fields["context"])), "context"),
+            messages=checked_messages(list(map(_parse_times, fields["messages"])), "messages"),
+            context=checked_messages(list(map(_parse_times, fields["context"])), "context"),
             at=validation.moment(fields["at"]),
             session_id=validation.optional_name(fields["session_id"], "session_id"),
             metadata=validation.metadata(fields["metadata"]),
@@ -30,6 +30,6 @@ def decode(encoded: str) -> Call | None:
         return None
 
 
-def _with_times(fields: dict[str, Any]) -> dict[str, Any]:
+def _parse_times(fields: dict[str, Any]) -> dict[str, Any]:
     times = {name: fields[name] for name in ("at", "expires_at") if name in fields and fields[name] is not None}
     return fields | {name: datetime.fromisoformat(moment) for name, moment in times.items()}

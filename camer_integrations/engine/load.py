@@ -27,32 +27,36 @@ class Export:
     state: State
     embedder: Identity | None
     expected: int
+    """The number of memories that the header announces."""
     memories: list[StoredMemory] = field(default_factory=list)
     digests: list[str] = field(default_factory=list)
     calls: dict[str, str] = field(default_factory=dict)
 
     def embed_with(self, embedder: Embedder) -> None:
+        """Embed the texts again, unless the export's vectors came from this same embedder."""
         if not (self.embedder and self.embedder.matches(embedder.identity)):
             vectors = embedder.embed([stored.entry.text_to_embed for stored in self.memories])
             self.memories = [stored._replace(vector=v) for stored, v in zip(self.memories, vectors, strict=True)]
 
     def write_to(self, pending: PendingChanges) -> set[str]:
         """Add the memories that the user does not have, at the weights that they had. Returns their ids."""
-        own = pending.index.state
-        round_ = own.round if len(pending.index) else self.state.round
+        user_state = pending.index.state
+        round_ = user_state.round if len(pending.index) else self.state.round
+        # A weight decays by the rounds since it was stored. Shift those rounds to this user's count, so that no weight
+        # changes.
         shift = round_ - self.state.round
         new = [stored for stored in self.memories if pending.get(stored.entry.id) is None]
         for entry, vector, strength in new:
             rebased = strength._replace(round=strength.round + shift, last_active=strength.last_active + shift)
-            pending.put(entry._replace(turn=own.turn + entry.turn), vector, rebased)
-        turn = own.turn + max((stored.entry.turn for stored in new), default=0)
-        pending.state = own._replace(round=round_, turn=turn, last_said=()).salted(self.state.salts)
+            pending.put(entry._replace(turn=user_state.turn + entry.turn), vector, rebased)
+        turn = user_state.turn + max((stored.entry.turn for stored in new), default=0)
+        pending.state = user_state._replace(round=round_, turn=turn, last_said=()).salted(self.state.salts)
         pending.digests += self.digests
         return {stored.entry.id for stored in new}
 
 
 def load(runtime: Runtime, export: Export, user_id: str) -> int:
-    """Returns how many memories were new, and were not evicted at once."""
+    """Add the export to the user. Returns how many memories were new and were not evicted at once."""
     embedder, epoch = runtime.models(for_writing=True).embedder, runtime.ensure_user(user_id)
     export.embed_with(embedder)
 
@@ -67,12 +71,13 @@ def load(runtime: Runtime, export: Export, user_id: str) -> int:
 
 
 def read_records(records: object) -> Export | None:
+    """Check the records of an export, and gather them. None if there are no records."""
     if not isinstance(records, Iterable) or isinstance(records, str | bytes | Mapping):
         raise InputError(f"records must be the list that export() returned, not {type(records).__name__}.")
     export: Export | None = None
     for number, record in enumerate(records, 1):
         try:
-            export = _with_record(export, record) if export else _from_header(record)
+            export = _add_record(export, record) if export else _from_header(record)
         except ValueError as error:
             raise InputError(f"Record {number} cannot be loaded: {error}") from error
     if export and len({stored.entry.id for stored in export.memories}) != export.expected:
@@ -95,7 +100,7 @@ def _from_header(record: object) -> Export:
     )
 
 
-def _with_record(export: Export, record: object) -> Export:
+def _add_record(export: Export, record: object) -> Export:
     if isinstance(record, Mapping) and record.get("type") == "user":
         raise InputError("it starts a second user. Load one user at a time.")
     match msgspec.convert(record, MemoryRecord | SeenRecord | WaitingRecord):
@@ -127,7 +132,7 @@ def _to_entry(record: EntryRecord) -> Entry:
 
 
 def _as_stored(value: Any, name: str) -> Any:
-    """With times, tuples and records as the JSON values that an `Entry` holds."""
+    """Convert times, tuples and msgspec records to the plain JSON values that an `Entry` holds."""
     if isinstance(value, msgspec.Struct):
         fields = msgspec.structs.asdict(value)
         return {key: _as_stored(field, key) for key, field in fields.items() if field is not msgspec.UNSET}

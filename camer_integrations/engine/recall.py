@@ -19,7 +19,7 @@ _RANKINGS: dict[str, ranking.Ranking] = {"hybrid": HybridRanking(), "paper": Pap
 
 
 def recall(runtime: Runtime, request: SearchRequest) -> Recalled:
-    """Search, then commit one round: the hits that pass the gate are reinforced, and all else decays."""
+    """Search, then commit one round: the memories that the search activated are reinforced, and the rest decay."""
     recalled, activated = search(runtime, request)
     if activated is not None:
         runtime.indexes.write(request.user_id, lambda index, _: (round_batch(index, activated, runtime.settings), None))
@@ -27,13 +27,13 @@ def recall(runtime: Runtime, request: SearchRequest) -> Recalled:
 
 
 def search(runtime: Runtime, request: SearchRequest) -> searching.Found:
-    lock_indexes = partial(runtime.indexes.reading_all, _ready_owners(runtime, request))
+    lock_indexes = partial(runtime.indexes.reading_all, _migrate_owners(runtime, request))
     models, settings = runtime.models(for_writing=False), runtime.settings
     return searching.search(request, lock_indexes, _RANKINGS[settings.ranking], models, settings)
 
 
 def profile(runtime: Runtime, request: SearchRequest) -> Profile:
-    with runtime.indexes.reading_all(_ready_owners(runtime, request)) as indexes:
+    with runtime.indexes.reading_all(_migrate_owners(runtime, request)) as indexes:
         allowed = {owner: request.allows(index) for owner, index in indexes.items()}
         return profile_of(indexes, allowed, request.max_tokens, load_thresholds(), runtime.settings)
 
@@ -41,7 +41,7 @@ def profile(runtime: Runtime, request: SearchRequest) -> Profile:
 def render(
     runtime: Runtime, ids: list[str], owners: list[str], query: str, max_tokens: int | None, now: datetime
 ) -> str:
-    """`owners` starts with the user, whose memory wins if a shared scope has one with the same id."""
+    """The prompt block for these ids. `owners` starts with the user, who wins if a shared scope has the same id."""
     with runtime.indexes.reading_all(owners) as indexes:
         found = [
             ranking.by_id(index, owner, index.visible_slots(ids, now), index.visible(now))
@@ -54,8 +54,8 @@ def render(
     return block.recall_block(standing, matches, query, recipient, max_tokens, runtime.settings).text
 
 
-def _ready_owners(runtime: Runtime, request: SearchRequest) -> list[str]:
-    """The user and the shared scopes, once any memories of an older format have their labels."""
+def _migrate_owners(runtime: Runtime, request: SearchRequest) -> list[str]:
+    """Label any memories of an older format that the user and the shared scopes have, and return these owners' ids."""
     owners = [request.user_id, *request.shared]
     for owner in owners:
         label_old_memories(runtime, owner)

@@ -32,8 +32,8 @@ def remember(runtime: Runtime, call: Call, user_id: str, epoch: str | None, inbo
     """Admit the call's messages.
 
     Args:
-        epoch: The user's, from `Runtime.ensure_user`. With None nothing is stored, which is what `assess` does.
-        inbox_key: For a call of `remember_later`: its row in the inbox, which the same commit removes.
+        epoch: The user's epoch, from `Runtime.ensure_user`. With None nothing is stored, which is what `assess` does.
+        inbox_key: For a call of `remember_later`, its key in the inbox. The same commit removes it from there.
     """
     stores_result = epoch is not None
     models, settings = runtime.models(for_writing=stores_result), runtime.settings
@@ -76,6 +76,8 @@ def remember(runtime: Runtime, call: Call, user_id: str, epoch: str | None, inbo
 def remember_from_inbox(runtime: Runtime, call: Call, user_id: str, key: str) -> Remembered:
     """Admit a call of `remember_later`, unless another worker has admitted or erased it meanwhile."""
     epoch = runtime.ensure_user(user_id) if key in runtime.store.inbox(user_id) else None
+    # The inbox is checked before `ensure_user`, so as not to recreate an erased user, and again after it, in case an
+    # `erase` came in between.
     if epoch is None or key not in runtime.store.inbox(user_id):
         admission = _begin(runtime, call, user_id)
         decisions = pipeline.all_refused(admission, "seen" if admission.seen else "erased")

@@ -34,7 +34,9 @@ class Runtime:
             raise
 
     def in_child(self) -> None:
-        """A thread of the parent may have held an index's lock at the fork."""
+        """After a fork, start a new cache: a thread of the parent may have held an index's lock, and will never free
+        it.
+        """
         self.indexes = IndexCache(self.store, self.settings.cache_bytes)
 
     def check_open(self) -> None:
@@ -59,7 +61,10 @@ class Runtime:
             self.change(user_id, lambda _: None)
 
     def change(self, user_id: str, edit: Callable[[PendingChanges], Result], epoch: str | None = None) -> Result:
-        """Run `edit` under the user's write lock, and commit what it changed. Expired memories are deleted first."""
+        """Run `edit` under the user's write lock, and commit what it changed. Expired memories are deleted first.
+
+        With an `epoch` from `ensure_user`, it raises if the user has been erased since.
+        """
 
         def plan(index: Index, seen: Seen) -> tuple[Batch, Result]:
             if epoch and epoch != index.epoch:
@@ -83,9 +88,9 @@ class Runtime:
         if self._embedder_matches:
             return
         stored = self.store.embedder() or (self.store.embedder(embedder.identity.to_json()) if for_writing else None)
-        if stored and not (theirs := Identity.from_json(stored)).matches(embedder.identity):
+        if stored and not (stored_identity := Identity.from_json(stored)).matches(embedder.identity):
             raise ModelError(
-                f"The store was made with the embedder {theirs}, not {embedder.identity}. Pass that one as "
+                f"The store was made with the embedder {stored_identity}, not {embedder.identity}. Pass that one as "
                 "embedder=, or export each user and load them into a new store."
             )
         self._embedder_matches = stored is not None

@@ -1,1 +1,1 @@
-"""What lasts: weights, long-term migration, capacity and learned decay."""
+"""How long memories last: reinforcement and decay, eviction past capacity, and deletion of what has expired."""

@@ -12,9 +12,9 @@ from camer_integrations.state.weights import Floats
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-_LOWEST, _SPAN = 0.80, 0.19
+_MIN_RATE, _RATE_SPAN = 0.80, 0.19  # rates lie between 0.80 and 0.99
 _REGRESSION_EPOCHS, _RANKING_EPOCHS = 200, 100
-# The paper gives none of these.
+# The paper does not give the values below, so they are our choice.
 _REGRESSION_STEP, _RANKING_STEP = 0.01, 0.001
 _RANKING_MARGIN = 0.005
 _IDLE_ROUNDS = 10
@@ -42,8 +42,8 @@ class LearnedDecay:
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.default_generator.manual_seed(validation.count(seed, "seed", 2**63 - 1))
             self._network = nn.Sequential(nn.Linear(3, 16), nn.ReLU(), nn.Dropout(0.1), nn.Linear(16, 1)).double()
-            _regress(self._network, torch.tensor(rows), torch.tensor(wanted))
-            _rank(self._network, torch.tensor(rows), torch.tensor(wanted))
+            _train_regression(self._network, torch.tensor(rows), torch.tensor(wanted))
+            _train_ranking(self._network, torch.tensor(rows), torch.tensor(wanted))
         self._network.eval().requires_grad_(False)
 
     def rates(self, weights: Floats, frequencies: Floats, gaps: Floats) -> Floats:
@@ -53,46 +53,49 @@ class LearnedDecay:
         states = torch.tensor(np.column_stack([weights, frequencies, gaps]), dtype=torch.float64)
         if not self._per_memory:
             states = states.mean(dim=0).expand_as(states)
-        return _rates(self._network, states).numpy()
+        return _predict_rates(self._network, states).numpy()
 
 
 def pseudo_labels(states: Floats) -> Floats:
-    """Heavy, often used and lately used memories decay slowly. The paper's own heuristic is not published."""
+    """The default target rates: the higher a memory's weight and the more it was used of late, the slower it decays.
+
+    This heuristic is ours, since the paper's is not published.
+    """
     weights, frequencies, gaps = states.T
-    labels: Floats = _LOWEST + _SPAN * (weights + frequencies + np.exp(-gaps / _IDLE_ROUNDS)) / 3
+    labels: Floats = _MIN_RATE + _RATE_SPAN * (weights + frequencies + np.exp(-gaps / _IDLE_ROUNDS)) / 3
     return labels
 
 
-def _rates(network: "nn.Module", states: "Tensor") -> "Tensor":
-    rates: Tensor = _LOWEST + _SPAN * network(states).squeeze(1).sigmoid()
+def _predict_rates(network: "nn.Module", states: "Tensor") -> "Tensor":
+    rates: Tensor = _MIN_RATE + _RATE_SPAN * network(states).squeeze(1).sigmoid()
     return rates
 
 
-def _regress(network: "nn.Module", states: "Tensor", targets: "Tensor") -> None:
+def _train_regression(network: "nn.Module", states: "Tensor", targets: "Tensor") -> None:
     import torch
 
     optimiser = torch.optim.Adam(network.parameters(), lr=_REGRESSION_STEP)
     for _ in range(_REGRESSION_EPOCHS):
         optimiser.zero_grad()
-        torch.autograd.backward(torch.nn.functional.mse_loss(_rates(network, states), targets))
+        torch.autograd.backward(torch.nn.functional.mse_loss(_predict_rates(network, states), targets))
         optimiser.step()
 
 
-def _rank(network: "nn.Module", states: "Tensor", targets: "Tensor") -> None:
-    """In each epoch every state meets a random other, and should keep its order against it."""
+def _train_ranking(network: "nn.Module", states: "Tensor", targets: "Tensor") -> None:
+    """Pair each state with a random other in each epoch, and train their rates to be ordered as their targets are."""
     import torch
 
     optimiser = torch.optim.Adam(network.parameters(), lr=_RANKING_STEP)
     for _ in range(_RANKING_EPOCHS):
         optimiser.zero_grad()
-        rates, others = _rates(network, states), torch.randperm(len(states))
+        rates, others = _predict_rates(network, states), torch.randperm(len(states))
         order = (targets - targets[others]).sign()
         loss = torch.nn.functional.margin_ranking_loss(rates, rates[others], order, margin=_RANKING_MARGIN)
         torch.autograd.backward(loss)
         optimiser.step()
 
 
-def _numbers(values: ArrayLike, what: str) -> Floats:
+def _to_floats(values: ArrayLike, what: str) -> Floats:
     try:
         return np.array(values, np.float64)
     except (TypeError, ValueError) as error:
@@ -100,7 +103,7 @@ def _numbers(values: ArrayLike, what: str) -> Floats:
 
 
 def _checked_states(states: ArrayLike) -> Floats:
-    rows = _numbers(states, "states")
+    rows = _to_floats(states, "states")
     if rows.ndim != 2 or rows.shape[1] != 3 or len(rows) < 2:
         raise InputError(f"states must be two or more rows of (weight, frequency, gap), not of the shape {rows.shape}.")
     if not (np.isfinite(rows).all() and (rows >= 0).all() and (rows[:, :2] <= 1).all()):
@@ -109,7 +112,7 @@ def _checked_states(states: ArrayLike) -> Floats:
 
 
 def _checked_targets(targets: ArrayLike, count: int) -> Floats:
-    rates = _numbers(targets, "targets")
-    if rates.shape != (count,) or not ((rates >= _LOWEST) & (rates <= _LOWEST + _SPAN)).all():
+    rates = _to_floats(targets, "targets")
+    if rates.shape != (count,) or not ((rates >= _MIN_RATE) & (rates <= _MIN_RATE + _RATE_SPAN)).all():
         raise InputError(f"targets must be one rate from 0.80 to 0.99 for each of the {count} states.")
     return rates

@@ -13,16 +13,17 @@ BATCH = 500  # memories to a commit, so that other writers get their turn
 
 
 def sweep(store: Store, user_id: str, settings: Settings) -> int:
-    """Returns how many were deleted."""
-    # An index of its own, which holds up no active user. It is dropped at the end, so compacting it would be waste.
+    """Delete the user's memories that have expired or been hidden for too long. Returns how many rows went."""
+    # Use a separate cache, so that the sweep neither locks nor evicts the index of an active user. This index is thrown
+    # away at the end, so compacting it would be wasted work.
     indexes = IndexCache(store, 0, compacts=False)
-    plan, total = partial(_plan, settings), 0
+    plan, total = partial(_plan_expiry, settings), 0
     while (planned := indexes.plan(user_id, plan)).batch:
         total += indexes.commit(user_id, planned, plan)
     return total
 
 
-def _plan(settings: Settings, index: Index, _: Seen) -> tuple[Batch | None, int]:
+def _plan_expiry(settings: Settings, index: Index, _: Seen) -> tuple[Batch | None, int]:
     pending = PendingChanges(index, settings)
     if not expire(pending, BATCH):
         return None, 0

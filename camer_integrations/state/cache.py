@@ -16,43 +16,49 @@ Result = TypeVar("Result")
 
 
 Plan = Callable[[Index, Seen], tuple[Batch | None, Result]]
+"""Returns the batch to write, or None, and a result for the caller. It may run again, so it must write nothing."""
 
 
 @dataclass(frozen=True, slots=True)
 class Planned(Generic[Result]):
+    """What a plan returned, and the user's revision that it was based on."""
+
     revision: Revision | None
     batch: Batch | None
     result: Result
 
 
 @dataclass(slots=True)
-class _Cached:
+class _CachedIndex:
     index: Index
     lock: threading.Lock = field(default_factory=threading.Lock)
     nbytes: int = 0
 
 
 class IndexCache:
-    """The store is the truth, so an index may be dropped at any time, even while a call is using it."""
+    """The indexes of the most recently used users, up to `budget` bytes.
+
+    An index is only a copy of what the store has, so it may be dropped at any time, even while a call is using it.
+    """
 
     def __init__(self, store: Store, budget: int, *, compacts: bool = True) -> None:
         self._store, self._budget, self._compacts = store, budget, compacts
-        self._users: OrderedDict[str, _Cached] = OrderedDict()
+        self._users: OrderedDict[str, _CachedIndex] = OrderedDict()
         self._nbytes = 0
         self._lock = threading.Lock()
 
     @contextmanager
     def reading(self, user_id: str) -> Iterator[Index]:
-        """The user's index, up to date. Call no model inside."""
-        with self._held(user_id) as index:
-            with nullcontext() if index.revision else _collector_paused():
+        """Lock the user's index and bring it up to date. Call no slow model inside, as the user's other calls wait."""
+        with self._locked_index(user_id) as index:
+            with nullcontext() if index.revision else _gc_paused():
                 index.catch_up(self._store.read(user_id, index.revision))
             yield index
 
     @contextmanager
     def as_cached(self, user_id: str) -> Iterator[Index]:
-        """Saves a trip to the store, and may lack what other processes have just written."""
-        with self._held(user_id) as index:
+        """Like `reading`, but a cached index is used as it is. It may lack what other processes have written since."""
+        with self._locked_index(user_id) as index:
             if index.revision:
                 yield index
                 return
@@ -61,38 +67,41 @@ class IndexCache:
 
     @contextmanager
     def reading_all(self, user_ids: Sequence[str]) -> Iterator[dict[str, Index]]:
-        with ExitStack() as held:  # always in one order, or two callers could wait for each other
-            indexes = {user_id: held.enter_context(self.reading(user_id)) for user_id in sorted(set(user_ids))}
+        # Always lock in sorted order, or two callers could deadlock.
+        with ExitStack() as locks:
+            indexes = {user_id: locks.enter_context(self.reading(user_id)) for user_id in sorted(set(user_ids))}
             yield {user_id: indexes[user_id] for user_id in user_ids}
 
     def plan(self, user_id: str, plan: Plan[Result]) -> Planned[Result]:
-        """Run `plan` without the store's write lock, which may be every user's."""
+        """Run `plan` without taking the store's write lock, which in SQLite would block every user's writes."""
         with self.reading(user_id) as index:
             return Planned(index.revision, *plan(index, partial(self._store.seen, user_id)))
 
     def commit(self, user_id: str, planned: Planned[Result], plan: Plan[Result]) -> Result:
         """Commit what was planned, or plan again if the user has changed since."""
 
-        def checked(index: Index, seen: Seen) -> tuple[Batch | None, Result]:
+        def reuse_or_replan(index: Index, seen: Seen) -> tuple[Batch | None, Result]:
             return (planned.batch, planned.result) if index.revision == planned.revision else plan(index, seen)
 
-        return self.write(user_id, checked)
+        return self.write(user_id, reuse_or_replan)
 
     def write(self, user_id: str, plan: Plan[Result]) -> Result:
         """Commit the batch that `plan` makes from the up-to-date index. The index changes only if the store did."""
-        planned: list[tuple[Batch | None, Result]] = []
-        with self._held(user_id) as index:
+        attempts: list[tuple[Batch | None, Result]] = []
+        with self._locked_index(user_id) as index:
             since = index.revision
 
             def plan_after(changes: Changes, seen: Seen) -> Batch | None:
                 if not (since and changes.revision and since.epoch == changes.revision.epoch):
-                    index.revision = None  # these are all the rows, and an earlier attempt may have loaded others
+                    # The store has sent all the rows. Rebuild the index, since an earlier attempt of this write may
+                    # have loaded rows that are gone by now.
+                    index.revision = None
                 index.catch_up(changes)
-                planned.append(plan(index, seen))
-                return planned[-1][0]
+                attempts.append(plan(index, seen))
+                return attempts[-1][0]
 
             revision = self._store.write(user_id, since, plan_after)
-            batch, result = planned[-1]
+            batch, result = attempts[-1]
             if batch is not None:
                 index.advance(revision, batch)
         return result
@@ -108,18 +117,18 @@ class IndexCache:
             self._nbytes = 0
 
     @contextmanager
-    def _held(self, user_id: str) -> Iterator[Index]:
+    def _locked_index(self, user_id: str) -> Iterator[Index]:
         with self._lock:
             if not (cached := self._users.get(user_id)):
-                cached = self._users[user_id] = _Cached(Index(compacts=self._compacts))
+                cached = self._users[user_id] = _CachedIndex(Index(compacts=self._compacts))
             self._users.move_to_end(user_id)
         with cached.lock:
             try:
                 yield cached.index
             finally:
-                self._account(user_id, cached)
+                self._update_size_and_evict(user_id, cached)
 
-    def _account(self, user_id: str, cached: _Cached) -> None:
+    def _update_size_and_evict(self, user_id: str, cached: _CachedIndex) -> None:
         nbytes = cached.index.nbytes
         with self._lock:
             if self._users.get(user_id) is cached:
@@ -130,8 +139,8 @@ class IndexCache:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A first load makes many objects and no garbage, and Python's passes over them would take a third of its time."""
+def _gc_paused() -> Iterator[None]:
+    """Pause the garbage collector, which would take a third of the time of a first load and find nothing to free."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

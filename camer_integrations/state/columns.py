@@ -1,4 +1,8 @@
-"""What search needs of each memory, as arrays and labels. It reads the stored fields, so that no `Entry` is made."""
+"""What search needs of each memory, as NumPy columns and labels.
+
+They are built straight from the stored JSON, which is faster than making an `Entry` of each row. That JSON leaves out
+fields that are at their default, so `"pinned" in fields` means that the memory is pinned.
+"""
 
 import json
 import math
@@ -13,7 +17,7 @@ from camer_integrations.state.weights import STRENGTH
 Fields = dict[str, Any]
 
 COLUMNS: dict[str, Any] = {
-    "alive": np.bool_,
+    "alive": np.bool_,  # False in the slot of a deleted memory
     "pinned": np.bool_,
     "archived": np.bool_,
     "hidden": np.bool_,
@@ -21,12 +25,13 @@ COLUMNS: dict[str, Any] = {
     "core": np.float32,
     "expiry": np.float64,  # when it is to be deleted, because it expires or has been hidden for too long
     "turn": np.int64,
-    "place": np.intp,  # `turn` with every gap made just wider than REACH, so that it can index an array
-    "length": np.float32,
+    # `turn`, renumbered so that every gap is exactly REACH + 1 wide. That keeps it small enough to index an array.
+    "place": np.intp,
+    "length": np.float32,  # the number of terms in the text
     "score": np.float64,
-    "said": np.float64,
-    "dated": np.bool_,
-    "said_day": np.int32,
+    "said": np.float64,  # a Unix timestamp
+    "dated": np.bool_,  # whether the text refers to a period; if not, first_day and last_day equal said_day
+    "said_day": np.int32,  # this and the next two are in days since 1970
     "first_day": np.int32,
     "last_day": np.int32,
     "strength": STRENGTH,
@@ -34,11 +39,12 @@ COLUMNS: dict[str, Any] = {
 
 
 def label(field: str, value: object) -> str:
+    """The key under which the index lists the memories with this value, such as "kind=plan"."""
     return f"{field}={value}"
 
 
 def canonical(value: object) -> str:
-    """As JSON in which 1.0 equals 1, as it does in Python."""
+    """The value as JSON that is the same for equal values: keys are sorted, and 1.0 is written as 1."""
     plain = json.loads(json.dumps(value), parse_float=lambda s: int(f) if (f := float(s)).is_integer() else f)
     return json.dumps(plain, sort_keys=True)
 
@@ -57,6 +63,7 @@ def labels_of(fields: Fields) -> Iterator[str]:
     for name in ("history", "withheld"):
         if name in fields:
             yield label("has", name)
+    # A memory of an older format, to which `engine/migration.py` has yet to give its topics and `core`.
     if "core" not in fields and "archived" not in fields:
         yield label("has", "no labels")
     if "archived" in fields:
@@ -64,6 +71,7 @@ def labels_of(fields: Fields) -> Iterator[str]:
 
 
 def columns_of(memories: list[Fields]) -> dict[str, Any]:
+    """The columns' values for these memories. `Index` itself fills in "place", "length" and "strength"."""
     moments = {said: datetime.fromisoformat(said).timestamp() for said in {fields["said_at"] for fields in memories}}
     said_days = _days([fields["said_at"][:10] for fields in memories])
     dated = np.array(["period" in fields for fields in memories])

@@ -19,21 +19,28 @@ from camer_integrations.state import old_formats
 from camer_integrations.stores.contract import Row, Strength
 
 FACTOR_NAMES = ("utility", "confidence", "novelty", "recency", "type_prior")
-_LATEST = datetime(YEARS[-1], 12, 31, tzinfo=UTC)
-_UNMISTAKABLE = 8  # characters: a shorter value, such as "1", may equal a message's id by chance
-_PER_MESSAGE = re.compile(r"(?:^|[_.-])(?:message|msg|request|trace|span|run|turn)[_.-]?id$|timestamp$", re.IGNORECASE)
+_LATEST_EXPIRY = datetime(YEARS[-1], 12, 31, tzinfo=UTC)
+# A metadata value counts as a copy of a message's id only if it is this long. A value such as "1" may match by chance.
+_MIN_MESSAGE_ID_LENGTH = 8
+# Metadata keys whose values differ with every message, such as "request_id" or "timestamp".
+_PER_MESSAGE_KEY = re.compile(
+    r"(?:^|[_.-])(?:message|msg|request|trace|span|run|turn)[_.-]?id$|timestamp$", re.IGNORECASE
+)
 
 
 class Entry(NamedTuple):
-    """Holds only JSON values, so that thousands load quickly."""
+    """A memory's stored fields.
+
+    They are all plain JSON values (times are ISO strings), so that thousands load quickly.
+    """
 
     id: str
     text: str
     said_at: str
     turn: int
-    """Numbers the user's messages; those that followed each other in a conversation are consecutive."""
+    """The number of the message that it came from. Only messages that followed each other get consecutive numbers."""
     part: int = 0
-    """The memory's place in its message."""
+    """Its position among the memories that came from the same message."""
     kind: str = "fact"
     context: str | None = None
     needs_context: bool = False
@@ -41,10 +48,12 @@ class Entry(NamedTuple):
     speaker: str | None = None
     session_id: str | None = None
     source_ids: Sequence[str] = ()
+    """The ids of the messages that it came from."""
     pinned: bool = False
     metadata: dict[str, Any] | None = None
     score: float | None = None
     factors: Sequence[float] | None = None
+    """The parts of the admission score, in the order of `FACTOR_NAMES`."""
     keywords: Sequence[str] = ()
     period: Sequence[str] | None = None
     """The first and last day that the text refers to."""
@@ -52,8 +61,9 @@ class Entry(NamedTuple):
     history: Sequence[dict[str, Any]] = ()
     """The fields of earlier versions, oldest first."""
     updates: Sequence[str] = ()
-    """Format 2's links to the memories that it seemed to change, until `engine/migration.py` has judged them."""
+    """Only in format 2: the ids of memories that this one seemed to change. `engine/migration.py` resolves them."""
     rewrite: str | None = None
+    """An LLM's rewording of the text, if it gave one."""
     role: str = "user"
     archived: bool = False
     expires_at: str | None = None
@@ -65,18 +75,24 @@ class Entry(NamedTuple):
     outdated_by: str | None = None
     """The id of the memory that changed or withdrew it. That one may be gone."""
     maybe_outdated_by: str | None = None
-    """The id of a later memory that may have changed it. Nothing is marked, but a recall shows the two together."""
+    """The id of a later memory that may have changed it. This one stays current, but a recall shows both together."""
     hidden_at: str | None = None
     hidden_until: str | None = None
-    """When it is deleted. It is stored, so that a process with other settings does not delete it early."""
+    """When a hidden memory is to be deleted.
+
+    It is stored so that a process with other settings does not do so early.
+    """
     withheld: dict[str, Any] | None = None
-    """What hiding other memories took from this one: their ids under "by", and its own old values under "fields"."""
+    """Set if this entry was changed because it quotes a memory that is hidden, so that `restore` can undo the change.
+
+    It is `{"by": [the hidden memories' ids], "fields": {this entry's values before the change}}`.
+    """
     rest_of: str | None = None
-    """The id of the hidden memory whose other clauses these are."""
+    """If only a part of a memory was to be forgotten, this entry is the remainder, and this is the hidden one's id."""
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        """From the stored fields of any format."""
+        """Build an entry from stored fields, of the current format or an older one."""
         return cls(**old_formats.upgraded(fields))
 
     @property
@@ -89,32 +105,33 @@ class Entry(NamedTuple):
 
     @property
     def full_text(self) -> str:
-        """The speaker's words, with those that they lean on."""
+        """The text, preceded by its context if it cannot be understood without that."""
         return f"{self.context} {self.text}" if self.needs_context else self.text
 
     @property
     def text_to_embed(self) -> str:
-        """What the vector stands for."""
+        """The text from which the memory's vector is computed."""
         return f"{self.rewrite} {self.full_text}" if self.rewrite else self.full_text
 
     @property
     def extra_search_text(self) -> str:
-        """The words that it is also found by."""
+        """The words besides its text by which a search finds the memory."""
         return " ".join(filter(None, (self.context, self.rewrite)))
 
     @property
     def expiry(self) -> float:
+        """`expires_at` as a Unix timestamp, or infinity if it never expires."""
         return datetime.fromisoformat(self.expires_at).timestamp() if self.expires_at else math.inf
 
     def expiring_after(self, retention: timedelta | None) -> Self:
-        """An expiry of its own stands."""
+        """This entry, set to expire `retention` after it was said. If it has an expiry already, it keeps that."""
         if retention is None or self.expires_at:
             return self
-        return self._replace(expires_at=min(self.said + retention, _LATEST).isoformat())
+        return self._replace(expires_at=min(self.said + retention, _LATEST_EXPIRY).isoformat())
 
     @property
     def due(self) -> date | None:
-        """The last day of its period, if that was still ahead when it was said."""
+        """The last day of its period, if the period was still to come when it was said. A plan's may have begun."""
         if not self.period:
             return None
         (first, last), said = self.period, self.said_at[:10]
@@ -122,12 +139,12 @@ class Entry(NamedTuple):
 
     @property
     def worth(self) -> float:
-        """The admission score. A text that was stored on purpose counts as the best."""
+        """The admission score. A memory with none, such as one from `add`, was stored on purpose and counts as 1."""
         return 1.0 if self.score is None else self.score
 
     def fields(self) -> dict[str, Any]:
-        """Those that differ from their defaults."""
-        return {name: value for name, value in self._asdict().items() if value not in _EMPTY.get(name, ())}
+        """The fields to store: those that are neither at their default nor an empty list or dict."""
+        return {name: value for name, value in self._asdict().items() if value not in _OMITTED_VALUES.get(name, ())}
 
     def to_row(self, vector: NDArray[np.float32], strength: Strength) -> Row:
         details = self.fields()
@@ -136,7 +153,7 @@ class Entry(NamedTuple):
         return Row(self.id, self.text, encoded, vector.astype("<f4").tobytes(), strength)
 
     def replacing(self, old: "Entry") -> Self:
-        """This entry as the next version of `old`."""
+        """This entry as the next version of `old`: it takes over the id and position, and `old` joins the history."""
         version = old._replace(history=(), withheld=None).fields()
         return self._replace(id=old.id, turn=old.turn, part=old.part, history=[*old.history, version])
 
@@ -170,36 +187,42 @@ class Entry(NamedTuple):
         )
 
 
-_EMPTY: dict[str, tuple[Any, ...]] = {name: (default, [], {}) for name, default in Entry._field_defaults.items()}
+_OMITTED_VALUES: dict[str, tuple[Any, ...]] = {
+    name: (default, [], {}) for name, default in Entry._field_defaults.items()
+}
 
 
 def scope_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None]) -> dict[str, Any]:
-    """The metadata that sets memories apart, such as a project: all but what differs with every message."""
+    """The metadata that separates groups of memories, such as a project. Per-message values are left out."""
     return {
         key: value
         for key, value in (metadata or {}).items()
-        if not _PER_MESSAGE.search(key) and not (value in message_ids and len(value or "") >= _UNMISTAKABLE)
+        if not _PER_MESSAGE_KEY.search(key)
+        and not (value in message_ids and len(value or "") >= _MIN_MESSAGE_ID_LENGTH)
     }
 
 
 def scopes_overlap(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    """What has no project belongs to every project."""
+    """Whether one scope is a subset of the other. For example, a memory with no project belongs to every project."""
     return first.items() <= second.items() or second.items() <= first.items()
 
 
 def new_id() -> str:
-    """Ids rise with time, so that paging can go on after one that has been deleted meanwhile."""
+    """A new memory id. Ids sort by time, so that paging can continue after an id that has been deleted meanwhile."""
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(4)[:7]}"
 
 
 class State(NamedTuple):
+    """A user's counters, which a store keeps as one JSON string."""
+
     round: int = 0
+    """How many recalls have decayed the user's memories so far."""
     turn: int = 0
     """The highest `Entry.turn` given out."""
     salts: Sequence[str] = ()
-    """The ledger's salt, then those of any ledgers that `load` brought in."""
+    """The salts for hashing messages into the ledger of seen messages: the user's own, then any from `load`."""
     last_said: Sequence[str] = ()
-    """The ids of the memories that the user's last message went into."""
+    """The ids of the memories that the user's last message created or was merged into."""
     last_deleted: Sequence[Sequence[Any]] = ()
     """The id, turn and part of the last few memories deleted, so that paging can go on after one of them."""
 
@@ -207,6 +230,7 @@ class State(NamedTuple):
         return json.dumps(self._asdict(), separators=(",", ":"))
 
     def salted(self, more: Iterable[str] = ()) -> Self:
+        """This state with `more` added to its salts. If it would have none, it gets a random one."""
         return self._replace(salts=list(dict.fromkeys([*self.salts, *more])) or [secrets.token_hex(16)])
 
     @classmethod

@@ -10,36 +10,43 @@ from camer_integrations.state.pending import PendingChanges
 
 
 def expire(pending: PendingChanges, limit: int | None = None) -> int:
-    """Returns how many were due. It goes by the clock, never by the time that a call is dated."""
+    """Delete up to `limit` memories whose time is up, and return their number.
+
+    It goes by the real clock, never by the `at` of a call.
+    """
     due = list(map(pending.index.entry, pending.index.expired()[:limit].tolist()))
     expired = {entry.id: entry for entry in due if not entry.hidden_at}
     for memory_id in expired:
         pending.delete(memory_id)
     if expired:
-        _close_chains(pending, expired)
+        _relink_outdated(pending, expired)
         _remove_copies(pending, list(expired.values()))
     for entry in due:
-        if entry.hidden_at:  # someone probably asked to have it forgotten
+        if entry.hidden_at:  # someone probably asked to have it forgotten, so remove its words thoroughly
             removal.forget(pending, entry.id)
     return len(due)
 
 
-def _close_chains(pending: PendingChanges, gone: dict[str, Entry]) -> None:
-    """What a memory had outdated now points to that one's successor."""
+def _relink_outdated(pending: PendingChanges, gone: dict[str, Entry]) -> None:
+    """Keep chains of changes connected: if A is outdated by B, B by C, and B expires, then A is outdated by C."""
     index = pending.index
     for slot in [
         slot for memory_id in gone for slot in index.live_slots_with_label(label("outdated_by", memory_id)).tolist()
     ]:
         if stored := pending.get(index.entry(slot).id):
-            successor, passed = stored.entry.outdated_by or "", set()
-            while successor in gone and successor not in passed and (later := gone[successor].outdated_by):
-                passed.add(successor)
+            successor, visited = stored.entry.outdated_by or "", set()
+            while successor in gone and successor not in visited and (later := gone[successor].outdated_by):
+                visited.add(successor)
                 successor = later
             pending.amend(stored.entry.id, outdated_by=successor)
 
 
 def _remove_copies(pending: PendingChanges, gone: list[Entry]) -> None:
-    """From the archive and from contexts. No one asked to forget the subject, so a copy must have all the words."""
+    """Remove the expired memories' texts from the archive and from other memories' contexts and rewrites.
+
+    This removes less than `removal.forget`. Nobody asked to forget the subject, so a text counts as a copy only if it
+    has all the content words of the expired one.
+    """
     index = pending.index
     texts = {(text, str(entry.scope)): entry for entry in gone for text in removal.wordings(entry)}
     stems_of = {text: frozenset(content_stems(text)) for text, _ in texts}
@@ -50,7 +57,7 @@ def _remove_copies(pending: PendingChanges, gone: list[Entry]) -> None:
         if stems_of[text]:
             by_stem[min(sorted(stems_of[text]), key=counts.__getitem__)].append((text, entry))
 
-    def copied_in(words: str) -> list[tuple[str, Entry]]:
+    def texts_copied_in(words: str) -> list[tuple[str, Entry]]:
         stems = set(content_stems(words))
         return [pair for stem in sorted(stems) for pair in by_stem.get(stem, ()) if stems_of[pair[0]] <= stems]
 
@@ -59,13 +66,14 @@ def _remove_copies(pending: PendingChanges, gone: list[Entry]) -> None:
     slots += [slot for name in ("history", "withheld") for slot in index.slots_with_label(label("has", name)).tolist()]
     for holder in [stored.entry for stored in pending.in_slots(slots)]:
         if not holder.archived:
-            for text, _ in copied_in(_borrowed_words(holder)):
+            for text, _ in texts_copied_in(_contexts_and_rewrites(holder)):
                 if latest := pending.get(holder.id):
                     removal.remove_words(pending, latest.entry, removal.Words(text, ""))
-        elif any(scopes_overlap(holder.scope, entry.scope) for _, entry in copied_in(holder.text)):
+        elif any(scopes_overlap(holder.scope, entry.scope) for _, entry in texts_copied_in(holder.text)):
             pending.delete(holder.id)
 
 
-def _borrowed_words(entry: Entry) -> str:
+def _contexts_and_rewrites(entry: Entry) -> str:
+    """All of an entry's text that may quote other memories, including that of earlier versions and withheld fields."""
     versions = [entry._asdict(), *entry.history, (entry.withheld or {}).get("fields", {})]
     return " ".join(version.get(name) or "" for version in versions for name in ("context", "rewrite"))

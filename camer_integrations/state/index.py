@@ -24,16 +24,22 @@ from camer_integrations.stores.contract import Batch, Changes, Revision, Row, St
 
 Slots = NDArray[np.intp]
 
-REACH = 4  # the most messages apart that two memories can be and still support each other
-_PER_STEP = 2000  # rows, so that loading never holds all of them parsed
-_TURN = re.compile(r'"turn":(\d+)(?:,"part":(\d+))?')
+# In a search, a memory that matches also raises the scores of memories up to this many messages away.
+REACH = 4
+# Rows are processed this many at a time, so that a load never has the parsed JSON of all of them in memory.
+_ROWS_PER_CHUNK = 2000
+_TURN_AND_PART = re.compile(r'"turn":(\d+)(?:,"part":(\d+))?')
 # Measured costs of the Python objects around the arrays.
 _BYTES_PER_USER, _BYTES_PER_MEMORY, _BYTES_PER_PARSED, _BYTES_PER_TERM = 4000, 600, 900, 170
 _MAX_PARSED = 20_000
 
 
 class Index:
-    """Slots are in the order of saying. A deleted memory leaves a dead slot until there are enough to compact."""
+    """Each memory has a slot: its position in every column. Slots are ordered by turn, and within a turn by part.
+
+    Deleting a memory leaves a dead slot, which the term and label lists still name. Once over a quarter of the slots
+    are dead, the index is compacted. That renumbers the slots, so a slot is valid only while the index stays locked.
+    """
 
     def __init__(self, *, compacts: bool = True) -> None:
         self._compacts = compacts
@@ -46,9 +52,9 @@ class Index:
         self.speakers: Counter[str] = Counter()
         self.text_terms, self.context_terms, self._labels = Postings(), Postings(), Postings()
         self.metadata: dict[str, Postings] = {}
-        """For each key, the slots by their `canonical` value."""
+        """For each metadata key, the slots that have each value. Values are in their `canonical` form."""
         self.masks: dict[Hashable, Mask] = {}
-        """What `where` has worked out since a row was last written, so that each page need not do it again."""
+        """Cached results of `where` conditions, which make paging cheap. Writing a row clears them."""
         self.vectors = VectorTable()
         self._stored: list[tuple[str, str, str] | None] = []
         """Each slot's id, text and details. Most are never shown, so they are parsed on demand."""
@@ -92,7 +98,7 @@ class Index:
         return mask
 
     def expired(self) -> Slots:
-        """The live slots whose time has come: to expire, or to be deleted after being hidden."""
+        """The live slots that are due for deletion, because they have expired or been hidden for too long."""
         return np.flatnonzero(self.column("alive") & (self.column("expiry") <= time.time()))
 
     def unexpired(self) -> Mask:
@@ -100,7 +106,7 @@ class Index:
         return mask
 
     def visible(self, at: datetime) -> Mask:
-        """A later time leaves out what expires by then. An earlier one brings nothing back."""
+        """Which slots are neither hidden nor expired, both now and at `at`. An `at` in the past revives nothing."""
         mask: Mask = self.unexpired() & ~self.column("hidden") & (self.column("expiry") > at.timestamp())
         return mask
 
@@ -121,7 +127,7 @@ class Index:
         return Strength(*self._columns["strength"][slot].item())
 
     def weights(self, slots: Slots) -> Floats:
-        return weights_at(self.column("strength").take(slots), self.state.round)  # far quicker than [] on records
+        return weights_at(self.column("strength").take(slots), self.state.round)  # `take` is far quicker than [] here
 
     def memories(self, slots: Slots | Sequence[int], settings: Settings) -> list[Memory]:
         strengths = self.column("strength").take(np.asarray(slots, np.intp))
@@ -146,11 +152,12 @@ class Index:
         return slots[self._columns["alive"][slots]]
 
     def cosines(self, vector: Vectors) -> Vectors:
-        """Exact, for every slot."""
-        steps = (np.array(slots) for slots in chunks(range(self.size), _PER_STEP))
+        """The exact cosine with every slot's vector, dead slots included."""
+        steps = (np.array(slots) for slots in chunks(range(self.size), _ROWS_PER_CHUNK))
         return np.concatenate([np.zeros(0, np.float32), *(self.vectors.dots(slots, vector) for slots in steps)])
 
     def catch_up(self, changes: Changes) -> None:
+        """Apply the changes that the store reported. If the epoch differs, they replace all that the index has."""
         if changes.revision and changes.revision == self.revision:
             return
         if not (changes.revision and self.revision and changes.revision.epoch == self.revision.epoch):
@@ -159,6 +166,7 @@ class Index:
         self.advance(changes.revision, Batch(changes.state, changes.rows, deleted=list(deleted)))
 
     def advance(self, revision: Revision | None, batch: Batch) -> None:
+        """Apply a committed batch, which brings the index to `revision`."""
         self.revision = None  # if this is interrupted, the next call reloads everything
         self._delete(batch.deleted)
         self._put_rows(batch.rows)
@@ -167,7 +175,7 @@ class Index:
         if self._compacts and len(self) < 0.75 * self.size:
             self._compact()
         if batch.rows or batch.deleted:
-            self._number_places()
+            self._compute_places()
         self.revision, self.state = revision, State.from_json(batch.state)
 
     def _row(self, slot: int) -> tuple[str, str, str]:
@@ -181,11 +189,11 @@ class Index:
     def _delete(self, ids: Iterable[str]) -> None:
         for memory_id in ids:
             slot = self.slot_of.pop(memory_id)
-            self._uncount(slot)
+            self._subtract_from_totals(slot)
             self._columns["alive"][slot] = self._columns["length"][slot] = False
             self._stored[slot] = None
 
-    def _uncount(self, slot: int) -> None:
+    def _subtract_from_totals(self, slot: int) -> None:
         entry = self.entry(slot)
         self._text_bytes -= len(entry.text) + len(self._row(slot)[2])
         if entry.speaker and not entry.archived:
@@ -200,29 +208,31 @@ class Index:
         for row in rows:
             if (slot := self.slot_of.get(row.id)) is None:
                 new.append(row)
-            elif self._columns["turn"][slot] == _order(row)[0]:
+            elif self._columns["turn"][slot] == _sort_key(row)[0]:
                 self._replace(slot, row)
-            else:  # forgotten, then loaded again
+            else:  # the same id at another turn: it was deleted, and then `load` brought it back
                 self._delete([row.id])
                 new.append(row)
-        new.sort(key=_order)
-        last = self.live_slots()[-1:].tolist()
-        is_in_order = not (new and last) or _order(self._whole_row(last[0])) < _order(new[0])
+        new.sort(key=_sort_key)
+        last_slot = self.live_slots()[-1:].tolist()
+        is_in_order = not (new and last_slot) or _sort_key(self._whole_row(last_slot[0])) < _sort_key(new[0])
         self._append(new)
-        if not is_in_order:  # what stays of a partly forgotten memory takes its place, as in an index loaded afresh
+        # A new row may belong before the last one, as the remainder of a partly forgotten memory does. Compacting sorts
+        # the slots, so that they are in the same order as in a newly loaded index.
+        if not is_in_order:
             self._compact()
 
     def _replace(self, slot: int, row: Row) -> None:
         if row[:3] != self._row(slot):
             old = self.entry(slot)
-            self._uncount(slot)
+            self._subtract_from_totals(slot)
             self.text_terms.remove(slot, terms(old.text))
             self.context_terms.remove(slot, terms(old.extra_search_text))
             self._labels.remove(slot, labels_of(old.fields()))
             for key, value in (old.metadata or {}).items():
                 self.metadata[key].remove(slot, [canonical(value)])
             [self._columns["length"][slot]] = self.text_terms.add_texts(slot, [row.text])
-            self._describe(slot, [row])
+            self._index_details(slot, [row])
         self.vectors.put(slot, [row.vector])
         self._columns["strength"][slot] = row.strength
 
@@ -230,20 +240,21 @@ class Index:
         if (end := self.size + len(rows)) > len(self._columns["alive"]):
             self._grow(end + max(self.size // 4, len(rows) // 16), len(rows[0].vector) // 4)
         self._columns["length"][self.size : end] = self.text_terms.add_texts(self.size, [row.text for row in rows])
-        for some in chunks(rows, _PER_STEP):
+        for chunk in chunks(rows, _ROWS_PER_CHUNK):
             start = self.size
-            self.slot_of.update((row.id, slot) for slot, row in enumerate(some, start))
-            self.vectors.put(start, [row.vector for row in some])
-            self._columns["strength"][start : start + len(some)] = [row.strength for row in some]
-            self._describe(start, some)
+            self.slot_of.update((row.id, slot) for slot, row in enumerate(chunk, start))
+            self.vectors.put(start, [row.vector for row in chunk])
+            self._columns["strength"][start : start + len(chunk)] = [row.strength for row in chunk]
+            self._index_details(start, chunk)
 
-    def _number_places(self) -> None:
-        """From the live memories alone, so that an index kept in step agrees with one loaded afresh."""
+    def _compute_places(self) -> None:
+        """Fill the "place" column. Dead slots are ignored, so that an updated index agrees with a newly loaded one."""
         turns = np.maximum.accumulate(self.column("turn") * self.column("alive"))
         steps = np.diff(turns, prepend=0)
         self.column("place")[:] = np.where(steps > 1, REACH + 1, steps).cumsum()
 
-    def _describe(self, start: int, rows: list[Row]) -> None:
+    def _index_details(self, start: int, rows: list[Row]) -> None:
+        """Parse the rows' JSON, and fill in the columns, labels, context terms and metadata from slot `start` on."""
         end = start + len(rows)
         memories: list[Fields] = json.loads(f"[{','.join(row.details for row in rows)}]")
         self._stored[start:end] = [row[:3] for row in rows]
@@ -267,13 +278,17 @@ class Index:
             self._columns[name][: self.size] = old[: self.size]
 
     def _compact(self) -> None:
-        rows = sorted(map(self._whole_row, self.live_slots().tolist()), key=_order)
+        """Rebuild the index from its live rows, in sorted order."""
+        rows = sorted(map(self._whole_row, self.live_slots().tolist()), key=_sort_key)
         self._clear()
         self._append(rows)
 
 
-def _order(row: Row) -> tuple[int, int, str]:
-    """Its turn, part and id. The first two are what `Entry.to_row` writes ahead of any text like them."""
-    found = _TURN.search(row.details)
+def _sort_key(row: Row) -> tuple[int, int, str]:
+    """The row's turn, part and id, found without parsing its JSON.
+
+    The first match is the right one, since `Entry.to_row` writes "turn" and "part" before any metadata or history.
+    """
+    found = _TURN_AND_PART.search(row.details)
     assert found
     return int(found[1]), int(found[2] or 0), row.id

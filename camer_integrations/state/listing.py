@@ -14,6 +14,8 @@ from camer_integrations.state.where import Condition, matching
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The filters of `Camer.memories` and `Camer.count`."""
+
     where: list[Condition]
     kind: str | None
     since: datetime | None
@@ -37,6 +39,7 @@ class Selection:
 
 
 def following(index: Index, slots: Slots, after: str | None) -> Slots:
+    """The slots that come after the memory with the id `after`, which may have been deleted since."""
     if after is None:
         return slots
     start = index.slot_of[after] + 1 if after in index.slot_of else _slot_after_deleted(index, after)
@@ -44,14 +47,16 @@ def following(index: Index, slots: Slots, after: str | None) -> Slots:
 
 
 def _slot_after_deleted(index: Index, deleted_id: str) -> int:
+    """The slot at which paging continues if the last memory of the previous page has been deleted."""
     for memory_id, turn, part in reversed(index.state.last_deleted):
         if memory_id == deleted_id:
             later = np.flatnonzero(index.column("alive") & (index.column("turn") >= turn)).tolist()
             entries = zip(later, map(index.entry, later), strict=True)
             return next((slot for slot, e in entries if (e.turn, e.part, e.id) > (turn, part, deleted_id)), index.size)
-    # Of one that was deleted longer ago, only the time in its id is known. Loaded memories may be of any time.
-    timed = [memory_id for memory_id in index.slot_of if id_holds_a_time(memory_id)]
+    # It was deleted too long ago to be in `last_deleted`, so go by the time in its id. That works only if the ids are
+    # in slot order, which they may not be after a `load`.
+    timed_ids = [memory_id for memory_id in index.slot_of if id_holds_a_time(memory_id)]
     has_loaded = len(index.state.salts) > 1
-    if not id_holds_a_time(deleted_id) or (has_loaded and timed != sorted(timed)):
+    if not id_holds_a_time(deleted_id) or (has_loaded and timed_ids != sorted(timed_ids)):
         raise NotFoundError(f"after names no memory of this user: {deleted_id!r}. Start again from the first page.")
-    return next((index.slot_of[memory_id] for memory_id in timed if memory_id > deleted_id), index.size)
+    return next((index.slot_of[memory_id] for memory_id in timed_ids if memory_id > deleted_id), index.size)

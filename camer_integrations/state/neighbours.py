@@ -1,4 +1,4 @@
-"""The memories that a statement is to be compared with, those not yet committed included."""
+"""Find the memories that a new statement should be compared with, including those not yet committed."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -12,8 +12,9 @@ from camer_integrations.state.entries import Entry
 from camer_integrations.state.pending import PendingChanges, StoredMemory
 from camer_integrations.state.vectors import highest
 
-_SHARED = 0.25  # what a shared topic or term adds to a cosine, in choosing what to compare
-_LOOKED_AT = 128
+# Added to a memory's cosine once if it shares any topic with the statement, and again for each shared term.
+_OVERLAP_BONUS = 0.25
+_MAX_CANDIDATES = 128  # only this many of the closest memories are offered to `accept`
 
 
 def nearest(
@@ -24,29 +25,34 @@ def nearest(
     count: int,
     accept: Callable[[Entry], bool],
 ) -> list[StoredMemory]:
-    """The admitted memories nearest to the vector, and those nearest when shared topics and terms count too."""
+    """The closest memories that pass `accept`, leaving out hidden ones and the archive.
+
+    It returns the best `count // 3` by cosine alone, and then those of the best `count` by cosine plus bonuses that are
+    not among them. So there may be more than `count`.
+    """
     index = pending.index
     slots = np.flatnonzero(pending.untouched & index.admitted())
     bonuses = np.zeros(index.size, np.float32)
     for topic in topics:
-        bonuses[index.slots_with_label(label("topic", topic))] = _SHARED
+        bonuses[index.slots_with_label(label("topic", topic))] = _OVERLAP_BONUS
     for term in terms:
-        bonuses[index.slots_with_term(term)] += _SHARED
+        bonuses[index.slots_with_term(term)] += _OVERLAP_BONUS
     recent = [stored for stored in pending.recent() if not stored.entry.hidden_at]
     cosines = np.append(index.vectors.estimates(vector)[slots], [s.vector @ vector for s in recent])
     bonuses = np.append(bonuses[slots], [_bonus(stored.entry, topics, terms) for stored in recent])
 
-    def best(closeness: Vectors, wanted: int) -> Iterator[int]:
-        places = highest(closeness, _LOOKED_AT)[::-1]  # of equals, the newer comes first
-        ordered = places[np.argsort(-closeness[places], kind="stable")].tolist()
-        return islice((place for place in ordered if accept(stored_at(place).entry)), wanted)
+    def best_positions(closeness: Vectors, wanted: int) -> Iterator[int]:
+        positions = highest(closeness, _MAX_CANDIDATES)[::-1]  # reversed, so that the newer memory wins a tie
+        ordered = positions[np.argsort(-closeness[positions], kind="stable")].tolist()
+        return islice((position for position in ordered if accept(stored_at(position).entry)), wanted)
 
-    def stored_at(place: int) -> StoredMemory:
-        return pending.in_slot(slots[place]) if place < len(slots) else recent[place - len(slots)]
+    def stored_at(position: int) -> StoredMemory:
+        return pending.in_slot(slots[position]) if position < len(slots) else recent[position - len(slots)]
 
-    return list(map(stored_at, dict.fromkeys([*best(cosines, count // 3), *best(cosines + bonuses, count)])))
+    chosen = dict.fromkeys([*best_positions(cosines, count // 3), *best_positions(cosines + bonuses, count)])
+    return list(map(stored_at, chosen))
 
 
 def _bonus(entry: Entry, topics: Sequence[str], terms: Sequence[str]) -> float:
     shared_terms = len(set(terms).intersection(terms_of(entry.text))) if terms else 0
-    return _SHARED * (any(topic in entry.topics for topic in topics) + shared_terms)
+    return _OVERLAP_BONUS * (any(topic in entry.topics for topic in topics) + shared_terms)

@@ -16,8 +16,10 @@ from camer_integrations.state.index import Index
 from camer_integrations.state.weights import STRENGTH, fresh, long_term_after, renewed, weights_at
 from camer_integrations.stores.contract import Batch, Seen, Strength
 
-_LAST_DELETED = 32
-_WINDOW = 128  # comparing every new memory with every other would make a long message quadratic
+_MAX_LAST_DELETED = 32  # the length of `State.last_deleted`
+# A statement is compared with at most this many uncommitted memories. With all, a long message would take quadratic
+# time.
+_MAX_RECENT = 128
 
 
 class StoredMemory(NamedTuple):
@@ -27,16 +29,20 @@ class StoredMemory(NamedTuple):
 
 
 class PendingChanges:
+    """Collects writes and deletions on top of an index, which it never changes. `batch` gives them to the store."""
+
     def __init__(self, index: Index, settings: Settings, seen: Seen = lambda _: set()) -> None:
         self.index, self.settings, self.seen = index, settings, seen
         self.state = index.state.salted()
         self.digests: list[str] = []
+        """Digests to add to the ledger of seen messages."""
         self.handled: list[str] = []
+        """The keys of calls to take out of the inbox."""
         self.written: dict[str, StoredMemory] = {}
-        self._recent: deque[str] = deque(maxlen=_WINDOW)
+        self._recent: deque[str] = deque(maxlen=_MAX_RECENT)
         self._deleted: dict[str, None] = {}
         self.untouched = index.column("alive").copy()
-        """Which slots of the index still hold their memory as it is."""
+        """For each slot of the index, True if its memory is live and has not been replaced or deleted here."""
 
     def get(self, memory_id: str) -> StoredMemory | None:
         slot = self.index.slot_of.get(memory_id)
@@ -44,26 +50,30 @@ class PendingChanges:
             return self.written.get(memory_id)
         return self.in_slot(slot)
 
-    def with_label(self, name: str, has_it: Callable[[Entry], object]) -> list[StoredMemory]:
-        """The memories with a label of the index. `has_it` tests those that the index does not know yet."""
-        return [stored for stored in self.in_slots(self.index.slots_with_label(name).tolist()) if has_it(stored.entry)]
+    def with_label(self, name: str, has_label: Callable[[Entry], object]) -> list[StoredMemory]:
+        """The memories that have a label. Uncommitted ones are not indexed, so `has_label` must test for the same."""
+        return [
+            stored for stored in self.in_slots(self.index.slots_with_label(name).tolist()) if has_label(stored.entry)
+        ]
 
     def in_slots(self, slots: list[int]) -> list[StoredMemory]:
-        """The memories in these slots, and all that the index does not know yet."""
+        """The unchanged memories in these slots, followed by every uncommitted memory, for the caller to filter."""
         return [*(self.in_slot(slot) for slot in dict.fromkeys(slots) if self.untouched[slot]), *self.written.values()]
 
     def recent(self) -> list[StoredMemory]:
-        """The last memories written, outside the archive."""
+        """The last uncommitted memories that were written, leaving out the archive."""
         return [self.written[memory_id] for memory_id in dict.fromkeys(self._recent) if memory_id in self.written]
 
     def next_turn(self, *, follows: bool) -> int:
+        """Give out the next turn number. If the message does not follow the last one, a number is skipped."""
         self.state = self.state._replace(turn=self.state.turn + (1 if follows else 2))
         return self.state.turn
 
     def put(self, entry: Entry, vector: Vectors, strength: Strength | None = None) -> None:
         """Store a new memory or a new version of one.
 
-        With no `strength` given, it has just been said: it is at full weight, and `Settings.retention` starts anew.
+        With no `strength`, it counts as just said: it gets full weight and, unless it has an expiry already, expires
+        after `Settings.retention`.
         """
         if strength is None:
             entry, strength = entry.expiring_after(self.settings.retention), self.full_strength(entry)
@@ -74,6 +84,7 @@ class PendingChanges:
             self._recent.append(entry.id)
 
     def full_strength(self, entry: Entry) -> Strength:
+        """A strength at full weight for the entry. If it is stored already, it keeps its count of activations."""
         if old := self.get(entry.id):
             return renewed(old.strength, self.state.round, entry.pinned, self.settings)
         return fresh(self.state.round, entry.pinned, self.settings)
@@ -105,12 +116,13 @@ class PendingChanges:
             raise InputError(f"A user can have {MAX_MEMORIES:,} memories. Forget some, or set Settings.capacity.")
         rows = [entry.to_row(vector, strength) for entry, vector, strength in self.written.values()]
         deleted = [memory_id for memory_id in self._deleted if memory_id not in self.written]
-        last = (self.index.entry(self.index.slot_of[memory_id]) for memory_id in deleted[-_LAST_DELETED:])
-        places = [*self.state.last_deleted, *([entry.id, entry.turn, entry.part] for entry in last)]
-        state = self.state._replace(last_deleted=places[-_LAST_DELETED:])
+        last_entries = (self.index.entry(self.index.slot_of[memory_id]) for memory_id in deleted[-_MAX_LAST_DELETED:])
+        positions = [*self.state.last_deleted, *([entry.id, entry.turn, entry.part] for entry in last_entries)]
+        state = self.state._replace(last_deleted=positions[-_MAX_LAST_DELETED:])
         return Batch(state.to_json(), rows, deleted=deleted, digests=self.digests, handled=self.handled)
 
     def in_slot(self, slot: int) -> StoredMemory:
+        """The memory in a slot as the index has it, ignoring any pending change to it."""
         return StoredMemory(self.index.entry(slot), self.index.vectors.one(slot), self.index.strength(slot))
 
     def __len__(self) -> int:

@@ -9,22 +9,24 @@ from numpy.typing import NDArray
 
 from camer_integrations.language.words import terms
 
-_NONE: NDArray[np.intp] = np.zeros(0, np.intp)
-_MAX_WORDS = 20_000
+_NO_SLOTS: NDArray[np.intp] = np.zeros(0, np.intp)
+_MAX_CACHED_WORDS = 20_000
 
 
-class _Memo(dict[str, "list[array[int]]"]):
+class _WordCache(dict[str, "list[array[int]]"]):
+    """Maps a word to the slot lists of its terms, which are computed at the word's first lookup."""
+
     def __init__(self, make: Callable[[str], "list[array[int]]"]) -> None:
         self._make = make
 
     def __missing__(self, word: str) -> "list[array[int]]":
-        if len(self) >= _MAX_WORDS:  # most of so many are numbers and names, which never come again
+        if len(self) >= _MAX_CACHED_WORDS:  # by then most are numbers and names that will not recur
             self.clear()
         return self.setdefault(word, self._make(word))
 
 
 class Postings:
-    """A slot is listed once under a term for each time that the term occurs in it."""
+    """For each term, the slots that contain it. A slot is listed once for each time that the term occurs in it."""
 
     def __init__(self) -> None:
         self._slots: dict[str, array[int]] = {}
@@ -38,17 +40,20 @@ class Postings:
                 slots[term] = array("i", (slot,))
 
     def add_texts(self, start: int, texts: Sequence[str]) -> list[int]:
-        """Add the terms of texts in consecutive slots, and give their numbers. A word is seldom looked at twice."""
-        lists_of = _Memo(lambda word: [self._list_of(term) for term in terms(word)]).__getitem__
+        """Index texts in consecutive slots from `start`, and return how many terms each has.
+
+        Words are cached for the call, so that a repeated word is seldom split into terms again.
+        """
+        slot_lists_of = _WordCache(lambda word: [self._slot_list(term) for term in terms(word)]).__getitem__
         lengths = []
         for slot, text in enumerate(texts, start):
-            lists = list(chain.from_iterable(map(lists_of, text.split())))
+            lists = list(chain.from_iterable(map(slot_lists_of, text.split())))
             for slots in lists:
                 slots.append(slot)
             lengths.append(len(lists))
         return lengths
 
-    def _list_of(self, term: str) -> "array[int]":
+    def _slot_list(self, term: str) -> "array[int]":
         return self._slots.get(term) or self._slots.setdefault(term, array("i"))
 
     def remove(self, slot: int, found: Iterable[str]) -> None:
@@ -60,10 +65,10 @@ class Postings:
                 del self._slots[term]
 
     def __getitem__(self, term: str) -> NDArray[np.intp]:
-        return np.array(self._slots[term], np.intp) if term in self._slots else _NONE
+        return np.array(self._slots[term], np.intp) if term in self._slots else _NO_SLOTS
 
     def slots_of(self, found: Iterable[str]) -> NDArray[np.intp]:
-        """Those of all these terms together."""
+        """The slot lists of all these terms, joined. A slot may occur more than once."""
         return np.fromiter(chain.from_iterable(self._slots.get(term, ()) for term in found), np.intp)
 
     def count(self, term: str) -> int:

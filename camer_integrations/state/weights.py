@@ -1,4 +1,8 @@
-"""CAMeR's reinforcement and decay (Algorithm 1), computed lazily: a round rewrites only what it activates."""
+"""CAMeR's reinforcement and decay (Algorithm 1).
+
+Each recall is one round, in which every weight decays and the activated memories are reinforced. Decay is computed when
+a weight is read, so a round has to rewrite only the activated memories (or all, with learned decay).
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,22 +18,24 @@ Mask = NDArray[np.bool_]
 
 
 def fresh(round_: int, pinned: bool, settings: Settings) -> Strength:
+    """The strength of a new memory."""
     return Strength(1.0, 1.0 if pinned else settings.decay, round_, 0, round_)
 
 
 def renewed(strength: Strength, round_: int, pinned: bool, settings: Settings) -> Strength:
-    """At full weight again, as when a memory is restated, pinned or unpinned."""
+    """The strength at full weight again, as when a memory is restated, pinned or unpinned."""
     rate = settings.long_term_decay if strength.activations >= long_term_after(settings) else settings.decay
     return strength._replace(weight=1.0, gamma=1.0 if pinned else rate, round=round_)
 
 
 def weights_at(strengths: Strengths, round_: int) -> Floats:
+    """The weights in round `round_`, after the decay since each was stored."""
     weights: Floats = strengths["weight"] * strengths["gamma"] ** (round_ - strengths["round"])
     return weights
 
 
 def long_term_after(settings: Settings) -> float:
-    """The activations after which the paper's long-term accumulator reaches 1."""
+    """How many activations make a memory long-term: the number at which the paper's accumulator reaches 1."""
     gain = settings.reinforcement * settings.long_term_rate
     return round(1 / gain, 9) if gain else float("inf")
 

@@ -14,14 +14,14 @@ from camer_integrations.state.index import Index
 from camer_integrations.state.postings import Postings
 from camer_integrations.state.weights import Mask
 
-_ORDERS: dict[str, Callable[[Any, Any], bool]] = {
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "$gt": operator.gt,
     "$gte": operator.ge,
     "$lt": operator.lt,
     "$lte": operator.le,
 }
-_OPERATORS = ("$eq", "$ne", "$in", "$nin", "$contains", *_ORDERS)
-_MAX_MASKS = 16
+_OPERATORS = ("$eq", "$ne", "$in", "$nin", "$contains", *_COMPARISONS)
+_MAX_MASKS = 16  # the most results that are cached in `Index.masks`
 
 
 class Condition(NamedTuple):
@@ -30,29 +30,31 @@ class Condition(NamedTuple):
     operand: Any
 
     def mask(self, index: Index, *, or_untagged: bool) -> Mask:
-        """A key that a memory lacks counts as null."""
+        """Which slots meet the condition. A missing key counts as null or, with `or_untagged`, always passes."""
         values = index.metadata.get(self.key) or Postings()
         if self.operator == "$eq" and self.operand is not None and not or_untagged:  # the usual case, and quick
             return np.bincount(values[canonical(self.operand)], minlength=index.size) > 0
-        name = (self.key, self.operator, json.dumps(self.operand), or_untagged)
-        if name not in index.masks:
-            holds = self._test()
-            untagged = or_untagged or holds(canonical(None))
-            mask = np.full(index.size, untagged)
-            mask[values.slots_of(value for value in values if holds(value) != untagged)] = not untagged
+        cache_key = (self.key, self.operator, json.dumps(self.operand), or_untagged)
+        if cache_key not in index.masks:
+            holds = self._predicate()
+            missing_passes = or_untagged or holds(canonical(None))
+            mask = np.full(index.size, missing_passes)
+            mask[values.slots_of(value for value in values if holds(value) != missing_passes)] = not missing_passes
             if len(index.masks) >= _MAX_MASKS:
                 index.masks.clear()
-            index.masks[name] = mask
-        return index.masks[name]
+            index.masks[cache_key] = mask
+        return index.masks[cache_key]
 
     def holds_for(self, value: object) -> bool:
-        return self._test()(canonical(value))
+        return self._predicate()(canonical(value))
 
-    def _test(self) -> Callable[[str], bool]:
-        """Whether the condition holds for a value, given in its `canonical` form."""
-        if self.operator in _ORDERS:
-            order, sort = _ORDERS[self.operator], _sort(self.operand)
-            return lambda text: _sort(value := json.loads(text)) == sort and order(value, self.operand)
+    def _predicate(self) -> Callable[[str], bool]:
+        """A function that says whether the condition holds for a value, given in its `canonical` form."""
+        if self.operator in _COMPARISONS:
+            compare, operand_type = _COMPARISONS[self.operator], _comparable_type(self.operand)
+            return lambda text: (
+                _comparable_type(value := json.loads(text)) == operand_type and compare(value, self.operand)
+            )
         wanted = set(map(canonical, self.operand if self.operator in ("$in", "$nin") else [self.operand]))
         if self.operator == "$contains":
             return lambda text: text.startswith("[") and not wanted.isdisjoint(map(canonical, json.loads(text)))
@@ -60,32 +62,36 @@ class Condition(NamedTuple):
 
 
 def conditions(where: object) -> list[Condition]:
+    """Check a caller's `where`, and turn it into conditions. A plain value is short for `{"$eq": value}`."""
     found = []
     for key, wanted in validation.metadata(where, "where").items():
         if key in ("$and", "$or", "$not"):
             raise InputError(f"where does not support {key}. All of its keys must match; use $in for alternatives.")
         has_operators = isinstance(wanted, dict) and any(name.startswith("$") for name in wanted)
-        found += [_checked(Condition(key, *pair)) for pair in (wanted.items() if has_operators else [("$eq", wanted)])]
+        found += [
+            _check_condition(Condition(key, *pair)) for pair in (wanted.items() if has_operators else [("$eq", wanted)])
+        ]
     return found
 
 
 def matching(index: Index, where: list[Condition], among: Mask, *, or_untagged: bool = False) -> Mask:
+    """Narrow the mask `among` to the slots that meet every condition."""
     for condition in where:
         among = among & condition.mask(index, or_untagged=or_untagged)
     return among
 
 
-def _checked(condition: Condition) -> Condition:
+def _check_condition(condition: Condition) -> Condition:
     key, name, operand = condition
     if name not in _OPERATORS:
         raise InputError(f"where[{key!r:.60}] has {name!r:.60}; the operators are {', '.join(_OPERATORS)}.")
     if name in ("$in", "$nin") and not isinstance(operand, list):
         raise InputError(f"{name} in where[{key!r:.60}] needs a list.")
-    if name in _ORDERS and _sort(operand) is None:
+    if name in _COMPARISONS and _comparable_type(operand) is None:
         raise InputError(f"{name} in where[{key!r:.60}] needs a number or a string.")
     return condition
 
 
-def _sort(value: Any) -> str | None:
-    """Values can be compared in order only with their own sort."""
+def _comparable_type(value: Any) -> str | None:
+    """Numbers are ordered only against numbers, and strings against strings. None for a value that has no order."""
     return {int: "number", float: "number", str: "string"}.get(type(value))

@@ -12,7 +12,9 @@ _CHOICES = (
     "a file's path, ':memory:', 'postgresql://…', 'chroma:///folder', 'chroma://host:port', a chromadb client, or an "
     "object with every method of Store"
 )
-_NOT_IN_A_PATH = re.compile("[\x00\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for a name's raw bytes
+# NUL and surrogates. U+DC80 to U+DCFF are allowed, since Python uses them for a file name's undecodable bytes.
+_NOT_IN_A_PATH = re.compile("[\x00\ud800-\udc7f\udd00-\udfff]")
+# Such as "postgres:db", "dbname=x" or "user:password@host", which would otherwise become a SQLite file's name.
 _MISTYPED_URL = re.compile(r"^(postgres(ql)?|chroma):|\b(dbname|password)=|^[^/\\]*:[^/\\]*@")
 
 
@@ -21,7 +23,7 @@ class ChromaClient(Protocol):
 
 
 def open_store(target: object) -> Store:
-    """No error shows the target unless it is a path: anything else may hold a password."""
+    """Open the store that `target` names. Errors never quote a target other than a path, as it may hold a password."""
     if isinstance(target, Store):
         return target
     if isinstance(target, os.PathLike):
@@ -35,7 +37,8 @@ def open_store(target: object) -> Store:
     if not target.strip() or _NOT_IN_A_PATH.search(target):
         raise InputError(f"store is empty, or holds a NUL character or a lone surrogate. Give {_CHOICES}.")
     scheme, is_url, address = target.partition("://")
-    if is_url and scheme.partition("+")[0] in ("postgresql", "postgres"):  # SQLAlchemy's URLs name a driver
+    # SQLAlchemy's URLs also name a driver, as in "postgresql+psycopg://".
+    if is_url and scheme.partition("+")[0] in ("postgresql", "postgres"):
         with needs_extra("postgres"):
             from camer_integrations.stores.postgres import PostgresStore
         return PostgresStore(f"postgresql://{address}")

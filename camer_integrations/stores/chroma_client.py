@@ -16,17 +16,20 @@ _FORMS = "Write chroma:///folder or chroma://host:port. For TLS, a token or a te
 
 
 def open_client(target: Any, resources: ExitStack) -> Any:
-    """`target` is a URL or the application's own client, which stays open when `resources` closes."""
+    """Return a client for a chroma:// URL, or `target` itself if it is the application's own client.
+
+    Closing `resources` releases the folder's lock, and closes the client only if it was opened here.
+    """
     if not isinstance(target, str):
         settings = target.get_settings()
         if settings.is_persistent and not settings.chroma_server_host:
-            _claim(Path(settings.persist_directory).resolve(), resources)
+            _lock_folder(Path(settings.persist_directory).resolve(), resources)
         return target
     settings, address = Settings(anonymized_telemetry=False), target.removeprefix("chroma://")
     if path := folder_in(address):
         folder = Path(path).expanduser().resolve()
         folder.mkdir(mode=0o700, exist_ok=True)  # memories are personal data
-        _claim(folder, resources)
+        _lock_folder(folder, resources)
         client: Any = chromadb.PersistentClient(folder, settings)
     else:
         host, port = _host_and_port(target)
@@ -46,7 +49,7 @@ def is_cloud(server: str) -> bool:
 
 
 def folder_in(address: str) -> str | None:
-    """As in a file URL, a Windows drive may have a slash before it."""
+    """The folder that the part after "chroma://" names, or None for a server. "/C:/data" gives "C:/data"."""
     if drive := re.match(r"/?([A-Za-z]:[/\\].*)", address):
         return drive[1]
     return address if address.startswith(("/", "./", "../", "~")) else None
@@ -63,8 +66,8 @@ def _host_and_port(url: str) -> tuple[str, int]:
     return f"[{host}]" if ":" in host else host, port
 
 
-def _claim(folder: Path, resources: ExitStack) -> None:
-    """Chroma lets a second process open a folder, and each then writes its own vector index over the other's."""
+def _lock_folder(folder: Path, resources: ExitStack) -> None:
+    """Keep other processes out. Chroma would let two open a folder and overwrite each other's vector index."""
     lock = filelock.FileLock(folder / "camer.lock", timeout=0, thread_local=False, is_singleton=True)
     try:
         resources.enter_context(lock)

@@ -15,7 +15,7 @@ from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, c
 from camer_integrations.stores.postgres_server import LOCK_SECONDS, Connection, Server
 
 _ROWS_PER_STATEMENT = 1000
-_WRITERS_KEPT = 32
+_WRITERS_KEPT = 32  # the most connections listed in a user's `Commits`
 
 # Step n takes a store from format version n to n + 1. Append; never edit a released step.
 _MIGRATIONS = [
@@ -25,7 +25,7 @@ _MIGRATIONS = [
         """CREATE TABLE camer_users (
             user_id text COLLATE "C" PRIMARY KEY, epoch text NOT NULL, revision bigint NOT NULL,
             last_deletion bigint NOT NULL, state text NOT NULL, commits text NOT NULL) WITH (fillfactor = 80)""",
-        # Apart from the contents, so that a round rewrites no vector.
+        # Strengths have a table of their own, so that a recall, which changes only strengths, rewrites no vector.
         """CREATE TABLE camer_memories (
             user_id text COLLATE "C", id text COLLATE "C", revision bigint NOT NULL, weight float8 NOT NULL,
             gamma float8 NOT NULL, round bigint NOT NULL, activations bigint NOT NULL, last_active bigint NOT NULL,
@@ -48,8 +48,9 @@ _MIGRATIONS = [
 _LOCK = f"""SELECT set_config('lock_timeout', '{LOCK_SECONDS}s', true),
     set_config('idle_in_transaction_session_timeout', '5min', true), pg_advisory_xact_lock(%s::bigint)"""
 
-# One statement, so one round trip and one snapshot: the user's own row, then the changed memories.
-# LIMIT holds the planner to look-ups by key, where statistics from small users would mislead it.
+# One statement, so that it takes one round trip and reads one snapshot. It gives the user's own row, whose id is NULL,
+# and the changed memories. The LIMIT forces the planner to look contents up by key: statistics from users with few
+# memories would lead it to a worse plan.
 _CHANGES = """
     WITH head AS (
         SELECT *, CASE WHEN epoch = %(epoch)s THEN %(counter)s::bigint ELSE 0 END AS known
@@ -78,21 +79,26 @@ _PUT_CONTENTS = """INSERT INTO camer_contents SELECT %s, * FROM unnest(%b::text[
     vector = excluded.vector"""
 
 Commits = dict[str, int]
-"""For each of the last connections that wrote to a user, the counter of its last commit. Oldest first."""
+"""For each of the last connections that wrote to a user, its token and the counter of its last commit. Oldest first.
+
+If a connection breaks during COMMIT, the retry looks here to learn whether the commit succeeded.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class _Commit:
+    """One attempt to commit: the connection's token, and the revision that it would make."""
+
     token: str
     revision: Revision
 
-    def noted_in(self, commits: Commits) -> Commits:
+    def added_to(self, commits: Commits) -> Commits:
         others = [pair for pair in commits.items() if pair[0] != self.token]
         return dict([*others, (self.token, self.revision.counter)][-_WRITERS_KEPT:])
 
-    def landed(self, now: Revision | None, commits: Commits) -> bool:
+    def is_stored(self, current: Revision | None, commits: Commits) -> bool:
         """Whether this commit, whose acknowledgement never came, is in the store."""
-        if now is None or now.epoch != self.revision.epoch:
+        if current is None or current.epoch != self.revision.epoch:
             return False
         if len(commits) == _WRITERS_KEPT and min(commits.values()) > self.revision.counter:
             raise StoreError("Too many other workers have changed this user since the connection broke.")
@@ -103,23 +109,24 @@ class PostgresStore:
     def __init__(self, url: str) -> None:
         self._server = Server(url)
         with self._server.connect_once() as connection:
-            self._prepare(connection)
+            self._check_and_migrate(connection)
 
     def read(self, user_id: str, since: Revision | None) -> Changes:
-        return self._server.run(lambda connection: _changes(_ask_for_changes(connection, user_id, since))[0])
+        return self._server.run(lambda connection: _parse_changes(_ask_for_changes(connection, user_id, since))[0])
 
     def write(self, user_id: str, since: Revision | None, plan: Plan) -> Revision | None:
-        in_doubt: _Commit | None = None
+        # A commit whose connection broke before the server confirmed it. It may or may not be stored.
+        unconfirmed: _Commit | None = None
 
         def attempt(connection: Connection) -> Revision | None:
-            nonlocal in_doubt
+            nonlocal unconfirmed
             with connection.pipeline():
-                _lock(connection, f"user {user_id}")  # which also waits for an earlier attempt to end
-                answer = _ask_for_changes(connection, user_id, since)
-            changes, commits = _changes(answer)
-            if in_doubt and in_doubt.landed(changes.revision, commits):
-                return in_doubt.revision
-            in_doubt = None
+                _begin_and_lock(connection, f"user {user_id}")  # this also waits for an earlier attempt to end
+                cursor = _ask_for_changes(connection, user_id, since)
+            changes, commits = _parse_changes(cursor)
+            if unconfirmed and unconfirmed.is_stored(changes.revision, commits):
+                return unconfirmed.revision
+            unconfirmed = None
             batch = plan(changes, partial(_seen, connection, user_id))
             if batch is None:
                 return None
@@ -127,16 +134,16 @@ class PostgresStore:
             commit = _Commit(connection.token, Revision(epoch, counter + 1))
             try:
                 with connection.pipeline():
-                    _apply(connection, user_id, commit.revision, commit.noted_in(commits), batch)
+                    _write_batch(connection, user_id, commit.revision, commit.added_to(commits), batch)
                     connection.execute("COMMIT")
             finally:
-                in_doubt = commit if connection.closed else None
+                unconfirmed = commit if connection.closed else None
             return commit.revision
 
         try:
             return self._server.run(attempt)
         except StoreError as error:
-            if in_doubt:
+            if unconfirmed:
                 raise StoreError(
                     f"{error} The change is stored whole or not at all; look before you repeat it."
                 ) from error
@@ -166,7 +173,7 @@ class PostgresStore:
     def erase(self, user_id: str) -> None:
         def attempt(connection: Connection) -> None:
             with connection.pipeline():
-                _lock(connection, f"user {user_id}")
+                _begin_and_lock(connection, f"user {user_id}")
                 for table in ("camer_users", "camer_memories", "camer_contents", "camer_ledger", "camer_inbox"):
                     connection.execute(f"DELETE FROM {table} WHERE user_id = %s", (user_id,))
                 connection.execute("COMMIT")
@@ -175,7 +182,7 @@ class PostgresStore:
 
     def embedder(self, claim: str | None = None) -> str | None:
         def put(connection: Connection) -> None:
-            _lock(connection, "meta")
+            _begin_and_lock(connection, "meta")
             connection.execute("INSERT INTO camer_meta VALUES ('embedder', %s) ON CONFLICT DO NOTHING", (claim,))
             connection.commit()
 
@@ -189,13 +196,13 @@ class PostgresStore:
     def _column(self, query: str, *values: str) -> list[str]:
         return self._server.run(lambda connection: [value for (value,) in connection.execute(query, values)])
 
-    def _prepare(self, connection: Connection) -> None:
+    def _check_and_migrate(self, connection: Connection) -> None:
         if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
             raise StoreError(
                 f"{self._server.name} has the encoding {encoding}. Create a database with ENCODING 'UTF8'."
             )
         if self._version(connection) < len(_MIGRATIONS):
-            _lock(connection, "meta")
+            _begin_and_lock(connection, "meta")
             for step in _MIGRATIONS[self._version(connection) :]:  # another worker may have got here first
                 for statement in step:
                     connection.execute(statement)
@@ -213,8 +220,8 @@ class PostgresStore:
         return version
 
 
-def _lock(connection: Connection, name: str) -> None:
-    """Begin a transaction in which each later statement sees what the lock's last holder committed."""
+def _begin_and_lock(connection: Connection, name: str) -> None:
+    """Begin a transaction and take the named lock. Later statements see all that its previous holder committed."""
     connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
     connection.execute(_LOCK, (int.from_bytes(hashlib.sha256(f"camer {name}".encode()).digest()[:8], signed=True),))
 
@@ -229,8 +236,8 @@ def _ask_for_changes(connection: Connection, user_id: str, since: Revision | Non
     return connection.execute(_CHANGES, {"user": user_id, "epoch": epoch, "counter": str(counter)}, binary=True)
 
 
-def _changes(answer: Cursor[tuple[Any, ...]]) -> tuple[Changes, Commits]:
-    found = answer.fetchall()
+def _parse_changes(cursor: Cursor[tuple[Any, ...]]) -> tuple[Changes, Commits]:
+    found = cursor.fetchall()
     if not found:
         return Changes(None), {}
     _, epoch, state, _, _, _, counter, _, _, commits, live_ids = next(row for row in found if row[0] is None)
@@ -238,10 +245,10 @@ def _changes(answer: Cursor[tuple[Any, ...]]) -> tuple[Changes, Commits]:
     return Changes(Revision(epoch, counter), state, rows, live_ids), json.loads(commits)
 
 
-def _apply(connection: Connection, user_id: str, revision: Revision, commits: Commits, batch: Batch) -> None:
+def _write_batch(connection: Connection, user_id: str, revision: Revision, commits: Commits, batch: Batch) -> None:
     last_deletion = revision.counter if batch.deleted else 0
-    noted = json.dumps(commits, separators=(",", ":"))
-    connection.execute(_PUT_USER, (user_id, *revision, last_deletion, batch.state, noted))
+    commits_json = json.dumps(commits, separators=(",", ":"))
+    connection.execute(_PUT_USER, (user_id, *revision, last_deletion, batch.state, commits_json))
     if batch.deleted:
         for table in ("camer_memories", "camer_contents"):
             query = f"DELETE FROM {table} WHERE user_id = %s AND id = ANY(%b::text[])"
@@ -250,8 +257,8 @@ def _apply(connection: Connection, user_id: str, revision: Revision, commits: Co
         ids, texts, details, vectors, _ = map(list, zip(*rows, strict=True))
         connection.execute(_PUT_CONTENTS, (user_id, ids, texts, details, vectors))
     strengths = [*((row.id, row.strength) for row in batch.rows), *batch.strengths.items()]
-    for some in chunks(strengths, _ROWS_PER_STATEMENT):
-        connection.execute(_PUT_STRENGTHS, (user_id, revision.counter, json.dumps(dict(some))))
+    for chunk in chunks(strengths, _ROWS_PER_STATEMENT):
+        connection.execute(_PUT_STRENGTHS, (user_id, revision.counter, json.dumps(dict(chunk))))
     if batch.digests:
         query = "INSERT INTO camer_ledger SELECT %s, unnest(%b::text[]) ON CONFLICT DO NOTHING"
         connection.execute(query, (user_id, batch.digests))

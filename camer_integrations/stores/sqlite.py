@@ -15,11 +15,12 @@ from camer_integrations.common import forks
 from camer_integrations.errors import StoreError
 from camer_integrations.stores.contract import Batch, Changes, Plan, Revision, check_version, row_of
 
+# Written into the file's header, to tell a Camer store from another program's database.
 _APPLICATION_ID = int.from_bytes(b"CAMR")
 _WAIT_SECONDS = 60
 _PAGE_SIZE = 1024
 _EMPTY_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
-_OLDEST = (3, 24)  # the first with upserts
+_MIN_SQLITE_VERSION = (3, 24)  # the first version that has INSERT ... ON CONFLICT DO UPDATE
 
 # Step n takes a store from format version n to n + 1. Append; never edit a released step.
 _MIGRATIONS = [
@@ -59,20 +60,20 @@ _REMEDIES = {
 }
 
 
-def _code(error: sqlite3.Error) -> int:
+def _primary_error_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _inode(path: str) -> int | None:
     try:
-        return os.stat(path).st_ino  # noqa: PTH116 - on every call, and a Path costs more than the call itself
+        return os.stat(path).st_ino  # noqa: PTH116 - this runs in every transaction, and making a Path is slow
     except FileNotFoundError:
         return None
 
 
 class SQLiteStore:
     def __init__(self, path: str) -> None:
-        if sqlite3.sqlite_version_info < _OLDEST:
+        if sqlite3.sqlite_version_info < _MIN_SQLITE_VERSION:
             raise StoreError(
                 f"This Python has SQLite {sqlite3.sqlite_version}; Camer needs 3.24 or later. Upgrade Python."
             )
@@ -86,14 +87,17 @@ class SQLiteStore:
         with self._guard():
             self._connect()
         try:
-            self._prepare()
+            self._migrate_and_enable_wal()
         except BaseException:
             self._db.close()
             raise
         forks.watch(self)
 
     def before_fork(self) -> None:
-        """A child must not inherit an open database: SQLite would count on locks that only the parent holds."""
+        """Close the database until its next use.
+
+        A child that inherited it would rely on locks that only the parent has.
+        """
         self._lock.acquire()
         if self._is_file and not self._is_closed:
             self._db.close()
@@ -114,11 +118,12 @@ class SQLiteStore:
                 return None
             epoch, counter = changes.revision or (uuid.uuid4().hex, 0)
             revision = Revision(epoch, counter + 1)
-            self._apply(user_id, revision, batch)
+            self._write_batch(user_id, revision, batch)
         if batch.deleted:
             self._empty_log()
-        elif batch.handled:  # the call's text is in the log too. One try, since nothing was promised to be gone.
-            self._insist(_EMPTY_LOG, seconds=0)
+        elif batch.handled:
+            # The log also holds a handled call's text. Try only once, since no caller was promised that it is gone.
+            self._retry_pragma(_EMPTY_LOG, seconds=0)
         return revision
 
     def seen(self, user_id: str, digests: Collection[str]) -> set[str]:
@@ -168,14 +173,14 @@ class SQLiteStore:
         for pragma in (f"page_size = {_PAGE_SIZE}", "secure_delete = ON", "synchronous = FULL", "foreign_keys = ON"):
             self._db.execute(f"PRAGMA {pragma}")
 
-    def _note_files(self) -> None:
-        self._db.execute("SELECT 1 FROM meta")  # which makes the log
+    def _record_inodes(self) -> None:
+        self._db.execute("SELECT 1 FROM meta")  # the first read creates the -wal file
         self._inodes = {
             path: inode for path in (self._path, f"{self._path}-wal") if self._is_file and (inode := _inode(path))
         }
 
     def _check_files(self, *paths: str) -> None:
-        """SQLite goes on writing to a file that has been deleted, and all of that is lost when it closes."""
+        """Raise if a file was deleted or replaced. SQLite would go on writing to the old one, and lose all of that."""
         for path in paths or self._inodes:
             if _inode(path) != self._inodes.get(path):
                 raise StoreError(f"{path} was deleted or replaced while the store was open. Open the store again.")
@@ -190,10 +195,10 @@ class SQLiteStore:
         except OSError as error:
             remedy = _REMEDIES[sqlite3.SQLITE_CANTOPEN]
             raise StoreError(f"Cannot create the store {self._path}: {error.strerror}. {remedy}") from error
-        if size == 1:  # which SQLite would take for an empty database, and write over
+        if size == 1:  # SQLite would take a one-byte file for an empty database, and overwrite it
             raise StoreError(f"Cannot use the store {self._path}. {_REMEDIES[sqlite3.SQLITE_NOTADB]}")
 
-    def _prepare(self) -> None:
+    def _migrate_and_enable_wal(self) -> None:
         with self._transaction("DEFERRED"):
             version = self._version()
         if version < len(_MIGRATIONS):
@@ -203,9 +208,9 @@ class SQLiteStore:
                         self._db.execute(statement)
                 self._db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 self._db.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
-        self._insist("PRAGMA journal_mode = WAL")
+        self._retry_pragma("PRAGMA journal_mode = WAL")
         with self._guard():
-            self._note_files()
+            self._record_inodes()
 
     def _version(self) -> int:
         application, version, tables = self._db.execute(
@@ -216,17 +221,21 @@ class SQLiteStore:
         check_version(version, self._path)
         return int(version)
 
-    def _insist(self, pragma: str, seconds: float | None = None) -> bool:
-        """Repeat a pragma while it meets contention. False if it stayed busy. Other calls go on between the tries."""
+    def _retry_pragma(self, pragma: str, seconds: float | None = None) -> bool:
+        """Run a pragma again and again while the database is busy. Returns False if it is still busy at the deadline.
+
+        SQLite's own waiting is turned off, so that other threads can use the connection between the tries.
+        """
         deadline = time.monotonic() + (_WAIT_SECONDS if seconds is None else seconds)
         while True:
             with self._guard():
                 self._db.execute("PRAGMA busy_timeout = 0")
                 try:
+                    # A checkpoint reports "busy" by returning 1, not by raising.
                     if self._db.execute(pragma).fetchone()[0] != 1:
                         return True
                 except sqlite3.OperationalError as error:
-                    if _code(error) != sqlite3.SQLITE_BUSY:
+                    if _primary_error_code(error) != sqlite3.SQLITE_BUSY:
                         raise
                 finally:
                     self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")
@@ -235,8 +244,8 @@ class SQLiteStore:
             time.sleep(0.005)
 
     def _empty_log(self) -> None:
-        """The write-ahead log still holds the pages as they were before a deletion."""
-        if not self._insist(_EMPTY_LOG):
+        """Truncate the write-ahead log, which still holds deleted text in its old copies of pages."""
+        if not self._retry_pragma(_EMPTY_LOG):
             raise StoreError(
                 f"The change is stored, but deleted text remains in {self._path}-wal while another program "
                 "reads the store. It goes at the next deletion, or when the store is last closed."
@@ -244,16 +253,17 @@ class SQLiteStore:
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
+        """Lock the connection, reopen it if a fork closed it, and turn SQLite's errors into `StoreError`."""
         try:
             with self._lock:
                 if self._is_suspended:
                     self._check_files(self._path)
                     self._connect()
-                    self._note_files()
+                    self._record_inodes()
                     self._is_suspended = False
                 yield
         except sqlite3.Error as error:
-            remedy = _REMEDIES.get(_code(error), "")
+            remedy = _REMEDIES.get(_primary_error_code(error), "")
             raise StoreError(f"Cannot use the store {self._path}: {error}. {remedy}".strip()) from error
 
     @contextmanager
@@ -271,27 +281,28 @@ class SQLiteStore:
         return set(self._column(query, user_id, json.dumps(list(digests))))
 
     def _changes(self, user_id: str, since: Revision | None) -> Changes:
-        head = self._db.execute(
+        user_row = self._db.execute(
             "SELECT epoch, revision, last_deletion, state FROM users WHERE user_id = ?", (user_id,)
         ).fetchone()
-        if head is None:
+        if user_row is None:
             return Changes(None)
-        epoch, counter, last_deletion, state = head
+        epoch, counter, last_deletion, state = user_row
         revision = Revision(epoch, counter)
         if revision == since:
             return Changes(revision, state)
-        known = since.counter if since and since.epoch == epoch else 0
+        # 0 means that the caller has nothing of this epoch, and so gets every row.
+        known_counter = since.counter if since and since.epoch == epoch else 0
         found = self._db.execute(
             """SELECT id, text, details, vector, weight, gamma, round, activations, last_active
             FROM memories JOIN contents USING (key) WHERE user_id = ? AND revision > ?""",
-            (user_id, known),
+            (user_id, known_counter),
         )
         rows = list(map(row_of, found))
-        if 0 < known < last_deletion:
+        if 0 < known_counter < last_deletion:
             return Changes(revision, state, rows, self._column("SELECT id FROM memories WHERE user_id = ?", user_id))
         return Changes(revision, state, rows)
 
-    def _apply(self, user_id: str, revision: Revision, batch: Batch) -> None:
+    def _write_batch(self, user_id: str, revision: Revision, batch: Batch) -> None:
         self._db.execute(
             """INSERT INTO users VALUES (?, ?, ?, ?, ?)
             ON CONFLICT (user_id) DO UPDATE SET revision = excluded.revision,

@@ -13,8 +13,9 @@ from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.labels import KEPT_KINDS
 
 _DIMENSIONS = 384
-_OPENING = 5  # letters, so that "allergy" finds "allergic"
-_GRAMMAR_SHARE = 0.15
+_PREFIX_LENGTH = 5  # only this many letters of a stem count, so that "allergy" finds "allergic"
+_ANY_WORD_WEIGHT = 0.15  # for every word, even "the"; a content word's stem has a weight of 1
+# A numbered sentence in Camer's prompt, such as: S1 "I keep bees."
 _SENTENCE = re.compile(r'(?:: |[")] )(S\d+) ("(?:[^"\\]|\\.)*(?="))')
 
 
@@ -26,21 +27,22 @@ class FakeEmbedder:
     def __call__(self, texts: list[str]) -> Vectors:
         vectors = np.zeros((len(texts), _DIMENSIONS), np.float32)
         for vector, text in zip(vectors, texts, strict=True):
-            weights = {f"word {word}": _GRAMMAR_SHARE for word in ("", *words(text))}
-            weights |= {stem[:_OPENING] if stem.isalpha() else stem: 1.0 for stem in content_stems(text)}
+            weights = {f"word {word}": _ANY_WORD_WEIGHT for word in ("", *words(text))}
+            weights |= {stem[:_PREFIX_LENGTH] if stem.isalpha() else stem: 1.0 for stem in content_stems(text)}
             for feature, weight in weights.items():
-                # In four places, so that two words that collide in one of them still differ.
-                for place in (zlib.crc32(f"{feature} {n}".encode(errors="replace") * n) for n in range(1, 5)):
-                    vector[place % _DIMENSIONS] += weight if place >> 31 else -weight
+                # Each feature is hashed to four dimensions, so that two words that collide in one still differ.
+                for hashed in (zlib.crc32(f"{feature} {n}".encode(errors="replace") * n) for n in range(1, 5)):
+                    vector[hashed % _DIMENSIONS] += weight if hashed >> 31 else -weight
         return vectors
 
 
 class ScriptedLLM:
-    """An LLM for `Camer(llm=...)` whose opinions you give. Camer checks them as it does a real model's.
+    """An LLM for `Camer(llm=...)` whose answers you choose. Camer checks them as it does a real model's.
 
     Args:
-        kinds: By some of its words, what a sentence is: "fact", "preference", "event", "plan", "health" or
-            "instruction". It finds nothing in the others, so for those the local decision stands.
+        kinds: Maps a piece of text to the kind of any sentence that contains it, as in `{"tuba": "plan"}`. The kinds
+            are "fact", "preference", "event", "plan", "health" and "instruction". It finds nothing in other
+            sentences, so for those the local decision stands.
         error: Raise this at every call, as a server that is down does.
     """
 

@@ -8,6 +8,7 @@ import pytest
 from camer_integrations import Batch, Changes, InputError, Store, StoreError, Strength
 from camer_integrations.testing.store_steps import at_once, commit, count_up, row, rows_of
 
+# Awkward numbers, which a store with 32-bit or unsigned columns would not give back exactly.
 USED = Strength(0.1 + 0.2, 0.995, 2**53, 7, -3)
 
 
