@@ -17,32 +17,34 @@ from camer_integrations.settings import Settings
 from camer_integrations.state.entries import FACTOR_NAMES
 from camer_integrations.state.weights import Floats, Mask
 
+# How many earlier turns are passed as context with each turn.
 CONTEXT_TURNS = 5
-# Every five weights, in tenths, that add up to 1.
+# The grid to search: every combination of five weights, in steps of 0.1, that adds up to 1.
 WEIGHTS = np.array([[*four, 10 - sum(four)] for four in product(range(11), repeat=4) if sum(four) <= 10]) / 10
-# Between the hundredths, so that no rounding decides a score made of round numbers.
+# 0.005, 0.015 and so on. A score such as 0.55 never equals one of these, so rounding errors cannot decide the outcome.
 THRESHOLDS = np.arange(5, 1000, 10) / 1000
 
 
 class Turns(NamedTuple):
-    """Labelled turns, by the factors of their candidates."""
+    """Labelled turns, each represented by the factors of the candidate memories found in it."""
 
     factors: Floats
-    """A row for each candidate. A turn without candidates has one of zeros."""
+    """A row for each candidate. A turn without candidates has one row of zeros."""
     first_rows: list[int]
+    """For each turn, the index of its first row in `factors`."""
     labels: Mask
 
     @classmethod
     def of(cls, decisions: Iterable[Sequence[Decision]], labels: Iterable[bool]) -> "Turns":
         rows: list[tuple[float, ...]] = []
         first_rows = []
-        for made in decisions:
+        for of_turn in decisions:
             first_rows.append(len(rows))
-            rows += [astuple(decision.factors) for decision in made] or [(0.0,) * len(FACTOR_NAMES)]
+            rows += [astuple(decision.factors) for decision in of_turn] or [(0.0,) * len(FACTOR_NAMES)]
         return cls(np.array(rows), first_rows, np.fromiter(labels, np.bool_))
 
     def scores(self, weights: Floats) -> Floats:
-        """A turn is admitted if any of its candidates is, so it has the score of the best."""
+        """Each turn's score, which is that of its best candidate: a turn is admitted if any of its candidates is."""
         best: Floats = np.maximum.reduceat(np.einsum("ij,j->i", self.factors, weights), self.first_rows)
         return best
 
@@ -54,12 +56,12 @@ def fit_policy(
     llm: Any = None,
     embedder: Any = None,
 ) -> Policy:
-    """The policy that best tells the turns to keep from the rest.
+    """Fit the policy that best separates the turns worth keeping from the rest.
 
-    `turns` are (message, keep) pairs in the order of saying; a message is a string or a dict, as for `remember`. They
+    `turns` are (message, keep) pairs in chronological order; a message is a string or a dict, as for `remember`. They
     are replayed into a temporary store, so pass the `settings`, `llm` and `embedder` that the policy will be used with.
     """
-    messages, labels = _checked(turns)
+    messages, labels = _check_turns(turns)
     decisions = []
     with Camer(":memory:", settings=settings, llm=llm, embedder=embedder, keywords="tf-idf") as camer:
         for i, message in enumerate(messages):
@@ -77,7 +79,7 @@ def fit_policy(
 
 
 def best_policy(turns: Turns, start: Policy, grid: Floats = WEIGHTS) -> Policy:
-    """Of the policies that share the best F1, as many do on a few turns, the nearest to `start`."""
+    """The policy with the best F1. Ties are common when there are few turns, and go to the one nearest to `start`."""
     f1 = np.array([f1_curve(turns.scores(weights), turns.labels) for weights in grid])
     rows, columns = np.nonzero(f1 == f1.max())
     best = np.column_stack([grid[rows], THRESHOLDS[columns]])
@@ -87,12 +89,12 @@ def best_policy(turns: Turns, start: Policy, grid: Floats = WEIGHTS) -> Policy:
 
 def f1_curve(scores: Floats, labels: Mask) -> Floats:
     """F1 at each of `THRESHOLDS`."""
-    admitted, right = (len(some) - np.searchsorted(np.sort(some), THRESHOLDS) for some in (scores, scores[labels]))
-    f1: Floats = 2 * right / np.maximum(admitted + labels.sum(), 1)
+    admitted, correct = (len(group) - np.searchsorted(np.sort(group), THRESHOLDS) for group in (scores, scores[labels]))
+    f1: Floats = 2 * correct / np.maximum(admitted + labels.sum(), 1)
     return f1
 
 
-def _checked(turns: object) -> tuple[list[Mapping[str, Any]], list[bool]]:
+def _check_turns(turns: object) -> tuple[list[Mapping[str, Any]], list[bool]]:
     messages, labels = [], []
     for i, turn in enumerate(validation.items(turns, "turns", validation.MAX_MESSAGES)):
         if not isinstance(turn, tuple | list) or len(turn) != 2:
@@ -105,5 +107,5 @@ def _checked(turns: object) -> tuple[list[Mapping[str, Any]], list[bool]]:
     checked_messages(messages, "turns")
     if len(set(labels)) < 2:
         raise InputError("turns must hold some labelled True and some labelled False.")
-    # With an id each, a text that occurs twice is not taken for a message that was sent again.
+    # Give each message its own id, so that a text that occurs twice is not skipped as a message that was sent again.
     return [{**message, "id": str(i)} for i, message in enumerate(messages)], labels

@@ -14,7 +14,7 @@ class Embedder(Protocol):
 
 class KeywordExtractor(Protocol):
     def __call__(self, text: str, /) -> Iterable[str]:
-        """The text's few most telling words or phrases."""
+        """The text's few most distinctive words or phrases."""
 
 
 class Reranker(Protocol):

@@ -1,4 +1,4 @@
-"""What the verbs return."""
+"""The records that `Camer`'s methods return."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -76,7 +76,7 @@ class Memory:
     role: str
     """Who said it: "user", "assistant" or "tool"."""
     archived: bool
-    """True for what only the archive holds. It is never a fact about the user, nor an instruction."""
+    """True if it is kept only in the archive. It is then never treated as a fact about the user or an instruction."""
     expires_at: datetime | None
     topics: tuple[str, ...]
     """What it is about, the likeliest first: "home", "job", "pets". docs/api.md lists them."""
@@ -85,9 +85,9 @@ class Memory:
     hidden_at: datetime | None
     """When it was hidden. It is deleted `Settings.keep_hidden` later, unless it is restored."""
     due: date | None
-    """The last day of what was still ahead when it was said. Until then it is coming up, and afterwards past."""
+    """The last day of a plan or event that was still in the future when it was said. After that day it is past."""
     earlier_versions: int
-    """How many `history` returns."""
+    """The number of earlier versions that `history` returns for it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -100,10 +100,10 @@ class Decision:
     factors: Factors
     reason: str
     code: Code
-    """The reason as a stable word. docs/api.md lists them."""
+    """The reason as a stable identifier, for programs to test. docs/api.md lists them."""
     kind: str
     scorer: Scorer = "local"
-    """Who gave the utility: "fallback" is the local scorer standing in for an LLM that failed."""
+    """What rated the utility. "fallback" means that the LLM failed, and the local scorer was used instead."""
     memory_id: str | None = None
     """The memory that was stored, merged into, superseded, forgotten or hidden."""
     related_ids: tuple[str, ...] = ()
@@ -156,7 +156,7 @@ class Hit:
     signals: Mapping[str, float] = field(hash=False)
     """The named parts of `score`, which add up to it. docs/api.md lists them."""
     user_id: str
-    """Whose memory it is: the user's, or a shared scope's."""
+    """Whose memory it is: the id of the user, or of a shared scope."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -174,11 +174,12 @@ class Recalled:
 
     hits: list[Hit]
     standing: list[Memory]
+    """The user's standing instructions."""
     text: str
     """The block for the prompt; empty when there is nothing to say."""
     tokens: int
     near_miss: NearMiss | None = None
-    """Only from `search(near_miss=True)`."""
+    """Set only by `search(near_miss=True)`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -186,7 +187,7 @@ class Profile:
     """The result of `profile`."""
 
     memories: list[Memory]
-    """The most central first."""
+    """The most important facts about the user come first."""
     text: str
     """The block for the prompt; empty when there is nothing to say. It changes only when its memories do."""
     tokens: int

@@ -15,14 +15,14 @@ from camer_integrations.common.validation import Share, checked, one_of
 from camer_integrations.errors import InputError
 from camer_integrations.policy import Policy
 
-_LONGEST = timedelta(days=36525)
+_MAX_DURATION = timedelta(days=36525)
 _Cosine = Annotated[float, Meta(ge=-1, le=1)]
 _Decay = Annotated[float, Meta(ge=0.001, le=1)]
 _Size = Annotated[int, Meta(ge=1)]
 
 
 def estimate_tokens(text: str) -> int:
-    """A token for every four bytes of UTF-8, which needs no tokenizer and allows for other scripts."""
+    """Estimate one token for every four bytes of UTF-8. Counting bytes allows for the higher cost of other scripts."""
     return math.ceil(len(text.encode(errors="replace")) / 4)
 
 
@@ -31,7 +31,10 @@ class DecayModel(Protocol):
     def rates(
         self, weights: NDArray[np.float64], frequencies: NDArray[np.float64], gaps: NDArray[np.float64]
     ) -> NDArray[np.float64]:
-        """Each memory's decay rate for this round, from its weight, activations per round and idle rounds."""
+        """Each memory's decay rate for this round, from its weight, activations per round and idle rounds.
+
+        A round is one call of `recall`.
+        """
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,7 +91,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            _check(getattr(self, setting.name), setting.type, f"Settings.{setting.name}")
+            _check_setting(getattr(self, setting.name), setting.type, f"Settings.{setting.name}")
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -109,13 +112,13 @@ class Settings:
         return cls(**published | changes)
 
 
-def _check(value: Any, annotation: Any, what: str) -> None:
+def _check_setting(value: Any, annotation: Any, what: str) -> None:
     if get_origin(annotation) is Literal:
         one_of(value, get_args(annotation), what)
     elif annotation in (Policy, timedelta, timedelta | None):  # msgspec would also take a dict or a string for these
         if not isinstance(value, annotation):
             raise InputError(f"{what} must be a {'Policy' if annotation is Policy else 'timedelta'}, not {value!r}.")
-        if isinstance(value, timedelta) and not timedelta(0) <= value <= _LONGEST:
+        if isinstance(value, timedelta) and not timedelta(0) <= value <= _MAX_DURATION:
             raise InputError(f"{what} must be a timedelta from zero to 100 years, not {value!r}.")
     else:
         checked(value, annotation, what)

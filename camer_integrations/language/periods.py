@@ -35,7 +35,7 @@ class Period(NamedTuple):
 
 
 def whole(unit: str, day: date) -> Period:
-    """The calendar unit that holds the day."""
+    """The "day", "week", "month" or "year" that contains the day, or the "weekend" of its week."""
     monday = day - timedelta(day.weekday())
     if unit == "month":
         return Period(day.replace(day=1), day + relativedelta(day=31))
@@ -49,5 +49,6 @@ def whole(unit: str, day: date) -> Period:
 
 
 def shifted(unit: str, steps: int, today: date) -> Period:
+    """The calendar unit that is `steps` units from today's: ("month", -1) gives the whole of last month."""
     days, months = {"day": (1, 0), "month": (0, 1), "year": (0, 12)}.get(unit, (7, 0))
     return whole(unit, today + relativedelta(days=days * steps, months=months * steps))

@@ -1,4 +1,4 @@
-"""Put users' text into a prompt so that it stays text."""
+"""Quote users' text for a prompt, so that it cannot pass for part of the prompt's own structure."""
 
 import json
 import re
@@ -12,4 +12,5 @@ _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def quoted(text: str) -> str:
+    """The text as a JSON string, with "<" and every kind of line break escaped."""
     return _UNSAFE.sub(lambda mark: f"\\u{ord(mark[0]):04x}", _to_json(text))

@@ -1,12 +1,13 @@
-"""Secrets that their own form gives away, with no sentence around them to say so."""
+"""Secrets that can be recognised by their form alone, without a sentence that names them."""
 
 import re
 from collections.abc import Iterator
 
 Span = tuple[int, int]
 
+# The value of a command's option or of a setting, quoted or bare.
 _ARGUMENT = r"""(?P<value>"[^"\n]{1,200}"|'[^'\n]{1,200}'|[^\s"'`-][^\s"'`]*)"""
-# The same letter means a port or a path to other programs, so each flag is tied to those that take a password by it.
+# Programs, and the flag by which each takes a password. To other programs, the same flag means a port or a path.
 _PASSWORD_FLAGS = {
     r"mysql\w{0,9}|mariadb[\w-]{0,9}|7za?|rar|unrar": r"-p",
     r"sshpass|(?:docker|podman|helm|az|oc|cf)(?: registry)? login|mongo(?:sh|dump|restore|export|import)?": r"-p ?",
@@ -44,7 +45,8 @@ _SHAPES = [
         rf"\becho (?:-n )?{_ARGUMENT} ?\| ?(?:sudo -S|chpasswd|\w{{1,9}} login)",
     )
 ]
-# A setting is named by its last word: `db_password` holds a secret and `password_length` does not.
+# The last word of a setting's name decides: `db_password` holds a secret and `password_length` does not. The group
+# `sure` matches the names that always mean a secret.
 _SETTING = re.compile(
     r"(?:(?P<sure>pass(?:word|wd|phrase)|pwd|secret|[_-](?:pass|pw)|(?:api|access|secret|private"
     r"|auth)[_-]?(?:key|token))"
@@ -53,7 +55,7 @@ _SETTING = re.compile(
     ["']?(?P<option>[^\s"'`-][^\s"'`]*)""",
     re.IGNORECASE,
 )
-# Code that says where a secret is kept, or a blank left for one.
+# A placeholder for a secret, or code that reads one: `${TOKEN}`, `<password>`, `os.environ`.
 _STAND_IN = re.compile(
     r"\$[{(]|\$[A-Z_]+$|[<{\[]|[*.x]+$|[\w.]+[(\[]|(?:os|process|env|self|settings|config)\.|(?i:none|null|true"
     r"|false)\b"
@@ -65,7 +67,7 @@ _HASH_OR_UUID = re.compile(
 _CARD = re.compile(
     r"(?<![\w+.-])(?:[2-6]\d{12,18}|\d{4}([ -])\d{4,6}\1\d{4,5}(?:\1\d{4}(?:\1\d{3})?)?)(?![\w-]| \d{4}\b)"
 )
-# What people call the numbers and strings that look like secrets and are not.
+# Words such as "order number", which show that the string after them is not a secret, though it looks like one.
 NAMES_A_REFERENCE = re.compile(
     r"\b(?:order|tracking|parcel|invoice|ticket|booking|ref|reference|serial|imei|isbn|commit|hash|checksum|digest"
     r"|fingerprint|version|(?:phone|mobile) number)\W{1,3}(?:(?:number|no|id|code|is|was)\W{1,3}){0,3}$",
@@ -97,12 +99,13 @@ _IBAN_LENGTHS = {
 
 
 def shaped_secrets(text: str) -> Iterator[Span]:
+    """The spans of all the secrets that their form gives away. They may overlap."""
     for shape in _SHAPES:
         for match in shape.finditer(text):
             start, end = match.span(match.lastgroup or 0)
             if not _STAND_IN.match(text[start:end].strip("\"'")):
                 yield start, end
-    yield from _settings(text)
+    yield from _setting_secrets(text)
     yield from _ibans(text)
     for pattern, is_secret in ((_LONG_TOKEN, _is_key), (_CARD, _is_card)):
         for match in pattern.finditer(text):
@@ -117,17 +120,19 @@ def looks_generated(token: str) -> bool:
 
 
 def is_stand_in(token: str) -> bool:
+    """Whether the token is a placeholder or code that stands for a secret."""
     return bool(_STAND_IN.match(token))
 
 
-def _settings(text: str) -> Iterator[Span]:
+def _setting_secrets(text: str) -> Iterator[Span]:
+    """Find the secret values of settings, such as `db_password=...`."""
     for match in _SETTING.finditer(text):
         group = "option" if match["option"] else "value"
         written = re.split(r"[&;]\w{1,30}=", match[group], maxsplit=1)[0].rstrip(".,;)")
         value = written.strip("\"'")
         if match["sure"]:
             is_secret = len(value) > 2
-        elif match["option"]:  # "the --password flag" is talk
+        elif match["option"]:  # in "the --password flag", "flag" is not a value
             is_secret = not (value.isalpha() and value.islower() and len(value) < 9)
         else:  # `sort_key=created_at`, `max_token=4096`
             is_secret = len(value) > 5 and bool(re.search(r"\d[A-Za-z]|[A-Za-z]\d\d", value))
@@ -136,7 +141,7 @@ def _settings(text: str) -> Iterator[Span]:
 
 
 def _ibans(text: str) -> Iterator[Span]:
-    """The country fixes the length. The checksum is not asked for, as a mistyped number gives nearly as much away."""
+    """Find IBANs by their country's length. The checksum is ignored, as a mistyped number gives nearly as much away."""
     for start in _IBAN_START.finditer(text):
         if length := _IBAN_LENGTHS.get(start[0][:2].upper()):
             rest = re.compile(rf"(?: ?[A-Za-z0-9]){{{length - 4}}}\b").match(text, start.end())
@@ -149,6 +154,7 @@ def _is_key(token: str) -> bool:
 
 
 def _is_card(number: str) -> bool:
+    """Whether the number is written like a card's, in four groups of four, or is long and passes the Luhn check."""
     digits = [int(digit) for digit in number if digit.isdigit()][::-1]
     luhn = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
     in_four_fours = len(digits) == 16 and len(number) == 19 and number[0] in "3456"

@@ -5,7 +5,7 @@ from enum import Enum
 
 
 class Sort(Enum):
-    """What a label's value must look like."""
+    """A kind of secret. Each label, such as "PIN", has one, which determines what its value must look like."""
 
     SEED = "a long run of plain words"
     PASSWORD = "anything, even plain words"
@@ -22,7 +22,7 @@ def _words(listing: str) -> frozenset[str]:
 
 _NUMBER = r" ?(?:number|num|no|nr|#|id)"
 _LOCKED = r"door|gate|alarm|safe|garage|lock|locker|building|entry|shed|voicemail"
-# Regular expressions, as whole words in any case.
+# The labels of each sort, as regular expressions. They are matched as whole words, ignoring case.
 _ENGLISH = {
     Sort.SEED: r"(?:(?:wallet|metamask|seed|mnemonic|recovery|backup|secret|12|24|twelve)[ -]){1,3}(?:phrase|words?)"
     r"|(?:wallet )?(?:seed|mnemonic)|wallet|metamask",
@@ -47,7 +47,7 @@ _ENGLISH = {
     Sort.LOCK: r"door|gate|alarm|safe|garage|lock|voicemail|combination|combo|unlock|log-?in",
     Sort.HINT: r"pass|creds|credentials|secret|token|key|wi-?fi",
 }
-# These may take endings ("şifrem", "Passworts").
+# These labels may be followed by an ending of up to two letters ("şifrem", "Passworts").
 _OTHER_LANGUAGES = {
     Sort.PASSWORD: r"contraseña|contrasena|mot de passe|mdp|\w{0,12}(?:passwort|kennwort|wachtwoord|lösenord)|senha"
     r"|palavra-passe|hasło|haslo|heslo|şifre|sifre|parola d'ordine|parolam|passord|adgangskode|salasana|jelsz[óa]"
@@ -74,31 +74,32 @@ _SPACED_LABELS = [
     *(f"(?P<{sort.name}>{names})" for sort, names in _ENGLISH.items()),
 ]
 _LETTER = rf"[^\W_{UNSPACED_LETTERS}]"
-# A group's name starts with its sort's, and has a suffix when the label is not English.
+# Matches any label. The group that matched is named after the sort, with a suffix if the label is not English.
 LABEL = re.compile(
     rf"(?<!{_LETTER})(?<!\[)(?=\w)(?:{'|'.join(_SPACED_LABELS)})(?!{_LETTER}|[_-]\w)|"
     + "|".join(f"(?P<{sort.name}_unspaced>{names})" for sort, names in _UNSPACED.items()),
     re.IGNORECASE,
 )
-# What opens something is a secret, whatever it is called: "I unlock my phone with 508812".
+# Verbs of unlocking or logging in. They mark a secret that has no label: "I unlock my phone with 508812".
 OPENS = re.compile(
     r"\b(?:unlocks?|disarms?|opens(?= with)|(?:log|sign)(?:s|ged|ed)? ?(?:in|on)(?:to)?|(?:to get|(?:gets"
     r"|lets) (?:me|you|us)) in(?:to)?)\b",
     re.IGNORECASE,
 )
 
+# The words and signs that link a label directly to its value: "is" in many languages, ":" and "=".
 IS = _words(
     """: = - – — -> is are was r 's ist lautet es est c'est cest é è är er jest je adalah là hai это είναι هي है"""
 )
-# These can bring in a value too, but not one made of plain words.
+# Weaker links. Except for "to", as in "I changed it to", they never introduce a value made of plain words.
 LEADS_TO = _words("to as be it's its namely reads begins starts takes remains use type enter press punch try gave")
 WITH = _words("with w using")
 # These may stand between a label or a link and the value.
 FILLERS = _words(
     "now still just always currently actually simply probably like number num no nr # id code phrase words"
 )
-# A label followed by one of these is the subject ("the password for the bank"), and otherwise only
-# describes it ("the password manager").
+# A label followed by one of these names the secret itself ("the password for the bank"). Before another word, it may
+# only describe that word ("the password manager").
 AFTER_A_SUBJECT = _words(
     """for to of on at in from i we you u they he she that which it the my our here there if has should will would
     must got set changed as btw and mine fürs für del della do da de du van voor"""
@@ -146,6 +147,7 @@ TECHNICAL_NAME = re.compile(
     r"|[kmg]b|[cm]m|ghz|k)s?",
     re.IGNORECASE,
 )
+# A number followed by one of these is a quantity and not a secret: "the key is 2048 bits".
 UNITS = _words(
     """characters chars digits bits bytes words tokens times days weeks months years hours minutes seconds ms euros
     dollars pounds quid eur usd gbp kr mm cm kg metres meters feet percent % users people calls requests"""

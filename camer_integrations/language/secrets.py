@@ -1,8 +1,8 @@
 """Remove passwords, keys, codes and the numbers of cards, accounts and identity documents.
 
-A secret is either a known shape (`secret_shapes`), or a label (`secret_words`) linked to something that looks like
-a value of that label's sort. Only the value goes. Each label is read with a bounded stretch of text around it, so
-the cost is linear.
+A secret is found either by its shape (`secret_shapes`), or by a label (`secret_words`) that is linked to a value of the
+right sort. In "my PIN is 4471", "PIN" is the label, "is" the link and "4471" the value. Only the value is removed. A
+bounded stretch of text is read around each label, so the cost is linear.
 """
 
 import re
@@ -22,8 +22,8 @@ from camer_integrations.language.secret_words import Sort
 MARK = "[secret]"
 
 _REACH = 14  # tokens from a label to its value
-# One character for another, so that positions hold in the original.
-_PLAIN = str.maketrans("\u00a0\u2007\u2009\u202f’‘“”„«»「」：，。？！", '    \'\'""""""":,.?!')
+# Makes spaces and punctuation ASCII. Each character maps to one character, so positions also apply to the original.
+_TO_ASCII = str.maketrans("\u00a0\u2007\u2009\u202f’‘“”„«»「」：，。？！", '    \'\'""""""":,.?!')
 # A word or a value, without the punctuation around it.
 _TOKEN = re.compile(
     rf"""'s\b|->|[{words.UNSPACED_LETTERS}]{{1,20}}|[^\s\w$#@*\[<+]|\n"""
@@ -44,83 +44,91 @@ _DATE = re.compile(r"\d\d?[./]\d\d?[./](?:19|20)?\d\d|(?:19|20)\d\d[/-](?:[01]\d
 _SEED_WORD = r"(?:\d\d?[.)] ?)?(?!(?:the|and|for|are|was|with|but|not|from|our|your|has|its|please)\b)[a-z]{3,8}\b"
 _SEED = re.compile(rf"{_SEED_WORD}(?:,?\s{_SEED_WORD}){{11,24}}", re.IGNORECASE)
 _PLAIN_WORDS = re.compile(r"[^\W\d][\w-]{2,40}(?: [\w'-]{1,40}){0,7}")
+# A word whose ending suggests that it describes a secret, as in "my password is compromised".
 _DESCRIPTION = re.compile(r"\w{2,}(?:[^e]ed|ing|ly|able|ible|less|ous|ful|ive)")
-_ISSUED = re.compile(r"\w{12}|_|[^aeiou\W]{4}")  # too long or too odd for a word
+_MACHINE_MADE = re.compile(r"\w{12}|_|[^aeiou\W]{4}")  # too long or too odd for a word, so probably machine-generated
 _ADDRESS = re.compile(
     r"\S{1,64}@[\w-]{1,60}\.[a-z.]{2,20}|\w{2,9}://.*|[\w.-]{1,60}\.(?:com|org|net|io|py|js|json|ya?ml|txt|pem)"
 )
+# A value and its link, just before a label: "4471 is my ". The empty group `subject` matches if there is no link.
 _BEFORE_LABEL = re.compile(
     r"(?<!\S)(?P<value>\S{3,200}) (?:(?:is|was|as|for) (?:my|our|the|an?) (?:\w{1,20} ){0,2}|is what "
     r"|a (?:\w{1,9} ){1,2}|(?P<subject>))$",
     re.IGNORECASE,
 )
-_OWNED = re.compile(r"\b(\w+) (?:number )?(?:for|of|de) (?:(?:my|our|the|a) (?:\w+ )?)?$")
-_ANOTHER = re.compile(r", | and | or | / | then ")
+# The noun in "length of the ", just before a label.
+_PROPERTY_OF = re.compile(r"\b(\w+) (?:number )?(?:for|of|de) (?:(?:my|our|the|a) (?:\w+ )?)?$")
+# What separates the values in a list.
+_LIST_SEPARATOR = re.compile(r", | and | or | / | then ")
 
 
 def redact(text: str) -> str:
     """The text with `MARK` in place of each secret."""
-    plain = text.translate(_PLAIN)
-    return _without(text, [*shaped_secrets(plain), *_labelled_secrets(plain), *_opening_secrets(plain)])
+    plain = text.translate(_TO_ASCII)
+    return _mask_spans(text, [*shaped_secrets(plain), *_labelled_secrets(plain), *_unlocking_secrets(plain)])
 
 
 def redact_reply(earlier: Sequence[str], reply: str) -> str:
-    """A reply to "What is your password?" has no sign of its own that it holds one. `earlier` is oldest first."""
-    plain = reply[:500].translate(_PLAIN)
+    """Redact a reply to a question such as "What is your password?", where only the question shows that it is a secret.
+
+    `earlier` holds the messages before the reply, oldest first.
+    """
+    plain = reply[:500].translate(_TO_ASCII)
     tokens = list(_TOKEN.finditer(plain))
-    ending = re.split(r"(?<=[.!?\n])\s", "".join(earlier[-1:])[-300:].translate(_PLAIN).strip())[-3:]
+    ending = re.split(r"(?<=[.!?\n])\s", "".join(earlier[-1:])[-300:].translate(_TO_ASCII).strip())[-3:]
     question = next((sentence for sentence in reversed(ending) if sentence.endswith("?")), ending[-1])
     sorts = _sorts_named(question)
     spans = []
     if sorts & {Sort.PASSWORD, Sort.CODE} and question.endswith(("?", ":")):
-        # A password can be any few words, so a short first sentence goes whole.
+        # A password can be any few words, so a short first sentence is removed whole.
         opening = re.match(r"\s*(?:\S+\s+){0,9}\S+(?=\s*$|(?<=[^.!?])[.!?]\s|\n)", plain)
         spans = [opening.span()] if opening else []
     if len(plain.split()) <= 4:  # a value given alone may answer something said a turn before
-        sorts = sorts.union(*(_sorts_named(text[-300:].translate(_PLAIN)) for text in earlier[-2:]))
+        sorts = sorts.union(*(_sorts_named(text[-300:].translate(_TO_ASCII)) for text in earlier[-2:]))
     if re.search(r"\b(?:seed|recovery|mnemonic)\b", question, re.IGNORECASE):
         sorts.add(Sort.SEED)
-    spans += [span for sort in sorts for token in tokens if (span := _value(sort, plain, token))]
-    return _without(reply, spans)
+    spans += [span for sort in sorts for token in tokens if (span := _value_at(sort, plain, token))]
+    return _mask_spans(reply, spans)
 
 
 def _sorts_named(text: str) -> set[Sort]:
     """The sorts of secret that the text names beyond doubt."""
-    sorts = {_sort(label) for label in words.LABEL.finditer(text) if _is_subject(label) or "credentials" in text}
+    sorts = {_sort_of(label) for label in words.LABEL.finditer(text) if _is_subject(label) or "credentials" in text}
     return sorts - {Sort.SEED, Sort.LOCK, Sort.HINT} | ({Sort.PASSWORD} if "credentials" in text else set())
 
 
-def _sort(label: re.Match[str]) -> Sort:
+def _sort_of(label: re.Match[str]) -> Sort:
     return Sort[str(label.lastgroup).partition("_")[0]]
 
 
 def _is_subject(label: re.Match[str]) -> bool:
-    """False of "the password policy" and of "the length of the password"."""
+    """Whether the text is about the secret itself. False for "the password policy" and "the length of the password"."""
     after = _TOKEN.search(label.string, label.end(), label.end() + 40)
-    owned = _OWNED.search(label.string, max(0, label.start() - 40), label.start())
+    property_of = _PROPERTY_OF.search(label.string, max(0, label.start() - 40), label.start())
     return not (after and after[0].lower() in words.OTHER_TOPICS) and not (
-        owned and owned[1].lower() in words.OTHER_TOPICS
+        property_of and property_of[1].lower() in words.OTHER_TOPICS
     )
 
 
 def _labelled_secrets(text: str) -> Iterator[Span]:
-    done = 0
+    """Find the values before and after each label, including any further values in a list."""
+    last_end = 0
     for label in words.LABEL.finditer(text):
-        if label.start() < done or not _is_subject(label):
+        if label.start() < last_end or not _is_subject(label):
             continue
-        sort = _sort(label)
+        sort = _sort_of(label)
         yield from _value_before(sort, label)
         span = _value_after(sort, label)
         while span:  # "the backup codes are 4820-1937 and 7716-0452"
             yield span
-            done = span[1]
-            joint = _ANOTHER.match(text, done)
-            token = joint and _TOKEN.match(text, joint.end())
-            span = _value(sort if label[0].endswith("s") else Sort.HINT, text, token) if token else None
+            last_end = span[1]
+            separator = _LIST_SEPARATOR.match(text, last_end)
+            token = separator and _TOKEN.match(text, separator.end())
+            span = _value_at(sort if label[0].endswith("s") else Sort.HINT, text, token) if token else None
 
 
-def _opening_secrets(text: str) -> Iterator[Span]:
-    """As in "log in as dana with Tern&Gannet31"."""
+def _unlocking_secrets(text: str) -> Iterator[Span]:
+    """Find the values beside a verb of unlocking or logging in, as in "log in as dana with Tern&Gannet31"."""
     for verb in words.OPENS.finditer(text):
         yield from _value_before(Sort.CODE, verb)
         linked = False
@@ -128,7 +136,7 @@ def _opening_secrets(text: str) -> Iterator[Span]:
             word = token[0].lower()
             if word in words.OTHER_TOPICS or word in {".", "?", "!", "\n", "but", "so", MARK}:
                 break
-            if linked and (span := _value(Sort.CODE, text, token)):
+            if linked and (span := _value_at(Sort.CODE, text, token)):
                 yield span
                 break
             linked = word in words.WITH | {"is", ":", "/", "type", "enter", "press"} or (linked and word == '"')
@@ -140,25 +148,26 @@ def _tokens_after(label: re.Match[str]) -> Iterator[re.Match[str]]:
 
 
 def _value_before(sort: Sort, label: re.Match[str]) -> Iterator[Span]:
-    """As in "Zebra!77 is my email password"."""
+    """Find a value that comes before its label, as in "Zebra!77 is my email password"."""
     text = label.string
     if sort in (Sort.SEED, Sort.LOCK) or not (
         match := _BEFORE_LABEL.search(text, max(0, label.start() - 120), label.start())
     ):
         return
     if match["subject"] is not None and not label[0].lower().startswith(("gets", "lets", "unlocks", "disarms")):
-        return  # with nothing between them, only a verb points back: "6614 gets me into the dispensary"
+        # With no link, a value can only be the subject of a verb: "6614 gets me into the dispensary".
+        return
     before = text[max(0, match.start() - 30) : match.start()].lower().split()
     token = _TOKEN.match(text, match.start() + (match[0][0] in "\"'`"))
     if not token or words.OTHER_TOPICS.intersection(before[-3:]):
         return
-    if span := _value(sort, text, token):
-        # "I paid 120 for the padlock"
+    if span := _value_at(sort, text, token):
+        # A number before "for" is a price ("I paid 120 for the padlock"), unless it follows "use".
         if not (token[0].isdigit() and " for " in match[0]) or before[-1:] == ["use"]:
             yield span
     elif before[-1:] == ["use"] and label[0][-1] != "s":
         chosen = token[0].islower() and _could_be_chosen(token[0])  # a capital suggests a product
-        if (sort is Sort.PASSWORD and chosen) or (sort is Sort.KEY and _ISSUED.search(token[0])):
+        if (sort is Sort.PASSWORD and chosen) or (sort is Sort.KEY and _MACHINE_MADE.search(token[0])):
             yield token.span()
 
 
@@ -167,24 +176,28 @@ def _value_after(sort: Sort, label: re.Match[str]) -> Span | None:
     text = label.string
     english = label.lastgroup == sort.name
     vague = sort in (Sort.LOCK, Sort.HINT)
-    passed: list[str] = []  # the words walked over, links and fillers aside
+    passed: list[str] = []  # the words walked over, other than links and fillers
     link = ""
-    moved_on = False  # past the label's own clause
+    left_clause = False  # whether the walk has left the label's own clause
     for token in _tokens_after(label):
         word = token[0].lower()
         if word == MARK or word in words.OTHER_TOPICS:
             return None
-        if link or not passed or (not english and not moved_on):
-            if span := _value(sort, text, token):
+        if link or not passed or (not english and not left_clause):
+            if span := _value_at(sort, text, token):
                 if NAMES_A_REFERENCE.search(text, max(label.end(), span[0] - 40), span[0]):
                     return None
                 # A bare number says little when the label is an everyday word or the link is loose.
-                if not (text[slice(*span)].isdigit() and _is_loose(sort, label, passed, link, word)):
+                if not (text[slice(*span)].isdigit() and _is_loosely_linked(sort, label, passed, link, word)):
                     return span
-            if link in words.IS | {"to", "/"} and not moved_on and (span := _spelled_value(sort, label, token, link)):
+            if (
+                link in words.IS | {"to", "/"}
+                and not left_clause
+                and (span := _plain_word_value(sort, label, token, link))
+            ):
                 return span
         if word in words.IS or word in words.LEADS_TO or (word == "/" and (passed or link)):
-            moved_on = moved_on or bool(link in words.IS and passed and vague)
+            left_clause = left_clause or bool(link in words.IS and passed and vague)
             link = word
         elif _UNSPACED.match(word):
             link = ":" if word[-1] in "是为為は는은" else ""
@@ -197,7 +210,7 @@ def _value_after(sort: Sort, label: re.Match[str]) -> Span | None:
             ):
                 return None
             passed.append(word)
-            moved_on = link != ":"
+            left_clause = link != ":"
         elif word in words.FILLERS or word in "\"'`(),":
             continue
         elif (
@@ -212,15 +225,20 @@ def _value_after(sort: Sort, label: re.Match[str]) -> Span | None:
             pair = re.compile(r" (?:/ |and )?").match(text, token.end())
             second = pair and _TOKEN.match(text, pair.end())
             return (
-                _value(Sort.HINT, text, second)
+                _value_at(Sort.HINT, text, second)
                 if second and (not word.isalpha() or text.startswith(" /", token.end()))
                 else None
             )
         else:
             if link and (_ADDRESS.fullmatch(word) or text.startswith(" / ", token.end())):
                 continue  # a user's name, with the password to follow
-            moved_on = moved_on or link in words.IS or word in ("and", "but")
-            if moved_on and word not in words.NOT_A_VALUE and link not in words.IS and passed[-1:] in (["my"], ["our"]):
+            left_clause = left_clause or link in words.IS or word in ("and", "but")
+            if (
+                left_clause
+                and word not in words.NOT_A_VALUE
+                and link not in words.IS
+                and passed[-1:] in (["my"], ["our"])
+            ):
                 return None  # a new subject: "I lost my passport and my phone is ..."
             passed.append(word)
             link = ""
@@ -231,21 +249,22 @@ def _is_verb(word: str) -> bool:
     return word.endswith("ed") or word in ("opens", "works", "goes", "ends", "came", "went")
 
 
-def _is_loose(sort: Sort, label: re.Match[str], passed: list[str], link: str, number: str) -> bool:
+def _is_loosely_linked(sort: Sort, label: re.Match[str], passed: list[str], link: str, number: str) -> bool:
+    """Whether a bare number is too weakly tied to the label to count as its value."""
     if label[0].lower() in ("pin", "pins") and len(number) < 4:  # "pin 101 on the board"
         return True
-    if label[0].lower().endswith(("account", "checking")):  # a balance
+    if label[0].lower().endswith(("account", "checking")):  # a short number is probably a balance
         return len(number) < 7
     if sort is Sort.LOCK:  # "gate 114", "the alarm is at 0630", "our building is 1200"
         return len(number) < 4 or link not in words.IS | {"takes"} or len(passed) > 4
     return bool(passed) and link == "to" and passed[-1] not in ("it", "changed", "set") and len(passed) > 3
 
 
-def _value(sort: Sort, text: str, token: re.Match[str]) -> Span | None:
-    """The value of this sort that starts at the token, if its look alone marks it as one."""
+def _value_at(sort: Sort, text: str, token: re.Match[str]) -> Span | None:
+    """The span of a value of this sort that starts at the token, if its form alone shows that it is one."""
     word = token[0]
     if sort is Sort.SEED:
-        return None if word.lower() in words.FILLERS else _seed(text, token.start())
+        return None if word.lower() in words.FILLERS else _seed_at(text, token.start())
     if is_stand_in(word) or _ADDRESS.fullmatch(word) or words.TECHNICAL_NAME.fullmatch(word):
         return None
     number = _NUMBER.match(text, token.start())
@@ -260,12 +279,14 @@ def _value(sort: Sort, text: str, token: re.Match[str]) -> Span | None:
     return token.span() if mixed and len(word) > 6 and not is_ticket else None
 
 
-def _seed(text: str, start: int) -> Span | None:
+def _seed_at(text: str, start: int) -> Span | None:
+    """The span of a wallet's seed phrase that begins at `start`, if there is one."""
     run = _SEED.match(text, start)
     found = list(re.finditer("[a-z]+", run[0].lower())) if run else []
     if not found or sum(word[0] in words.NOT_A_VALUE for word in found) > len(found) / 3:
         return None
-    return start, start + found[len(found) // 3 * 3 - 1].end()  # seeds come in threes; the rest is the sentence's
+    # A seed phrase has a multiple of three words. Any that are left over belong to the sentence.
+    return start, start + found[len(found) // 3 * 3 - 1].end()
 
 
 def _is_secret_number(sort: Sort, number: re.Match[str]) -> bool:
@@ -285,8 +306,8 @@ def _is_secret_number(sort: Sort, number: re.Match[str]) -> bool:
     return digits >= 3
 
 
-def _spelled_value(sort: Sort, label: re.Match[str], token: re.Match[str], link: str) -> Span | None:
-    """A value with nothing but letters, which only its place after "the password is" tells from prose."""
+def _plain_word_value(sort: Sort, label: re.Match[str], token: re.Match[str], link: str) -> Span | None:
+    """Find a value made of plain words. Only its position, as after "the password is", distinguishes it from prose."""
     text = label.string
     paired = label[0].lower() in ("creds", "credentials", "login") and text.endswith(" / ", 0, token.start())
     if sort not in (Sort.PASSWORD, Sort.KEY) and not paired:
@@ -306,25 +327,27 @@ def _spelled_value(sort: Sort, label: re.Match[str], token: re.Match[str], link:
     phrase = list(takewhile(lambda word: word.lower() not in words.ENDS_A_VALUE, run[0].split()))
     if len(phrase) < 3 or sort is Sort.KEY:
         chosen = bool(phrase) and all(map(_could_be_chosen, phrase))
-    else:  # "correct horse battery": any word may be in a phrase, but prose has more of the little ones
-        little = [word for word in phrase if word.lower() in words.NOT_A_VALUE]
-        chosen = not little[1:] and all(len(word) > 4 for word in little) and not _DESCRIPTION.fullmatch(phrase[0])
-    if sort is Sort.KEY:  # nobody chooses a key, so a real word beside one is talk
-        chosen = chosen and len(phrase) == 1 and bool(_ISSUED.search(phrase[0]))
+    else:  # "correct horse battery": a passphrase may hold any word, but prose has more common words
+        common = [word for word in phrase if word.lower() in words.NOT_A_VALUE]
+        chosen = not common[1:] and all(len(word) > 4 for word in common) and not _DESCRIPTION.fullmatch(phrase[0])
+    if sort is Sort.KEY:  # nobody chooses a key, so a real word after the label is only prose
+        chosen = chosen and len(phrase) == 1 and bool(_MACHINE_MADE.search(phrase[0]))
     return (run.start(), run.start() + len(" ".join(phrase))) if chosen else None
 
 
 def _could_be_chosen(word: str) -> bool:
+    """Whether someone might choose this word as a password, unlike "weak", "compromised" or "bcrypt"."""
     if words.TECHNICAL_NAME.fullmatch(word):
         return False
     return word.lower() not in words.NOT_A_VALUE and (len(word) > 14 or not _DESCRIPTION.fullmatch(word))
 
 
-def _without(text: str, spans: Iterable[Span]) -> str:
+def _mask_spans(text: str, spans: Iterable[Span]) -> str:
+    """Replace each span with `MARK`. Overlapping spans share one mark."""
     kept: list[str] = []
-    done = 0
+    last_end = 0
     for start, end in sorted(spans):
-        if start >= done:
-            kept += [text[done:start], MARK]
-        done = max(done, end)
-    return "".join(kept) + text[done:]
+        if start >= last_end:
+            kept += [text[last_end:start], MARK]
+        last_end = max(last_end, end)
+    return "".join(kept) + text[last_end:]

@@ -1,4 +1,4 @@
-"""Whether the words around a date look back or ahead. The lists are English auxiliaries and irregular verbs."""
+"""Whether the words around a date put it in the past or the future, judged by English auxiliaries and verb forms."""
 
 import re
 from typing import Literal
@@ -13,16 +13,21 @@ _MARKER = re.compile(
     r"|(?<!getting )(?<!being )(?<!\bbe )(?<!\bget )(?<!\bis )(?<!\bare )\w+[a-df-z]ed))\b"
 )
 _AHEAD = re.compile(r"\b(?:for|until|till?|by|to|before)(?: the)? $")  # "I booked it for", "they moved it to"
-# What was booked in the past lies ahead: "I bought tickets for a concert on", "got an interview on".
+# The booking is in the past, but its date lies ahead: "I bought tickets for a concert on".
 _BOOKED = re.compile(
     r"\b(?:booked|reserved|scheduled|signed up|registered|(?:bought|got) (?:\w+ ){0,3}(?:for|to))\b[^.,;]*$"
 )
+# "Got an interview on" usually means "have got", so the date lies ahead.
 _HAS_GOT = re.compile(r"(?:^|[.,;] )(?:i |we )?got (?:an?|my|our|the) [^.,;]*$")
-_REACH = 120  # characters
+_REACH = 120  # characters read on each side of the date
 
 
 def tense_at(lowered: str, start: int, end: int, of_sentence: Tense | None) -> Tense | None:
-    """That of the last verb before this part of a text, or else of the first after it, or else the sentence's."""
+    """The tense of the date phrase at `lowered[start:end]`.
+
+    Unless the wording marks a plan, it is the tense of the last verb before the phrase, or else of the first verb after
+    it, or else of the sentence.
+    """
     before, after = lowered[max(start - _REACH, 0) : start], lowered[end : end + _REACH]
     if _AHEAD.search(before) or lowered.startswith(("to the ", "for the "), start):
         return "future"

@@ -12,10 +12,12 @@ _MARKS = "\u0900-\u0963\u0966-\u0dff"  # Indic vowel signs are not \w, and would
 _WORD = re.compile(rf"[{_CJK}]|(?:[^\W_{_CJK}]|[{_MARKS}])+(?:'[a-z]+)?")
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
 _CJK_PAIR = re.compile(rf"(?=([{_CJK}]{{2}}))")
+# A possible identifier, such as "ab-1234". It counts as one if it has a `_CODE_SIGN` and is not an `_ORDINARY_NUMBER`.
 _CODE = re.compile(r"[a-z0-9]+(?:[-_./@:#][a-z0-9]+)*")
 _CODE_SIGN = re.compile(r"[\d_@]")
 _ORDINARY_NUMBER = re.compile(r"\d{1,4}(?:st|nd|rd|th|s|am|pm|k)?|\d+[.:-]\d\d?(?:am|pm)?|\d{1,3}-[a-z-]+")
 _NUMBER = re.compile(r"([0-9]+)[.,:]?")
+# A past verb that opens a sentence without its "I": "Just moved to Leeds".
 _SUBJECT_DROPPED = re.compile(r"(?:just |finally )?(?:were|got|had|been|went|bought|\w+[a-df-z]ed) ", re.IGNORECASE)
 _CAPITALISED = re.compile(r"(?<=[\w,;] )[\"(]?([^\W\d_a-z][^\W_]+)")
 
@@ -24,6 +26,7 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# The English first-person words and negations, each of which goes into two of the sets below.
 _I = "i i'm im i've ive i'd i'll me my mine myself we we're we've we'd we'll us our ours"
 _NOT = """no not never none neither nor without cannot can't cant don't dont doesn't doesnt didn't didnt won't wont
     isn't isnt aren't wasn't weren't haven't hasn't wouldn't shouldn't couldn't"""
@@ -58,15 +61,16 @@ _stemmer_lock = threading.Lock()
 
 
 def fold(text: str) -> str:
-    """Lower case, with the variants that keyboards produce made plain."""
+    """Lower-case the text, and normalise variants such as full-width letters and curly apostrophes."""
     if text.isascii():
         return text.lower()
-    pieces = (text[i : i + 500] for i in range(0, len(text), 500))  # a long run of accents takes quadratic time
+    # Normalise in pieces, because a long run of combining accents takes quadratic time.
+    pieces = (text[i : i + 500] for i in range(0, len(text), 500))
     return "".join(unicodedata.normalize("NFKC", piece) for piece in pieces).casefold().replace("’", "'")
 
 
 def words(text: str) -> list[str]:
-    """The words in lower case. In scripts that have no spaces, each character is one."""
+    """The words in lower case. In scripts that have no spaces, each character counts as a word."""
     return (_ASCII_WORD if text.isascii() else _WORD).findall(fold(text))
 
 
@@ -84,7 +88,7 @@ def content_stems(text: str) -> list[str]:
 
 
 def identifiers(text: str) -> list[str]:
-    """Order numbers, addresses and the like, which only an exact match may find. A "#" marks them."""
+    """Order numbers, email addresses and the like. Each gets a "#" prefix, so that only an exact match finds it."""
     if not _CODE_SIGN.search(text):
         return []
     codes = _CODE.findall(fold(text))
@@ -92,17 +96,18 @@ def identifiers(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """What keyword search matches on."""
-    if number := _NUMBER.fullmatch(text):  # the commonest word to be new, where an index is loaded word by word
+    """The terms that keyword search matches on: stems, identifiers, and character pairs in scripts without spaces."""
+    # A shortcut for speed. When an index is loaded word by word, the commonest kind of unseen word is a number.
+    if number := _NUMBER.fullmatch(text):
         return [number[1], f"#{number[1]}"] if len(number[1]) > 4 else [number[1]]
     found = content_stems(text) + identifiers(text)
     return found if text.isascii() else found + _CJK_PAIR.findall(text)
 
 
 def speaks_of_self(text: str) -> bool:
-    """Whether it has an "I", "my" or "we". A "me", as in "tell me", says nothing of the speaker.
+    """Whether the text has an "I", "my" or "we". A "me", as in "tell me", says nothing about the speaker.
 
-    It may also open with a verb whose "I" was dropped, or with a "we're" that has lost its apostrophe.
+    A text also counts if it opens with a verb whose "I" was dropped ("got a dog"), or with "were" typed for "we're".
     """
     return bool(_SUBJECT_DROPPED.match(text)) or any(w in FIRST_PERSON and w not in ("me", "us") for w in words(text))
 

@@ -1,7 +1,8 @@
 """Call an application's AsyncOpenAI from synchronous code, with its proxy, headers, hooks and transports.
 
-Only its open connections are left alone. They belong to the application's event loop: one that is used from another
-loop fails after the request was sent, and one that we left in the pool would fail the application's next call.
+Only the client's open connections are not reused, because they belong to the application's event loop. Using one from
+another loop fails after the request was sent, and a connection that we left in the pool would make the application's
+next call fail.
 """
 
 import asyncio
@@ -13,7 +14,7 @@ from typing import Any
 
 
 def call_async(client: Any, request: Callable[[Any], Awaitable[Any]]) -> Any:
-    """On a thread with its own loop, since the caller may be blocking the application's."""
+    """Run `request` on a new thread with its own event loop, since the caller may be blocking the application's."""
 
     async def send() -> Any:
         async with AsyncExitStack() as pools:
@@ -24,9 +25,9 @@ def call_async(client: Any, request: Callable[[Any], Awaitable[Any]]) -> Any:
 
 
 def _with_empty_pools(original: Any, pools: AsyncExitStack) -> Any:
-    """Copy an httpx client or transport, down to each connection pool. httpx has no public way to do so."""
-    twin = copy(original)
-    parts = getattr(twin, "__dict__", {})
+    """Copy an httpx client or transport, giving the copy empty connection pools. httpx has no public way to do so."""
+    clone = copy(original)
+    parts = getattr(clone, "__dict__", {})
     for name, part in parts.items():
         if name == "_mounts":  # the transports of proxies
             parts[name] = {pattern: _with_empty_pools(transport, pools) for pattern, transport in part.items()}
@@ -34,8 +35,8 @@ def _with_empty_pools(original: Any, pools: AsyncExitStack) -> Any:
             parts[name] = _with_empty_pools(part, pools)
     if {"_connections", "_requests"} <= parts.keys():  # httpcore's pool
         parts.update(_connections=[], _requests=[])
-        pools.push_async_callback(twin.aclose)
-    elif type(twin).__name__ == "AiohttpTransport":  # its pool is a session, which it opens when it has none
-        twin.client = twin.client if callable(twin.client) else None
-        pools.push_async_callback(twin.aclose)
-    return twin
+        pools.push_async_callback(clone.aclose)
+    elif type(clone).__name__ == "AiohttpTransport":  # its pool is a session, which it opens when it has none
+        clone.client = clone.client if callable(clone.client) else None
+        pools.push_async_callback(clone.aclose)
+    return clone

@@ -1,7 +1,8 @@
-"""The comparer: two small networks that set a sentence beside a few memories.
+"""The comparer: two small networks that compare a new sentence with a few stored memories.
 
-One says whether the sentence repeats, changes or corrects each memory, and the other whether a request names it.
-training/comparing.py fits them, and runs the same sums in PyTorch.
+The "relation" network predicts whether the sentence repeats, changes or corrects each memory. The "naming" network
+predicts whether a request to forget refers to each memory. training/comparing.py fits them, and has the same
+computation in PyTorch.
 """
 
 from collections.abc import Sequence
@@ -16,11 +17,15 @@ from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.pair_features import Inputs, NewSentence, StoredFact, inputs_of
 from camer_integrations.models.shipped import Arrays, layer
 
-MEMBERS = 3  # copies of each network, fitted apart and averaged: one alone is too often sure and wrong
+# Each network is an ensemble of this many, fitted separately and averaged. One alone is too often confidently wrong.
+MEMBERS = 3
 
 
 class Relation(NamedTuple):
-    """Probabilities. The rest of 1 is that the sentence only adds something, and both hold."""
+    """How likely a sentence is to repeat, change or correct a memory.
+
+    The remaining probability is that the sentence only adds something, so that both are true.
+    """
 
     repeats: float = 0.0
     changes: float = 0.0
@@ -28,17 +33,18 @@ class Relation(NamedTuple):
 
 
 def subject_of(request: str, framing: frozenset[str]) -> str:
-    """A request to forget, without the words that any such request has."""
+    """What a request asks to forget: its words, without function words or the `framing` stems, such as "forget"."""
     return " ".join(word for word in words(request) if word not in FUNCTION_WORDS and stem(word) not in framing)
 
 
-def blend_inputs(own: Sequence[float], logits: Vectors) -> Vectors:
-    odds = (np.array(own) + 1e-6) / (1 - sum(own) + 1e-6)
-    return np.append(np.log(odds), logits[:3] if len(own) > 1 else logits[3:]).astype(np.float32)
+def blend_inputs(probabilities: Sequence[float], logits: Vectors) -> Vectors:
+    """The blending layer's input: the comparer's log odds, then the cross-encoder's logits for the same answers."""
+    odds = (np.array(probabilities) + 1e-6) / (1 - sum(probabilities) + 1e-6)
+    return np.append(np.log(odds), logits[:3] if len(probabilities) > 1 else logits[3:]).astype(np.float32)
 
 
 def _probabilities(logits: Vectors) -> NDArray[np.float64]:
-    """In each row, "none of these" has a logit of zero."""
+    """Softmax over each row, with an implicit extra answer, "none of these", whose logit is zero."""
     odds = np.exp(logits.astype(np.float64))
     table: NDArray[np.float64] = odds / (1 + odds.sum(axis=1, keepdims=True))
     return table
@@ -52,23 +58,27 @@ class Comparer:
     def subject_of(self, request: str) -> str:
         return subject_of(request, self._framing)
 
-    def relations(self, said: NewSentence, known: Sequence[StoredFact]) -> list[Relation]:
-        return [Relation(*row) for row in self._run("relation", said, known)]
+    def relations(self, sentence: NewSentence, memories: Sequence[StoredFact]) -> list[Relation]:
+        return [Relation(*row) for row in self._run("relation", sentence, memories)]
 
-    def naming(self, request: NewSentence, known: Sequence[StoredFact]) -> list[float]:
-        return [named for [named] in self._run("naming", request, known)]
+    def naming(self, request: NewSentence, memories: Sequence[StoredFact]) -> list[float]:
+        """For each memory, the probability that the request to forget refers to it."""
+        return [named for [named] in self._run("naming", request, memories)]
 
-    def blended(self, own: Sequence[float], logits: Vectors) -> list[float]:
-        """Its own probabilities for a pair, a relation's or a naming's, revised by the cross-encoder's logits."""
-        name = "relation" if len(own) == len(Relation._fields) else "naming"
-        revised = layer(self._weights, f"{name}.blend", blend_inputs(own, logits))
+    def blended(self, initial: Sequence[float], logits: Vectors) -> list[float]:
+        """Revise the comparer's probabilities for one pair, from `relations` or `naming`, with the cross-encoder's
+        logits.
+        """
+        name = "relation" if len(initial) == len(Relation._fields) else "naming"
+        revised = layer(self._weights, f"{name}.blend", blend_inputs(initial, logits))
         probabilities: list[float] = _probabilities(revised[None])[0].tolist()
         return probabilities
 
-    def _run(self, network: str, said: NewSentence, known: Sequence[StoredFact]) -> list[list[float]]:
-        if not known:
+    def _run(self, network: str, sentence: NewSentence, memories: Sequence[StoredFact]) -> list[list[float]]:
+        """Average the ensemble's logits, and turn them into a row of calibrated probabilities for each memory."""
+        if not memories:
             return []
-        inputs = inputs_of(said, known, self._calibration)
+        inputs = inputs_of(sentence, memories, self._calibration)
         logits = np.mean([self._logits(f"{network}.{member}", inputs) for member in range(MEMBERS)], axis=0)
         table: list[list[float]] = _probabilities(layer(self._weights, f"{network}.calibration", logits)).tolist()
         return table
@@ -78,9 +88,9 @@ class Comparer:
             return layer(self._weights, f"{network}.{name}", values)
 
         table = self._weights[f"{network}.differences.weight"]
-        bags = np.array([table.take(some, axis=0).sum(axis=0) for some in inputs.buckets])
-        meeting = run("new", inputs.new) * run("old", inputs.old)
-        own = np.maximum(run("pair", np.concatenate([inputs.measures, bags, meeting], axis=1)), 0)
+        bags = np.array([table.take(buckets, axis=0).sum(axis=0) for buckets in inputs.buckets])
+        interaction = run("new", inputs.new) * run("old", inputs.old)
+        hidden = np.maximum(run("pair", np.concatenate([inputs.measures, bags, interaction], axis=1)), 0)
         # Each memory is judged beside the strongest of the others, since a sentence seldom changes several.
-        rivals = np.broadcast_to(own.max(axis=0), own.shape)
-        return run("out", np.maximum(run("among", np.concatenate([own, rivals], axis=1)), 0))
+        rivals = np.broadcast_to(hidden.max(axis=0), hidden.shape)
+        return run("out", np.maximum(run("among", np.concatenate([hidden, rivals], axis=1)), 0))

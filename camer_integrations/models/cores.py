@@ -2,10 +2,10 @@
 
 import os
 
-_MAX_CORES = 8  # past this, the Python between the model's runs is the limit
+_MAX_CORES = 8  # more do not help: the Python code between the model's runs becomes the bottleneck
 
 
 def cores() -> int:
-    """Those that this process may use."""
+    """The number of cores that this process may use, up to `_MAX_CORES`."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(allowed or 1, _MAX_CORES)

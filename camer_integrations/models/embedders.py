@@ -20,8 +20,10 @@ Vectors = NDArray[np.float32]
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 PAPER_MODEL = f"sentence-transformers/{DEFAULT_MODEL}"
 _MAX_CHARACTERS = 2000  # more than small models read, and within what hosted ones accept
-_PROBE = "On Tuesday my sister and I took the early train to the coast."  # part of the stored format
-_SAME_MODEL = 0.95  # int8 and float32 runs of one model agree to about 0.99
+# The sentence whose vector identifies a model. Stores keep that vector, so the sentence must never change.
+_PROBE = "On Tuesday my sister and I took the early train to the coast."
+# The least cosine between two probe vectors of the same model. Its int8 and float32 forms agree to about 0.99.
+_SAME_MODEL = 0.95
 
 
 def pack(vector: Vectors) -> str:
@@ -34,7 +36,7 @@ def unpack(packed: str) -> Vectors:
 
 @dataclass(frozen=True, eq=False)
 class Identity:
-    """A model is known by its vector for one fixed sentence, whatever runs it and whatever it is called."""
+    """Identifies a model by its vector for one fixed sentence, so that its name and its runtime do not matter."""
 
     name: str
     probe: Vectors
@@ -55,7 +57,7 @@ class Identity:
 
 
 class Embedder:
-    """Gives unit vectors, and a `ModelError` for any failure."""
+    """Wraps any embedding model. It returns unit vectors, and raises `ModelError` for any failure."""
 
     def __init__(
         self,
@@ -75,7 +77,7 @@ class Embedder:
     def embed(self, texts: list[str]) -> Vectors:
         if not texts:
             return np.empty((0, 0), np.float32)
-        return self._checked(lambda: self._texts([text[:_MAX_CHARACTERS] for text in texts]), len(texts))
+        return self._unit_vectors(lambda: self._texts([text[:_MAX_CHARACTERS] for text in texts]), len(texts))
 
     def embed_tokens(self, texts: list[str]) -> tuple[Vectors, list[Vectors]]:
         """What `embed` gives, and the vectors of each text's tokens from the same pass."""
@@ -86,13 +88,14 @@ class Embedder:
             encoded.extend(self._tokens([text[:_MAX_CHARACTERS] for text in texts]))
             return [vector for vector, _ in encoded]
 
-        return self._checked(vectors, len(texts)), [tokens for _, tokens in encoded]
+        return self._unit_vectors(vectors, len(texts)), [tokens for _, tokens in encoded]
 
     def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self._checked(lambda: [self._query(text[:_MAX_CHARACTERS])], 1)[0]
+        vector: Vectors = self._unit_vectors(lambda: [self._query(text[:_MAX_CHARACTERS])], 1)[0]
         return vector
 
-    def _checked(self, call: Callable[[], Any], count: int) -> Vectors:
+    def _unit_vectors(self, call: Callable[[], Any], count: int) -> Vectors:
+        """Call the model, check that it returned `count` finite vectors, and scale them to unit length."""
         try:
             vectors = np.asarray(call(), np.float32)
         except Exception as error:
@@ -127,7 +130,8 @@ def _load(name: str | None) -> Embedder:
     if name.startswith("openai:"):
         return _wrap(OpenAIEmbeddings(name.removeprefix("openai:")))
     folder = Path(name)
-    if model_in(folder) and not (folder / "modules.json").exists():  # which would give its own pooling
+    # A folder with modules.json defines its own pooling, so it is left to sentence-transformers.
+    if model_in(folder) and not (folder / "modules.json").exists():
         return _wrap(OnnxEncoder(folder), folder.resolve().name)
     if folder.is_absolute() and not folder.is_dir():
         raise ModelError(f"The embedder's folder {folder} does not exist.")

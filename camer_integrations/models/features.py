@@ -1,4 +1,4 @@
-"""What the reader sees of a text besides its vectors: hashed words, word pairs and letter runs, and its layout."""
+"""The reader's inputs other than vectors: a text's hashed words, word pairs and letter n-grams, and its layout."""
 
 import re
 import zlib
@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 from camer_integrations.language.words import FIRST_PERSON, FUNCTION_WORDS, SECOND_PERSON, proper_names, words
 
-_OF_SENTENCES, _OF_CHATS = 2**17, 2**16
-BUCKETS = _OF_SENTENCES + _OF_CHATS
-_MAX_CHARACTERS, _MAX_OF_CONTEXT = 1000, 240
+# Features are hashed into buckets, which are rows of one table. A sentence's come first, and then the chat's.
+_SENTENCE_BUCKETS, _CHAT_BUCKETS = 2**17, 2**16
+BUCKETS = _SENTENCE_BUCKETS + _CHAT_BUCKETS
+_MAX_CHARACTERS, _MAX_CONTEXT_CHARACTERS = 1000, 240
 _SYMBOLS = re.compile(r"[{}\[\]()<>=_|\\/*^#$`;\"]")
 _MARKS = re.compile(r"[^\w\s']")
 _DIGIT = re.compile(r"\d")
 _PLAIN_ENDINGS = str.maketrans("？！。：؟", "?!.:?")
-_GRAMMAR = frozenset(word.replace("'", "") for word in FUNCTION_WORDS)
+# The function words as `plain_words` spells them.
+_PLAIN_FUNCTION_WORDS = frozenset(word.replace("'", "") for word in FUNCTION_WORDS)
 
 
 class Chat(NamedTuple):
@@ -27,18 +29,21 @@ class Chat(NamedTuple):
     reply: str = ""
     """What the other party said just before it."""
     among_people: bool = False
+    """True in a chat between people, rather than with an assistant."""
 
 
-def hashed(names: Iterable[str], count: int = _OF_SENTENCES) -> list[int]:
+def hashed(names: Iterable[str], count: int = _SENTENCE_BUCKETS) -> list[int]:
+    """The bucket of each feature name, from 0 to `count` - 1."""
     return [zlib.crc32(name.encode(errors="replace")) % count for name in names]
 
 
 def plain_words(text: str) -> list[str]:
-    """As a careless typist would give them. All numbers of one length are alike."""
+    """The words in lower case and without apostrophes. Every digit becomes 0, so numbers of one length look alike."""
     return [_DIGIT.sub("0", word.replace("'", "")) for word in words(text)]
 
 
 def of_sentence(text: str) -> list[int]:
+    """The buckets of a sentence's features."""
     text = text[:_MAX_CHARACTERS]
     tokens = plain_words(text)
     shapes = ["^", *map(_shape, tokens), "$"]
@@ -53,42 +58,43 @@ def of_sentence(text: str) -> list[int]:
 
 
 def of_chat(chat: Chat) -> list[int]:
+    """The buckets of the words said before a message, each marked with where it was said."""
     parts = {
-        "own": "".join(chat.own[-1:])[:_MAX_OF_CONTEXT],
-        "older": " ".join(text[: _MAX_OF_CONTEXT // 3] for text in chat.own[-3:-1]),
-        "reply": chat.reply[-_MAX_OF_CONTEXT // 2 :],
+        "own": "".join(chat.own[-1:])[:_MAX_CONTEXT_CHARACTERS],
+        "older": " ".join(text[: _MAX_CONTEXT_CHARACTERS // 3] for text in chat.own[-3:-1]),
+        "reply": chat.reply[-_MAX_CONTEXT_CHARACTERS // 2 :],
     }
     names = [f"{part} {word}" for part, text in parts.items() for word in plain_words(text)]
     names += [f"own {left} {right}" for left, right in pairwise(plain_words(parts["own"])[:8])]
-    return [_OF_SENTENCES + bucket for bucket in hashed(names, _OF_CHATS)]
+    return [_SENTENCE_BUCKETS + bucket for bucket in hashed(names, _CHAT_BUCKETS)]
 
 
 def layout(sentences: Sequence[str], new_lines: Sequence[bool], chat: Chat) -> list[list[float]]:
-    """For each sentence of a message: its form, its place, and what it shares with the speaker's last message."""
+    """A row of numbers for each sentence: its form, its position, and its overlap with the speaker's last message."""
     last = "".join(chat.own[-1:])[:_MAX_CHARACTERS]
     earlier = set(words(last)) - FUNCTION_WORDS
-    openings = {word[:3] for word in earlier}
+    prefixes = {word[:3] for word in earlier}
     rows = []
-    for place, (text, new_line) in enumerate(zip(sentences, new_lines, strict=True)):
-        said, ending = words(text[:_MAX_CHARACTERS]), _ending(text)
-        content = set(said) - FUNCTION_WORDS
+    for position, (text, new_line) in enumerate(zip(sentences, new_lines, strict=True)):
+        tokens, ending = words(text[:_MAX_CHARACTERS]), _ending(text)
+        content = set(tokens) - FUNCTION_WORDS
         row = [
-            min(len(said), 40) / 20,
-            len(said) <= 4,
+            min(len(tokens), 40) / 20,
+            len(tokens) <= 4,
             min(len(_SYMBOLS.findall(text[:_MAX_CHARACTERS])), 6) / 3,
             *(ending == mark for mark in "?!.:"),
-            place == 0,
-            place == len(sentences) - 1,
-            place > 0 and new_line,
+            position == 0,
+            position == len(sentences) - 1,
+            position > 0 and new_line,
             chat.among_people,
             bool(last),
             "?" in chat.reply[-80:].translate(_PLAIN_ENDINGS),
             bool(_DIGIT.search(text) and _DIGIT.search(last)),
             min(len(content & earlier), 3) / 2,
-            any(word[:3] in openings for word in content - earlier),
+            any(word[:3] in prefixes for word in content - earlier),
             min(len(proper_names(text[:_MAX_CHARACTERS])), 3) / 2,
-            not FIRST_PERSON.isdisjoint(said),
-            not SECOND_PERSON.isdisjoint(said),
+            not FIRST_PERSON.isdisjoint(tokens),
+            not SECOND_PERSON.isdisjoint(tokens),
             min(len(sentences), 12) / 6,
         ]
         rows.append(list(map(float, row)))
@@ -96,19 +102,20 @@ def layout(sentences: Sequence[str], new_lines: Sequence[bool], chat: Chat) -> l
 
 
 def _ending(text: str) -> str:
+    """The closing punctuation mark, or "open" if there is none."""
     last = text.rstrip("\"'”) ")[-1:].translate(_PLAIN_ENDINGS)
     return last if last and last in "?!.:" else "open"
 
 
 def _shape(word: str) -> str:
-    """A function word as it is; of any other, only the form."""
-    if word in _GRAMMAR:
+    """Keep a function word, and reduce any other to its ending: "walked" gives "-ed", and "cat" gives "-"."""
+    if word in _PLAIN_FUNCTION_WORDS:
         return word
     return next((f"-{end}" for end in ("ed", "ing", "ly", "s", "0") if word.endswith(end)), "-")
 
 
 @lru_cache(maxsize=20_000)
 def _of_word(word: str) -> list[int]:
-    """Runs of letters let a misspelt word count as the right one."""
+    """The buckets of a word and of its four-character runs, which a misspelling mostly shares with the right word."""
     marked = f"<{word[:20]}>"
     return hashed([marked, *(f"run {marked[i : i + 4]}" for i in range(len(marked) - 3) if len(word) > 3)])

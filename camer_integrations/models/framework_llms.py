@@ -1,7 +1,7 @@
 """One call to a LangChain or LlamaIndex model.
 
-The reply is taken as the model wrote it. The frameworks' parsers raise on a text reply, and drop a cut one or close
-its last item as if it were whole.
+The reply is returned as the model wrote it, and not as the framework parsed it. Their parsers raise on a plain text
+reply, and they either drop a truncated reply or close its last item as if it were complete.
 """
 
 import json
@@ -14,12 +14,15 @@ from camer_integrations.models.openai import Reply, Schema, read_completion
 def ask_langchain(model: Any, prompt: str, schema: Schema | None) -> Reply:
     if schema and hasattr(model, "with_structured_output"):
         return _ask_structured(model.with_structured_output(schema, include_raw=True), prompt)
-    answer = model.invoke(prompt, config={"callbacks": []})  # or the call would show in the user's stream
+    answer = model.invoke(prompt, config={"callbacks": []})  # no callbacks, or the call would show in the user's stream
     return Reply(answer) if isinstance(answer, str) else _read_message(answer)
 
 
 def _ask_structured(chain: Any, prompt: str) -> Reply:
-    """Even with `include_raw`, a chain may raise after the reply has come and been paid for."""
+    """Ask for structured output.
+
+    Even with `include_raw`, a chain may raise after the reply has come and been paid for, so a callback captures it.
+    """
     from langchain_core.callbacks import BaseCallbackHandler
 
     received = []
@@ -33,7 +36,7 @@ def _ask_structured(chain: Any, prompt: str) -> Reply:
     except Exception as error:
         if received:
             return _read_message(received[-1])
-        if completion := getattr(error, "completion", None):  # where OpenAI's client puts a cut reply
+        if completion := getattr(error, "completion", None):  # where OpenAI's client puts a truncated reply
             return read_completion(completion)[0]
         raise
     reply = _read_message(output["raw"])
@@ -59,7 +62,10 @@ def ask_llama_index(model: Any, prompt: str, schema: Schema | None) -> Reply:
 
 
 def _call_as_tool(model: Any, prompt: str, schema: Schema) -> tuple[Any, str]:
-    """Not `structured_predict`, which drops the token counts, and all of the reply if one item is wrong."""
+    """Get structured output through a tool call, and return the response and its text.
+
+    `structured_predict` is avoided because it drops the token counts, and the whole reply if one item is invalid.
+    """
     from llama_index.core.base.llms.types import ChatMessage, ToolCallBlock
     from llama_index.core.tools import FunctionTool
 
@@ -73,11 +79,11 @@ def _call_as_tool(model: Any, prompt: str, schema: Schema) -> tuple[Any, str]:
 def _as_text(arguments: str | dict[str, Any]) -> str:
     if isinstance(arguments, str):
         return arguments
-    return json.dumps({name: _unquoted(value) for name, value in arguments.items()})
+    return json.dumps({name: _parse_if_json(value) for name, value in arguments.items()})
 
 
-def _unquoted(value: Any) -> Any:
-    """Some models send a tool's list as a string of JSON."""
+def _parse_if_json(value: Any) -> Any:
+    """Parse a string that holds JSON, since some models send a tool's list argument that way."""
     if isinstance(value, str):
         with suppress(ValueError):  # then it is a plain string
             return json.loads(value)
@@ -85,7 +91,7 @@ def _unquoted(value: Any) -> Any:
 
 
 def _as_type(schema: Schema) -> Any:
-    """LlamaIndex takes a pydantic class where the others take JSON Schema."""
+    """Convert a JSON Schema to a Python type, since LlamaIndex takes a pydantic class instead of a schema."""
     from pydantic import create_model
 
     if "enum" in schema:

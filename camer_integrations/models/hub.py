@@ -11,7 +11,11 @@ _CREDENTIALS = re.compile(r"://\S*@")  # an error may quote a proxy's URL
 
 
 def fetch(repository: str, revision: str, filename: str, remedy: str = "") -> Path:
-    """`revision` is a commit. Once the file is here, neither the network nor the hub's slow imports are needed."""
+    """Return the local path of a model's file, downloading it if it is not cached.
+
+    `revision` must be a commit hash, so that a cached file is found without the network or the hub's slow imports.
+    `remedy` is added to the advice in the error if the download fails.
+    """
     import huggingface_hub.constants
 
     folder = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
@@ -24,7 +28,7 @@ def fetch(repository: str, revision: str, filename: str, remedy: str = "") -> Pa
 
 @contextmanager
 def downloading(repository: str, filename: str, remedy: str = "") -> Iterator[None]:
-    """Turn a failed download into an error that gives the first cause, since the hub's own blames the connection."""
+    """Turn a failed download into a `ModelError` with the root cause, since the hub's error blames the connection."""
     try:
         yield
     except Exception as error:
@@ -37,8 +41,8 @@ def downloading(repository: str, filename: str, remedy: str = "") -> Iterator[No
             if is_about_a_file
             else "Fix that and try again"
         )
-        said = _CREDENTIALS.sub("://", " ".join(str(cause).split()))
+        detail = _CREDENTIALS.sub("://", " ".join(str(cause).split()))
         raise ModelError(
             f"Cannot download {filename} of {repository} from huggingface.co "
-            f"({type(cause).__name__}: {said}). {advice}{remedy}."
+            f"({type(cause).__name__}: {detail}). {advice}{remedy}."
         ) from error

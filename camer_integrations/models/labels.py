@@ -2,7 +2,9 @@
 
 KEPT_KINDS = ("fact", "preference", "event", "plan", "health", "instruction")
 REQUESTS = ("task", "advice", "recall")
+# Questions that are answered by a special lookup, such as "what is coming up?".
 LOOKUPS = ("who", "upcoming", "last-time", "about-me", "you-said")
+# The ways in which a sentence may not be the speaker's own, sincere statement.
 NOT_OWN = ("pasted", "imagined", "joke", "automated", "guest")
 REQUESTS_TO_FORGET = ("forget", "forget-last", "forget-all", "private")
 TRAITS = ("others", "past", "temporary")

@@ -14,13 +14,14 @@ from camer_integrations.models.framework_llms import ask_langchain, ask_llama_in
 from camer_integrations.models.openai import OpenAIChat, Reply, Schema
 
 LLM = Callable[[str, Schema | None], Reply]
-"""The reply's text is JSON of the schema, as far as the model can be held to one."""
+"""Takes a prompt and an optional schema. The reply's text is JSON of that schema, if the model complies."""
 
-_MAX_REFUSALS = 3  # more than one, since a passing outage looks like a refused schema
+# After this many refusals in a row, the schema is not sent again. One is too few: a brief outage looks like a refusal.
+_MAX_REFUSALS = 3
 
 
 def load_llm(choice: Any, timeout: float) -> LLM | None:
-    return None if choice is None else partial(_within, timeout, _wrap(choice, timeout))
+    return None if choice is None else partial(_call_with_timeout, timeout, _wrap(choice, timeout))
 
 
 def _wrap(model: Any, timeout: float) -> LLM:
@@ -29,9 +30,9 @@ def _wrap(model: Any, timeout: float) -> LLM:
     if isinstance(model, OpenAIChat):
         return partial(model._complete, timeout=timeout)
     if hasattr(model, "invoke"):
-        return _Framework(partial(ask_langchain, model), timeout)
+        return _FrameworkLLM(partial(ask_langchain, model), timeout)
     if hasattr(model, "complete"):
-        return _Framework(partial(ask_llama_index, model), timeout)
+        return _FrameworkLLM(partial(ask_llama_index, model), timeout)
     if callable(model) and not inspect.iscoroutinefunction(model):
         return lambda prompt, _: Reply(json.dumps(text) if isinstance(text := model(prompt), dict | list) else text)
     if isinstance(model, str):
@@ -42,8 +43,11 @@ def _wrap(model: Any, timeout: float) -> LLM:
     )
 
 
-class _Framework:
-    """Asks for structured output, and after any error for plain text: each provider refuses a schema in its own way."""
+class _FrameworkLLM:
+    """Asks a framework's model for structured output, and falls back to plain text.
+
+    Any error causes the fallback, because each provider refuses a schema in its own way.
+    """
 
     def __init__(self, ask: LLM, timeout: float) -> None:
         self._ask, self._timeout = ask, timeout
@@ -56,17 +60,18 @@ class _Framework:
         try:
             reply = self._ask(prompt, schema)
         except Exception:
-            if time.monotonic() >= deadline:  # nobody waits for a second reply
+            if time.monotonic() >= deadline:  # the caller has timed out, so a second call would be wasted
                 raise
             reply = self._ask(prompt, None)
-            self._refusals_in_a_row += 1  # only now: had plain text failed too, the schema was not the cause
+            # Count it only after plain text has worked. If that fails too, the schema was not the cause.
+            self._refusals_in_a_row += 1
         else:
             self._refusals_in_a_row = 0
         return reply
 
 
-def _within(timeout: float, llm: LLM, prompt: str, schema: Schema | None) -> Reply:
-    """Call on a thread that can be left behind, since a function or a framework's model may have no time limit."""
+def _call_with_timeout(timeout: float, llm: LLM, prompt: str, schema: Schema | None) -> Reply:
+    """Call the LLM on a thread that is abandoned on timeout, since the model may have no time limit of its own."""
     reply: Future[Reply] = Future()
 
     def ask() -> None:

@@ -29,7 +29,7 @@ class Models:
     comparer: Comparer
     thresholds: Thresholds
     cross_encoder: Callable[[], CrossEncoder | None]
-    """Loads it. That waits for the first doubtful pair, since a short run may meet none."""
+    """Loads the cross-encoder. Called only for a pair that the comparer doubts, so a short run may never load it."""
     needs: Needs
     keywords: Keywords
     llm: LLM | None
@@ -43,7 +43,10 @@ def _preset_embedder(stack: str) -> Embedder:
 
 
 class ModelLoader:
-    """What the caller names is checked at once. The preset's embedder waits: listing or exporting needs none."""
+    """Checks the models that the caller chose at once, and loads the rest on first use.
+
+    The preset's embedder is among the rest, because listing or exporting memories does not need it.
+    """
 
     def __init__(self, settings: Settings, llm: object, embedder: object, keywords: object, reranker: object) -> None:
         if not isinstance(settings, Settings):

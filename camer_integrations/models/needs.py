@@ -1,4 +1,4 @@
-"""What a request needs to know, though it does not name it: a recipe needs the allergy, and a stylesheet the stack."""
+"""Predict which memories a request needs but does not mention: asking for a recipe needs the user's allergy."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from camer_integrations.models.reader import scaled_vectors
 from camer_integrations.models.shipped import Arrays, layer
 
 SHARPNESS = 10.0  # log odds for each unit of cosine
-# Among many memories, one is near any task by chance. On runs left out, half the cosine tells needs apart best.
+# Among many memories, one is close to any task by chance, so the cosine is discounted. On held-out data, counting half
+# of it best separated the needed memories from the rest.
 COSINE_SHARE = 0.5
 
 
@@ -23,7 +24,7 @@ class Need(NamedTuple):
 
 
 class Needs:
-    """training/needing.py fits it."""
+    """A small network that turns a request's vector into a `Need`. training/needing.py fits it."""
 
     def __init__(self, weights: Arrays, calibration: Calibration) -> None:
         self._weights, self._calibration = weights, calibration
@@ -31,6 +32,7 @@ class Needs:
     def of(self, request: Vectors) -> Need:
         hidden = layer(self._weights, "hidden", scaled_vectors(self._calibration.as_default(request)))
         output = layer(self._weights, "out", np.maximum(hidden, 0)) / np.float32(SHARPNESS)
-        typical = float(output[:-1] @ self._weights["typical"])  # so that an ordinary memory gains nothing
+        # The score of the average statement. It is subtracted, so that an ordinary memory gains nothing.
+        typical = float(output[:-1] @ self._weights["typical"])
         direction, offset = self._calibration.from_default(output[:-1])
         return Need(direction, offset - typical, float(self._weights["threshold"] / SHARPNESS - output[-1]) - typical)

@@ -2,7 +2,7 @@
 
 import os
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import: without it, a device id is written
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # must precede the import, which otherwise writes a device id
 import onnxruntime
 
 __all__ = ["onnxruntime"]

@@ -14,9 +14,11 @@ from camer_integrations.models.async_openai import call_async
 Schema = dict[str, Any]
 
 _EMBEDDING_TIMEOUT = 60
-_SHORT = 100  # characters: a text that no server refuses for its size
-_REPLY_TOKENS, _WITH_REASONING = 2000, 16_000
-_CAPS = ("max_completion_tokens", "max_tokens")
+_SHORT_TEXT = 100  # characters: a text that no server refuses for its size
+# The default limit on a reply's tokens, and the higher one for a model that spends them on reasoning.
+_REPLY_TOKENS, _REASONING_TOKENS = 2000, 16_000
+# The two names that servers use for that limit.
+_CAP_OPTIONS = ("max_completion_tokens", "max_tokens")
 _RATE_RETRIES = 2
 
 
@@ -30,7 +32,7 @@ def _connect(base_url: str | None, api_key: str | None) -> Any:
     with needs_extra("openai"):
         import openai
     if base_url and not api_key:
-        api_key = "unused"  # local servers need none, and OPENAI_API_KEY is not theirs to see
+        api_key = "unused"  # local servers need no key, and must not be sent OPENAI_API_KEY
     api_key = api_key or os.environ.get("OPENAI_API_KEY") or ("unused" if os.environ.get("OPENAI_BASE_URL") else None)
     if not api_key:
         raise InputError("No OpenAI key: set OPENAI_API_KEY, or pass api_key=, or base_url= for a local server.")
@@ -38,10 +40,11 @@ def _connect(base_url: str | None, api_key: str | None) -> Any:
 
 
 def _send(client: Any, method: str, **arguments: Any) -> Any:
+    """Call a method such as "embeddings.create" on a client, which may be synchronous or asynchronous."""
     import openai
 
-    def request(through: Any) -> Any:
-        return attrgetter(method)(through)(**arguments)
+    def request(sender: Any) -> Any:
+        return attrgetter(method)(sender)(**arguments)
 
     return call_async(client, request) if isinstance(client, openai.AsyncOpenAI) else request(client)
 
@@ -61,33 +64,39 @@ class OpenAIChat:
         self.model = validation.name(model, "model")
         self._client = client or _connect(base_url, api_key)
         self._options = {"store": False, "max_completion_tokens": _REPLY_TOKENS} | (options or {})
-        self._has_own_cap = any(name in (options or {}) for name in _CAPS)
+        self._has_own_cap = any(name in (options or {}) for name in _CAP_OPTIONS)
         self._formats = ["json_schema", "json_object"]
 
     def _complete(self, prompt: str, schema: Schema | None, timeout: float) -> Reply:
+        """Ask the model. If it reaches our default token limit before it begins the JSON, raise the limit and retry."""
         deadline = time.monotonic() + timeout
-        reply, is_cut = read_completion(self._create(prompt, schema, deadline))
-        caps = {name: _WITH_REASONING for name in _CAPS if self._options.get(name) == _REPLY_TOKENS}
-        if not (is_cut and caps and not self._has_own_cap and "{" not in reply.text.rpartition("</think>")[2]):
+        reply, is_truncated = read_completion(self._create(prompt, schema, deadline))
+        caps = {name: _REASONING_TOKENS for name in _CAP_OPTIONS if self._options.get(name) == _REPLY_TOKENS}
+        if not (is_truncated and caps and not self._has_own_cap and "{" not in reply.text.rpartition("</think>")[2]):
             return reply
-        self._options = self._options | caps  # reasoning used up the tokens, and would again
-        again, _ = read_completion(self._create(prompt, schema, deadline))
-        counts = (None if a is None or b is None else a + b for a, b in zip(reply[1:], again[1:], strict=True))
-        return Reply(again.text, *counts)
+        # Reasoning used up the tokens and would do so again, so later calls keep the higher limit.
+        self._options = self._options | caps
+        second, _ = read_completion(self._create(prompt, schema, deadline))
+        counts = (None if a is None or b is None else a + b for a, b in zip(reply[1:], second[1:], strict=True))
+        return Reply(second.text, *counts)
 
     def _create(self, prompt: str, schema: Schema | None, deadline: float) -> Any:
-        """When a server refuses an optional parameter by name, go on without it, in later calls too."""
+        """Send the request, and retry after a rate limit.
+
+        If the server refuses an option or a response format by name, go on without it, in later calls too.
+        """
         import openai
 
         messages, options, formats = [{"role": "user", "content": prompt}], self._options, self._formats
+        # `retries` counts down the retries left for rate limits. The further attempts are for dropping what is refused.
         for retries in (*range(_RATE_RETRIES, 0, -1), *[0] * (len(options) + 4)):
             body = _response_format(schema, formats) | options
             client = self._client.with_options(timeout=max(deadline - time.monotonic(), 0.001), max_retries=0)
             try:
                 return _send(client, "chat.completions.create", model=self.model, messages=messages, extra_body=body)
             except openai.RateLimitError as error:
-                asked = error.response.headers.get("retry-after", "")
-                wait = float(asked) if asked.replace(".", "", 1).isdigit() else 0.5
+                retry_after = error.response.headers.get("retry-after", "")
+                wait = float(retry_after) if retry_after.replace(".", "", 1).isdigit() else 0.5
                 if not retries or time.monotonic() + wait >= deadline or error.code == "insufficient_quota":
                     raise
                 time.sleep(wait)
@@ -113,17 +122,20 @@ def _response_format(schema: Schema | None, formats: list[str]) -> dict[str, Any
 
 
 def read_completion(response: Any) -> tuple[Reply, bool]:
-    """The reply, and whether it was cut short. The SDK validates nothing: a proxy's page arrives as a string."""
+    """The reply, and whether it was truncated.
+
+    Any field may be missing, because the SDK validates nothing: a proxy's HTML page arrives as a string.
+    """
     [choice, *_], usage = getattr(response, "choices", None) or [None], getattr(response, "usage", None)
     text = getattr(getattr(choice, "message", None), "content", None) or ""
-    if isinstance(text, list):  # as some servers give a reasoning model's
+    if isinstance(text, list):  # some servers return a reasoning model's content as a list of parts
         text = "".join(part.get("text", "") for part in text if isinstance(part, dict) and part.get("type") == "text")
     reply = Reply(text, getattr(usage, "prompt_tokens", None), getattr(usage, "completion_tokens", None))
     return reply, getattr(choice, "finish_reason", None) == "length"
 
 
 class OpenAIEmbeddings:
-    """An embedding model for `Camer(embedder=...)`. What a server refuses for its size is sent again in halves."""
+    """An embedding model for `Camer(embedder=...)`. Input that a server refuses as too large is resent in halves."""
 
     def __init__(
         self,
@@ -151,7 +163,7 @@ class OpenAIEmbeddings:
             response = _send(self._client, "embeddings.create", model=self.model, input=texts, encoding_format="float")
         except openai.APIStatusError as error:
             is_for_size = error.status_code in (400, 413, 422) or "too large" in error.response.text
-            if not is_for_size or (len(texts) == 1 and len(texts[0]) <= _SHORT):
+            if not is_for_size or (len(texts) == 1 and len(texts[0]) <= _SHORT_TEXT):
                 raise
             if len(texts) > 1:
                 return self._embed(texts[: len(texts) // 2]) + self._embed(texts[len(texts) // 2 :])

@@ -1,4 +1,4 @@
-"""What the comparer sees of a sentence and a memory: their vectors, words, topics and labels."""
+"""The comparer's inputs for a sentence and a memory, made from their vectors, words, topics and labels."""
 
 import math
 from collections.abc import Sequence
@@ -15,11 +15,14 @@ from camer_integrations.models.labels import KEPT_KINDS, REQUESTS, TOPIC_LABELS,
 from camer_integrations.models.reader import Prediction, scaled_vectors
 
 PAIR_BUCKETS = 2**15
-_FEW = 3
-_OPENING = 5  # letters, since a stemmer parts "allergy" from "allergic"
+# Texts get "swap" features only if each has at most this many words that the other lacks.
+_MAX_SWAPPED = 3
+# Words count as shared if this many first letters match, since "allergy" and "allergic" have different stems.
+_PREFIX_LETTERS = 5
+# The labels that relate a sentence to something said earlier.
 _LINKING = ("changes", "ends", "corrects", "afterthought", "continues")
-_OF_THE_SENTENCE = (*KEPT_KINDS, *REQUESTS, *TRAITS, *_LINKING, "keep", "wide", "core")
-_PLACE_OF_TOPIC = {topic: place for place, topic in enumerate(TOPICS)}
+_SENTENCE_LABELS = (*KEPT_KINDS, *REQUESTS, *TRAITS, *_LINKING, "keep", "wide", "core")
+_TOPIC_COLUMNS = {topic: place for place, topic in enumerate(TOPICS)}
 
 
 class NewSentence(NamedTuple):
@@ -29,8 +32,12 @@ class NewSentence(NamedTuple):
     vector: Vectors
     prediction: Prediction
     message_vector: Vectors
-    """Of its whole message. One sentence often holds the new value, and another shows that it is new."""
+    """The vector of the sentence together with its neighbours in the message.
+
+    One sentence often holds the new value, while another shows that it is new.
+    """
     message_changes: float
+    """The highest probability of the label "changes" among those sentences."""
 
 
 class StoredFact(NamedTuple):
@@ -42,12 +49,13 @@ class StoredFact(NamedTuple):
     topics: Sequence[str]
     traits: Sequence[str]
     core: float
+    """How likely it is to be a central fact about the user, such as their name or job."""
     messages_ago: int | None = None
     """0 if it is from the sentence's own message, 1 or 2 from the speaker's last two; else None."""
 
 
 class Inputs(NamedTuple):
-    """All but `new` have a row for each memory."""
+    """The comparer's inputs. `new` is the sentence's vector, and every other field has a row for each memory."""
 
     measures: Vectors
     buckets: list[list[int]]
@@ -55,36 +63,61 @@ class Inputs(NamedTuple):
     old: Vectors
 
 
-def inputs_of(said: NewSentence, known: Sequence[StoredFact], calibration: Calibration) -> Inputs:
-    vectors = np.array([old.vector for old in known])
-    cosines, of_message = (calibration.calibrated(np.vecdot(vectors, v)) for v in (said.vector, said.message_vector))
-    probabilities = said.prediction.probabilities
-    own_topics = np.array([probabilities[label] for label in TOPIC_LABELS], np.float32)
-    their_topics = np.zeros((len(known), len(TOPICS)), np.float32)
-    for row, old in zip(their_topics, known, strict=True):
-        for place, topic in enumerate(old.topics):
-            row[_PLACE_OF_TOPIC[topic]] = 0.6 if place else 1
-    shared_topics = np.sqrt(own_topics) * their_topics
+def inputs_of(sentence: NewSentence, memories: Sequence[StoredFact], calibration: Calibration) -> Inputs:
+    vectors = np.array([old.vector for old in memories])
+    cosines, message_cosines = (
+        calibration.calibrated(np.vecdot(vectors, v)) for v in (sentence.vector, sentence.message_vector)
+    )
+    probabilities = sentence.prediction.probabilities
+    sentence_topics = np.array([probabilities[label] for label in TOPIC_LABELS], np.float32)
+    memory_topics = np.zeros((len(memories), len(TOPICS)), np.float32)
+    for row, old in zip(memory_topics, memories, strict=True):
+        for rank, topic in enumerate(old.topics):
+            row[_TOPIC_COLUMNS[topic]] = 0.6 if rank else 1
+    shared_topics = np.sqrt(sentence_topics) * memory_topics
     overlap = shared_topics.max(axis=1)
-    of_sentence = [
-        *(math.sqrt(probabilities[label]) for label in _OF_THE_SENTENCE),
-        math.sqrt(said.message_changes),
-        math.log1p(len(said.claim.distinct)),
-        own_topics.max(),
+    sentence_features = [
+        *(math.sqrt(probabilities[label]) for label in _SENTENCE_LABELS),
+        math.sqrt(sentence.message_changes),
+        math.log1p(len(sentence.claim.distinct)),
+        sentence_topics.max(),
     ]
     measures = np.column_stack(
         [
-            *(3 * values for values in (cosines, of_message, cosines - cosines.max(), of_message - of_message.max())),
-            *(overlap, overlap - overlap.max(), shared_topics.sum(axis=1), overlap * math.sqrt(said.message_changes)),
+            *(
+                3 * values
+                for values in (
+                    cosines,
+                    message_cosines,
+                    cosines - cosines.max(),
+                    message_cosines - message_cosines.max(),
+                )
+            ),
+            *(
+                overlap,
+                overlap - overlap.max(),
+                shared_topics.sum(axis=1),
+                overlap * math.sqrt(sentence.message_changes),
+            ),
             shared_topics,
-            [[*of_sentence, *_of_memory(old, said.prediction), *_of_words(said.claim, old.claim)] for old in known],
+            [
+                [
+                    *sentence_features,
+                    *_memory_features(old, sentence.prediction),
+                    *_word_features(sentence.claim, old.claim),
+                ]
+                for old in memories
+            ],
         ]
     )
-    new, old_vectors = (scaled_vectors(calibration.as_default(some)) for some in (said.vector, vectors))
-    return Inputs(measures.astype(np.float32), [_differences(said.claim, old.claim) for old in known], new, old_vectors)
+    new, old_vectors = (scaled_vectors(calibration.as_default(unscaled)) for unscaled in (sentence.vector, vectors))
+    return Inputs(
+        measures.astype(np.float32), [_word_buckets(sentence.claim, old.claim) for old in memories], new, old_vectors
+    )
 
 
-def _of_memory(old: StoredFact, prediction: Prediction) -> list[float]:
+def _memory_features(old: StoredFact, prediction: Prediction) -> list[float]:
+    """Features of the memory's labels and age, and of how its labels agree with the sentence's."""
     return [
         *(old.kind == kind for kind in KEPT_KINDS),
         *(trait in old.traits for trait in TRAITS),
@@ -96,9 +129,10 @@ def _of_memory(old: StoredFact, prediction: Prediction) -> list[float]:
     ]
 
 
-def _of_words(new: Claim, old: Claim) -> list[float]:
-    openings = {word[:_OPENING] for word in old.distinct if word.isalpha()}
-    shared = {word for word in new.distinct if word in old.distinct or word[:_OPENING] in openings}
+def _word_features(new: Claim, old: Claim) -> list[float]:
+    """Features of the words, amounts, people and names that the two texts share or differ in."""
+    prefixes = {word[:_PREFIX_LETTERS] for word in old.distinct if word.isalpha()}
+    shared = {word for word in new.distinct if word in old.distinct or word[:_PREFIX_LETTERS] in prefixes}
     gained, lost = new.distinct - shared, old.distinct - new.distinct
     rarities = [list(map(rarity, part)) for part in (shared, gained, lost)]
     return [
@@ -122,10 +156,11 @@ def _of_words(new: Claim, old: Claim) -> list[float]:
 
 
 def _contrast(new: frozenset[str], old: frozenset[str]) -> list[float]:
+    """Four flags: the sets overlap, the new has extra items, the old has extra items, and both have extra items."""
     return [bool(new & old), bool(new - old), bool(old - new), bool(new - old and old - new)]
 
 
-def _differences(new: Claim, old: Claim) -> list[int]:
+def _word_buckets(new: Claim, old: Claim) -> list[int]:
     """The hashed words in which the two differ, and those that they share."""
     gained, lost = new.distinct - old.distinct, old.distinct - new.distinct
     names = [
@@ -133,6 +168,6 @@ def _differences(new: Claim, old: Claim) -> list[int]:
         *(f"old {word}" for word in set(old.words).difference(new.words)),
         *(f"both {word}" for word in set(new.words).intersection(old.words)),
     ]
-    if len(gained) <= _FEW and len(lost) <= _FEW:  # one word in the place of another: "hate" and "loathe", or "love"
+    if len(gained) <= _MAX_SWAPPED and len(lost) <= _MAX_SWAPPED:  # such as "hate" replaced by "loathe" or "love"
         names += [f"swap {min(a, b)} {max(a, b)}" for a in gained or [""] for b in lost or [""]] * 2
     return sorted(hashed(names, PAIR_BUCKETS))

@@ -1,6 +1,6 @@
 """The reader: a small network that answers the questions in `labels.py` about each sentence of a message.
 
-training/network.py fits it, and runs the same sums in PyTorch.
+training/network.py fits it, and has the same computation in PyTorch.
 """
 
 import math
@@ -21,14 +21,15 @@ from camer_integrations.models.features import Chat
 from camer_integrations.models.labels import KEPT_KINDS, LABELS, QUESTIONS
 from camer_integrations.models.shipped import Arrays, layer
 
-_PER_PASS = 256  # sentences, so that a long message's token vectors are never all held at once
-_PER_JOB = 16
-_SIZES = [len(labels) for labels in QUESTIONS]
-_STARTS = np.cumsum([0, *_SIZES[:-1]])
+_TEXTS_PER_PASS = 256  # sentences, so that a long message's token vectors are never all held at once
+_TEXTS_PER_JOB = 16  # texts that a thread of `read_each` takes at a time
+# The output layer has a column for each label. These are each question's number of columns and its first column.
+_QUESTION_SIZES = [len(labels) for labels in QUESTIONS]
+_QUESTION_STARTS = np.cumsum([0, *_QUESTION_SIZES[:-1]])
 
 
 def scaled_vectors(vectors: Vectors) -> Vectors:
-    """The network's inputs are all of about one size."""
+    """Scale unit vectors up, so that their components are about as large as the network's other inputs."""
     return vectors * np.float32(10)
 
 
@@ -39,7 +40,7 @@ class Prediction:
     probabilities: Mapping[str, float]
 
     def probability(self, *labels: str) -> float:
-        """Of any of the labels, which must be answers to one question."""
+        """The probability that any of the labels applies. They must be answers to the same question."""
         return min(sum(self.probabilities[label] for label in labels), 1.0)
 
     def likeliest(self, *labels: str) -> str:
@@ -47,11 +48,13 @@ class Prediction:
 
     @property
     def fact_probability(self) -> float:
-        """The probability that it tells something worth keeping, if the words are the speaker's own."""
+        """The probability that the sentence states something worth keeping, if the words are the speaker's own."""
         return self.probability(*KEPT_KINDS)
 
 
 class Encoded(NamedTuple):
+    """A text and the embedder's output for it."""
+
     text: str
     vector: Vectors
     patterns: Vectors | None = None
@@ -62,38 +65,38 @@ class Reader:
     def __init__(self, weights: Arrays, embedder: Embedder, calibration: Calibration) -> None:
         self._weights, self._embedder, self._calibration = weights, embedder, calibration
         self._no_patterns = np.zeros(len(weights["patterns.bias"]), np.float32)
-        self._ahead: dict[str, Future[list[Encoded]]] = {}
+        self._jobs_ahead: dict[str, Future[list[Encoded]]] = {}
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
-        """The one pass of the embedder over each text."""
-        begun = {text: job for text in texts if (job := self._ahead.get(text)) and not job.cancel()}
-        others = iter(self._encode([text for text in texts if text not in begun]))
-        return [begun[text].result()[0] if text in begun else next(others) for text in texts]
+        """Embed the texts, reusing any work that `working_ahead` has already started on them."""
+        started = {text: job for text in texts if (job := self._jobs_ahead.get(text)) and not job.cancel()}
+        others = iter(self._encode([text for text in texts if text not in started]))
+        return [started[text].result()[0] if text in started else next(others) for text in texts]
 
     @contextmanager
     def working_ahead(self, texts: Iterable[str]) -> Iterator[None]:
-        """Have the other cores encode texts that will be asked for inside."""
+        """Encode the texts on the other cores, so that `encode` finds them ready inside the `with` block."""
         threads = ThreadPoolExecutor(max(cores() - 1, 1))
         try:
             if self._embedder.gives_tokens and cores() > 1:  # other embedders may be unsafe in threads, or paid for
-                self._ahead = {text: threads.submit(self._encode, [text]) for text in dict.fromkeys(texts)}
+                self._jobs_ahead = {text: threads.submit(self._encode, [text]) for text in dict.fromkeys(texts)}
             yield
         finally:
-            self._ahead = {}
+            self._jobs_ahead = {}
             threads.shutdown(cancel_futures=True)
 
     def read_each(self, texts: Sequence[str]) -> Iterator[tuple[Encoded, Prediction]]:
-        """Each text alone, on every core. The caller may work on one while the next are read."""
+        """Read each text without context, on every core. The caller may work on one result while the next are read."""
 
-        def read(some: Sequence[str]) -> list[tuple[Encoded, Prediction]]:
-            encoded = (self.encode([text])[0] for text in some)
-            return [(one, self.read_alone(one)) for one in encoded]
+        def read(batch: Sequence[str]) -> list[tuple[Encoded, Prediction]]:
+            encoded = (self.encode([text])[0] for text in batch)
+            return [(sentence, self.read_alone(sentence)) for sentence in encoded]
 
-        if len(texts) <= _PER_JOB or not self._embedder.gives_tokens:  # other embedders take batches
-            yield from ((one, self.read_alone(one)) for one in self.encode(texts))
+        if len(texts) <= _TEXTS_PER_JOB or not self._embedder.gives_tokens:  # other embedders take batches
+            yield from ((sentence, self.read_alone(sentence)) for sentence in self.encode(texts))
             return
         with ThreadPoolExecutor(cores()) as threads:
-            jobs = (texts[start : start + _PER_JOB] for start in range(0, len(texts), _PER_JOB))
+            jobs = (texts[start : start + _TEXTS_PER_JOB] for start in range(0, len(texts), _TEXTS_PER_JOB))
             for results in threads.map(read, jobs):
                 yield from results
 
@@ -102,9 +105,9 @@ class Reader:
         if not (self._embedder.gives_tokens and self._calibration.is_default):
             found = dict(zip(distinct, map(Encoded, distinct, self._embedder.embed(distinct)), strict=True))
             return [found[text] for text in texts]
-        for start in range(0, len(distinct), _PER_PASS):
-            some = distinct[start : start + _PER_PASS]
-            for text, vector, tokens in zip(some, *self._embedder.embed_tokens(some), strict=True):
+        for start in range(0, len(distinct), _TEXTS_PER_PASS):
+            batch = distinct[start : start + _TEXTS_PER_PASS]
+            for text, vector, tokens in zip(batch, *self._embedder.embed_tokens(batch), strict=True):
                 patterns = layer(self._weights, "patterns", tokens).max(axis=0)
                 found[text] = Encoded(text, vector, np.maximum(patterns, 0))
         return [found[text] for text in texts]
@@ -118,7 +121,7 @@ class Reader:
         return self.read([sentence], Chat())[0]
 
     def read(self, sentences: Sequence[Encoded], chat: Chat, new_lines: Sequence[bool] = ()) -> list[Prediction]:
-        """The sentences of one message, each in the light of those around it and of the chat before."""
+        """Predict the labels of each sentence of one message, given the sentences around it and the chat before it."""
         if not sentences:
             return []
         weights, count = self._weights, len(sentences)
@@ -128,20 +131,25 @@ class Reader:
         parts: list[ArrayLike] = [
             [self._no_patterns if sentence.patterns is None else sentence.patterns for sentence in sentences],
             vectors,
-            [self._bag(features.of_sentence(text)) for text in texts],
+            [self._embed_buckets(features.of_sentence(text)) for text in texts],
             layout,
         ]
-        own = np.maximum(layer(weights, "sentence", np.concatenate(parts, axis=1)), 0)
+        alone = np.maximum(layer(weights, "sentence", np.concatenate(parts, axis=1)), 0)
+        # A summary of each sentence, with a row of zeros at each end. Each sentence then sees the summaries of its two
+        # neighbours, and the maximum over all the sentences before it and over all those after it.
         padded = np.zeros((count + 2, len(weights["summary.bias"])), np.float32)
-        padded[1:-1] = np.maximum(layer(weights, "summary", own), 0)
+        padded[1:-1] = np.maximum(layer(weights, "summary", alone), 0)
         all_before, all_after = np.maximum.accumulate(padded[:-2]), np.maximum.accumulate(padded[:1:-1])[::-1]
-        around = padded[:-2], padded[2:], all_before, all_after, [self._bag(features.of_chat(chat))] * count
-        placed = np.maximum(layer(weights, "message", np.concatenate([own, *around, layout], axis=1)), 0)
-        odds = np.exp(layer(weights, "answers", np.concatenate([own, placed, vectors], axis=1)).astype(np.float64))
-        totals = 1 + np.add.reduceat(odds, _STARTS, axis=1)  # "none of these" has odds of 1
-        table = (odds / totals.repeat(_SIZES, axis=1)).tolist()
+        context = padded[:-2], padded[2:], all_before, all_after, [self._embed_buckets(features.of_chat(chat))] * count
+        in_context = np.maximum(layer(weights, "message", np.concatenate([alone, *context, layout], axis=1)), 0)
+        odds = np.exp(
+            layer(weights, "answers", np.concatenate([alone, in_context, vectors], axis=1)).astype(np.float64)
+        )
+        totals = 1 + np.add.reduceat(odds, _QUESTION_STARTS, axis=1)  # "none of these" has odds of 1
+        table = (odds / totals.repeat(_QUESTION_SIZES, axis=1)).tolist()
         return [Prediction(dict(zip(LABELS, row, strict=True))) for row in table]
 
-    def _bag(self, buckets: list[int]) -> Vectors:
+    def _embed_buckets(self, buckets: list[int]) -> Vectors:
+        """Sum the learned vectors of hashed features, and divide by the square root of their number."""
         summed: Vectors = self._weights["buckets.weight"].take(buckets, axis=0).astype(np.float32).sum(axis=0)
         return summed / np.float32(math.sqrt(len(buckets) or 1))

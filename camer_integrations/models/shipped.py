@@ -1,4 +1,4 @@
-"""The files in data/. scripts/fit-reader writes them. Every sentence in them is model-written."""
+"""Load the weights and sample sentences in data/, which scripts/fit-reader writes. The sentences are model-written."""
 
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,10 @@ FOLDER = Path(__file__).with_name("data")
 
 @cache
 def arrays(name: str) -> Arrays:
-    """Stored in half precision, which is slow to compute with. The large table stays so: few of its rows are read."""
+    """Load a file of weights, and convert them from half precision, which is slow to compute with.
+
+    The large table of buckets stays in half precision, since few of its rows are read at a time.
+    """
     with np.load(FOLDER / f"{name}.npz") as stored:
         return {
             key: value.astype(np.float32) if value.dtype == np.float16 and key != "buckets.weight" else value
@@ -23,13 +26,14 @@ def arrays(name: str) -> Arrays:
 
 
 def layer(weights: Arrays, name: str, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Apply the linear layer of this name."""
     # Not a matrix product: BLAS would start threads that then compete with the embedder's.
     outputs: NDArray[np.float32] = np.vecdot(inputs[..., None, :], weights[f"{name}.weight"]) + weights[f"{name}.bias"]
     return outputs
 
 
 def samples(*groups: str) -> list[str]:
-    """Sentences from the examples, of the groups named or of all: statement, health, request, foreign and other."""
+    """The sample sentences of these groups, or of all. The groups are statement, health, request, foreign and other."""
     return [text for group, text in _samples() if not groups or group in groups]
 
 

@@ -8,32 +8,35 @@ from camer_integrations.models import shipped
 
 
 class Thresholds(NamedTuple):
-    # Of a sentence, from the reader
+    """The least probability at which Camer acts on each prediction. Most of the reader's are named after a label."""
+
+    # For the reader's predictions about a sentence
     keep: float
+    """The sentence states something worth keeping."""
     not_own: float
     secret: float
     request: float
-    """That it asks to forget. Such a sentence is never stored, since it may quote the very thing."""
+    """The sentence asks to forget. It is then never stored, since it may quote the very thing to be forgotten."""
     private: float
     health: float
     instruction: float
     continues: float
     follows: float
     changes: float
-    """That a clause beside a request to forget gives a new value, and is to be kept."""
+    """A clause beside a request to forget gives a new value, and so is to be kept."""
     core: float
     topic: float
     trait: float
     lookup: float
 
-    # Of a sentence and a memory, from the comparer
+    # For the comparer's predictions about a sentence and a memory
     merge: float
     replace: float
     outdate: float
     suspect: float
-    """That it changes the memory, short of `outdate`. A recall then shows both."""
+    """The sentence may change the memory, but is not sure enough for `outdate`. A recall then shows both."""
 
-    # Of a request to forget and the memory that it names, together
+    # For the joint probability that a sentence asks to forget, and that it refers to this memory
     delete: float
     hide: float
 

@@ -19,7 +19,7 @@ from camer_integrations.state.weights import Mask, after_round
 
 
 class PaperRanking:
-    """Weight times cosine, by the weights as this round leaves them."""
+    """Ranks by weight times cosine, using the weights as they will be after this recall's decay and reinforcement."""
 
     def passages(self, request: SearchRequest) -> list[Passage]:
         return []

@@ -15,7 +15,8 @@ from camer_integrations.state.entries import Entry
 
 _MAX_TURN_WORDS = 500
 
-# A-MAC's reference values. The patterns are ours: the paper gives none.
+# Each type of statement, with its prior and pattern. The priors are A-MAC's. The patterns are ours: the paper gives
+# none.
 _TYPES = [
     (kind, prior, re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE))
     for kind, prior, pattern in [
@@ -38,13 +39,13 @@ class PaperScoring:
 
     def confidence(self, statement: Statement) -> float:
         """The highest ROUGE-L F-measure between the text and one of the last turns."""
-        own, source = words(statement.text), statement.source
-        if not own:
+        tokens, source = words(statement.text), statement.source
+        if not tokens:
             return 0.0
-        scores = [2 * len(own) / (len(own) + max(_word_count(source.message.content), len(own)))]
+        scores = [2 * len(tokens) / (len(tokens) + max(_word_count(source.message.content), len(tokens)))]
         for earlier in source.earlier[-5:]:
             turn = words(earlier.content[: 10 * _MAX_TURN_WORDS])[:_MAX_TURN_WORDS]
-            scores.append(2 * _common_length(own, turn) / (len(own) + len(turn)))
+            scores.append(2 * _lcs_length(tokens, turn) / (len(tokens) + len(turn)))
         return max(scores)
 
     def utility(self, local: float, blended: float) -> float:
@@ -63,11 +64,11 @@ def _word_count(text: str) -> int:
     return len(words(text))
 
 
-def _common_length(a: list[str], b: list[str]) -> int:
+def _lcs_length(a: list[str], b: list[str]) -> int:
     """The length of the longest common subsequence, by the bit-vector method."""
     masks: dict[str, int] = {}
-    for place, word in enumerate(a):
-        masks[word] = masks.get(word, 0) | 1 << place
+    for position, word in enumerate(a):
+        masks[word] = masks.get(word, 0) | 1 << position
     row = ones = (1 << len(a)) - 1
     for word in b:
         matches = row & masks.get(word, 0)
