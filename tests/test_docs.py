@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from camer_integrations import Settings
+from camer_integrations.models.thresholds import load_thresholds
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -65,3 +66,11 @@ def test_the_settings_page_gives_every_default():
         "cache_bytes",
         "keep_hidden",
     }
+
+
+def test_the_table_of_thresholds_is_of_the_shipped_models():
+    rows = re.findall(
+        r"^\| [\w -]+ \| `(\w+)` \| ([\d.]+) \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
+    )
+    shown = sorted((name, float(value)) for name, value in rows if name != "need")  # that one is among its weights
+    assert shown == sorted(load_thresholds()._asdict().items())

@@ -51,8 +51,8 @@ _SETTING = re.compile(
     r"(?:(?P<sure>pass(?:word|wd|phrase)|pwd|secret|[_-](?:pass|pw)|(?:api|access|secret|private"
     r"|auth)[_-]?(?:key|token))"
     rf"""|key|token|auth|\bpass|\bsig)(?: ?= ?|["']: ?)(?!=){_ARGUMENT}"""
-    r"""|--(?:[a-z]{1,12}-){0,2}(?:password|passphrase|pass|token|secret|api-key)
-    ["']?(?P<option>[^\s"'`-][^\s"'`]*)""",
+    r"""|--(?:[a-z]{1,12}-){0,2}(?:password|passphrase|pass|token|secret|api-key) """
+    r"""["']?(?P<option>[^\s"'`-][^\s"'`]*)""",
     re.IGNORECASE,
 )
 # A placeholder for a secret, or code that reads one: `${TOKEN}`, `<password>`, `os.environ`.

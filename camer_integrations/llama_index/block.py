@@ -15,6 +15,7 @@ from camer_integrations.adapter_core.blocks import Block
 from camer_integrations.adapter_core.options import clip_middle
 from camer_integrations.adapter_core.recalling import AlreadyShown
 from camer_integrations.engine.async_calls import in_thread
+from camer_integrations.errors import InputError
 from camer_integrations.llama_index.messages import drop_thinking, for_camer, is_reply, is_user, prepend
 from camer_integrations.llama_index.options import TurnOptions
 
@@ -115,13 +116,20 @@ class CamerBlock(TurnOptions, BaseMemoryBlock[str]):
         start = max((position + 1 for position, key in enumerate(keys) if key in self._handled_keys), default=0)
         if start < len(said):
             with self._tolerating("remember"):
-                if self._should_admit():
-                    context, session_id = _recent_context(said[:start]), self.session_id or session_id
-                    result = self._remember(said[start:], context=context, session_id=session_id, at_once=at_once)
-                self._handled_keys.update(dict.fromkeys(keys[start:]))
-                for key in list(self._handled_keys)[:-_MAX_HANDLED_KEYS]:
-                    del self._handled_keys[key]
+                try:
+                    if self._should_admit():
+                        context, session_id = _recent_context(said[:start]), self.session_id or session_id
+                        result = self._remember(said[start:], context=context, session_id=session_id, at_once=at_once)
+                except InputError:  # it would be refused again at every turn, and hold up the messages after it
+                    self._mark_handled(keys[start:])
+                    raise
+                self._mark_handled(keys[start:])
         return result
+
+    def _mark_handled(self, keys: list[str]) -> None:
+        self._handled_keys.update(dict.fromkeys(keys))
+        for key in list(self._handled_keys)[:-_MAX_HANDLED_KEYS]:
+            del self._handled_keys[key]
 
 
 def _unanswered_index(messages: list[ChatMessage]) -> int | None:

@@ -138,6 +138,18 @@ class StoreSuite:
         with pytest.raises(StoreError, match="closed"):
             store.write("ana", None, lambda *_: Batch("{}"))
 
+    def test_posting_a_call_keeps_an_earlier_one_with_its_key_and_changes_no_revision(self, store: Store) -> None:
+        revision = commit(store, rows=[row("a")])
+        for call in ('"first"', '"second"'):
+            store.post("ana", "1", call)
+        assert (store.inbox("ana"), store.read("ana", None).revision) == ({"1": '"first"'}, revision)
+
+    def test_the_embedder_s_identity_outlives_erase(self, store: Store) -> None:
+        store.embedder("model")
+        commit(store, rows=[row("a")])
+        store.erase("ana")
+        assert store.embedder() == "model"
+
     def test_a_call_waits_until_a_batch_handles_it_or_the_user_is_erased(self, store: Store) -> None:
         for user_id, key in (("ana", "2"), ("ana", "1"), ("bo", "1")):
             store.post(user_id, key, f'"{user_id} {key}"')

@@ -161,6 +161,8 @@ def test_talk_about_a_secret_stays(talk):
         ("curl -s -u dana:{} https://api.invalid", "w##"),
         ("redis-cli -h cache -a {} ping", "w"),
         ("tool --db-password {} --verbose", "w##"),
+        ("tool --password {}", "Swordfish"),
+        ("deploy --token {} --dry-run", "abcDEFghi"),
         ("PGPASSWORD={} psql", "w"),
         ("Pay {} by Friday.", "de## #### #### #### #### ##"),
         ("Pay {} by Friday.", "GB##AAAA##############"),

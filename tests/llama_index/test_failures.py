@@ -7,6 +7,7 @@ from llama_index.core.chat_engine import SimpleChatEngine
 
 from camer_integrations import Camer, CamerError, InputError, ModelError
 from camer_integrations.common.validation import MAX_TEXT
+from camer_integrations.llama_index import CamerBlock
 from tests.helpers import A_FACT
 from tests.llama_index.scripted import FACT, QUESTION, assistant, stored, text_of, user
 from tests.llama_index.test_chat_engines import achat, astream_chat, chat, stream_chat
@@ -72,6 +73,14 @@ def test_a_message_that_camer_refuses_does_not_block_later_ones(camer, new_memor
     with pytest.raises(InputError, match="limit"):
         memory.put_messages([user("a" * (MAX_TEXT + 1)), assistant("Noted.")])
     memory.put_messages([user(FACT), assistant("Noted.")])
+    assert stored(camer) == [FACT]
+
+
+async def test_a_message_that_camer_refuses_does_not_block_a_camer_block_either(camer):
+    block, history = CamerBlock(camer=camer, user_id="ana"), [user("a" * (MAX_TEXT + 1)), assistant("Noted.")]
+    with pytest.raises(InputError, match="limit"):
+        await block.aget(history)
+    await block.aget([*history, user(FACT), assistant("Noted.")])
     assert stored(camer) == [FACT]
 
 
