@@ -1,4 +1,4 @@
-"""Fit the small models and their thresholds, write them into the package, and print how they do on the tuning runs."""
+"""Fit the small models and their thresholds, write them into the package, and report on them in the docs."""
 
 import json
 import multiprocessing
@@ -24,6 +24,7 @@ from camer_integrations.models.reader import Reader
 from camer_integrations.models.thresholds import Thresholds
 from training import adapting, blending, comparing, crossing, examples, mining, needing, reading, stamp, thresholds
 from training.examples import Example
+from training.report import Report
 from training.text_pairs import contrast_pass, second_pass, text_pairs
 
 # How many sentences of each group `write_samples` ships.
@@ -42,11 +43,12 @@ def main() -> None:
     chats, embedder = examples.chats("fit"), load_embedder(None)
     write_samples(chats)
     write("calibration", calibration.measure(embedder))
-    print(thresholds.HEADING)
-    fit_needs(chats, embedder)
+    report = Report()
+    fit_needs(chats, embedder, report)
     fit_adapter(embedder)
-    models, cases, tuning = mined(fit_readers(reading.Encodings()))
-    tune(fit_comparer(models, cases), models, tuning)
+    models, cases, tuning = mine_cases(fit_readers(reading.Encodings()), report)
+    tune(fit_comparer(models, cases), models, tuning, report)
+    report.write()
     stamp.PATH.write_text(json.dumps(stamp.current(), indent=2) + "\n", encoding="utf-8")
 
 
@@ -120,21 +122,24 @@ def fit_comparer(models: Models, cases: Sequence[mining.Case]) -> shipped.Arrays
     }
 
 
-def tune(networks: shipped.Arrays, models: Models, cases: Sequence[mining.Case]) -> None:
+def tune(networks: shipped.Arrays, models: Models, cases: Sequence[mining.Case], report: Report) -> None:
     """Calibrate the comparer, blend it with the cross-encoder, and choose the thresholds that act on the result."""
     weights, predictions = blending.calibrate_and_blend({"framing": _framing_words(), **networks}, models, cases)
     write("comparer", weights)
-    table = models.thresholds._replace(**thresholds.choose_for_comparer(cases, predictions))._asdict()
+    chosen = report.add("Comparer and cross-encoder", thresholds.choose_for_comparer(cases, predictions))
+    table = models.thresholds._replace(**chosen)._asdict()
     (shipped.FOLDER / "thresholds.json").write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
 
 
-def mined(partial_readers: Sequence[shipped.Arrays]) -> tuple[Models, list[mining.Case], list[mining.Case]]:
+def mine_cases(
+    partial_readers: Sequence[shipped.Arrays], report: Report
+) -> tuple[Models, list[mining.Case], list[mining.Case]]:
     """Mine the comparer's cases. Return the models fitted so far, the cases to fit on, and the cases to tune on.
 
     This also chooses the reader's thresholds, which mining needs. The other thresholds are placeholders until `tune`.
     """
     models, tuning = ModelLoader(Settings(), None, None, None, None).load(), examples.lives("tune")
-    chosen = thresholds.choose_for_reader(models.reader, examples.messages("tune"))
+    chosen = report.add("Reader", thresholds.choose_for_reader(models.reader, examples.messages("tune")))
     models = replace(
         models,
         thresholds=Thresholds(**dict.fromkeys(Thresholds._fields, 1.0) | chosen),
@@ -159,7 +164,7 @@ def mined(partial_readers: Sequence[shipped.Arrays]) -> tuple[Models, list[minin
     return models, [case for group in found for case in group if case.said and any(case.links)], for_thresholds
 
 
-def fit_needs(chats: Sequence[Example], embedder: Embedder) -> None:
+def fit_needs(chats: Sequence[Example], embedder: Embedder, report: Report) -> None:
     """Fit and write the model of needs. It has no tuning runs, so three-fold cross-validation chooses its threshold."""
     rows = examples.rows("needs")
     fitter, runs = needing.NeedFitter(rows, chats, embedder), sorted({row.run for row in rows})
@@ -168,7 +173,7 @@ def fit_needs(chats: Sequence[Example], embedder: Embedder) -> None:
         for third in (runs[start::3] for start in range(3))
     ]
     scored = thresholds.Scored(*map(np.concatenate, zip(*scores, strict=True)))
-    threshold = thresholds.choose_by_cost("need", scored, _COST_OF_A_FALSE_NEED)
+    threshold = report.add("Needs", [thresholds.choose_by_cost("need", scored, _COST_OF_A_FALSE_NEED)])["need"]
     constants = {"threshold": np.log(threshold / (1 - threshold)), "typical": fitter.statements.mean(0)}
     write("needs", {**fitter.fit(rows).state_dict(), **constants})
 

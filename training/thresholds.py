@@ -17,6 +17,7 @@ from camer_integrations.models.labels import (
 from camer_integrations.models.reader import Reader
 from training.examples import Example
 from training.mining import Case
+from training.report import Row
 
 # For each threshold: the groups of labels whose summed probability is compared with it, and the cost of one false
 # positive, where a missed case costs 1.
@@ -41,8 +42,6 @@ _PRECISION = {"merge": 0.98, "replace": 0.98, "outdate": 0.9, "delete": 0.99, "h
 _COST_OF_A_FALSE_SUSPICION = 0.25  # low, since wrongly suspecting a change only adds a few tokens to a prompt
 _CANDIDATES = np.round([*np.arange(0.002, 0.05, 0.002), *np.arange(0.05, 0.99, 0.01), 0.99, 0.995, 0.999], 3)
 
-HEADING = "| Threshold | Value | True cases | Precision | Recall |\n|---|---|---|---|---|"
-
 
 class Scored(NamedTuple):
     """A model's probability for each case, and whether the case is really true."""
@@ -55,7 +54,7 @@ class Scored(NamedTuple):
         return cls(*map(np.array, zip(*pairs, strict=True)))
 
 
-def choose_for_reader(reader: Reader, examples: Sequence[Example]) -> dict[str, float]:
+def choose_for_reader(reader: Reader, examples: Sequence[Example]) -> list[Row]:
     predicted = [
         (sentence.labels, prediction, example.unmarked(sentence))
         for example in examples
@@ -69,7 +68,7 @@ def choose_for_reader(reader: Reader, examples: Sequence[Example]) -> dict[str, 
             strict=True,
         )
     ]
-    chosen = {}
+    chosen = []
     for name, (groups, cost) in _READER_THRESHOLDS.items():
         scored = Scored.of(
             (prediction.probability(*group), not labels.isdisjoint(group))
@@ -78,11 +77,11 @@ def choose_for_reader(reader: Reader, examples: Sequence[Example]) -> dict[str, 
             if unmarked.isdisjoint(group)
             and not (name == "keep" and labels & {*NOT_OWN, *REQUESTS_TO_FORGET, "secret"})
         )
-        chosen[name] = choose_by_cost(name, scored, cost)
+        chosen.append(choose_by_cost(name, scored, cost))
     return chosen
 
 
-def choose_for_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[float]]]) -> dict[str, float]:
+def choose_for_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Sequence[float]]]) -> list[Row]:
     """Choose the thresholds that act on a memory. `predictions` is as `blending.Predictions` describes."""
     pairs: dict[str, list[tuple[float, bool]]] = {name: [] for name in ("merge", "replace", "outdate", "forget")}
     for case, rows in zip(cases, predictions, strict=True):
@@ -100,21 +99,19 @@ def choose_for_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Se
         for link in case.missed:
             pairs[{"repeats": "merge", "forgets": "forget"}.get(link, "outdate")].append((0.0, True))
     pairs["delete"] = pairs["hide"] = pairs["forget"]
-    chosen = {
-        name: choose_by_precision(name, Scored.of(pairs[name]), precision) for name, precision in _PRECISION.items()
-    }
-    return chosen | {"suspect": choose_by_cost("suspect", Scored.of(pairs["outdate"]), _COST_OF_A_FALSE_SUSPICION)}
+    chosen = [choose_by_precision(name, Scored.of(pairs[name]), precision) for name, precision in _PRECISION.items()]
+    return [*chosen, choose_by_cost("suspect", Scored.of(pairs["outdate"]), _COST_OF_A_FALSE_SUSPICION)]
 
 
-def choose_by_cost(name: str, scored: Scored, cost_of_a_false_yes: float) -> float:
+def choose_by_cost(name: str, scored: Scored, cost_of_a_false_yes: float) -> Row:
     """The threshold at which mistakes cost least, where a missed case costs 1."""
     right, wrong = _count_positives(scored)
     # Smooth over neighbouring thresholds, so that noise does not pick the best one.
     gains = np.convolve(np.pad(right - cost_of_a_false_yes * wrong, 5, "edge"), np.hanning(11), "valid")
-    return _report_threshold(name, scored, int(gains.argmax()))
+    return _row_for(name, scored, int(gains.argmax()))
 
 
-def choose_by_precision(name: str, scored: Scored, precision: float) -> float:
+def choose_by_precision(name: str, scored: Scored, precision: float) -> Row:
     """The lowest threshold, from 0.5 up, that reaches the precision.
 
     For a precision near 1, a single wrong label would move the threshold far. So it is enough that either the counted
@@ -123,7 +120,7 @@ def choose_by_precision(name: str, scored: Scored, precision: float) -> float:
     right, wrong = _count_positives(scored)
     expected = ((scored.probabilities >= _CANDIDATES[:, None]) * scored.probabilities).sum(axis=1)
     is_enough = (np.maximum(right, expected) >= precision * (right + wrong)) & (_CANDIDATES >= 0.5)
-    return _report_threshold(name, scored, int(is_enough.argmax()))
+    return _row_for(name, scored, int(is_enough.argmax()))
 
 
 def _count_positives(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
@@ -132,13 +129,8 @@ def _count_positives(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
     return (yes & scored.truth).sum(axis=1), (yes & ~scored.truth).sum(axis=1)
 
 
-def _report_threshold(name: str, scored: Scored, index: int) -> float:
-    """Print the table's row for the chosen candidate, and return its value."""
+def _row_for(name: str, scored: Scored, index: int) -> Row:
+    """How the threshold does with the candidate at `index` as its value."""
     right, wrong = (counts[index] for counts in _count_positives(scored))
-    true_cases = scored.truth.sum()
-    precision, recall = right / max(right + wrong, 1), right / true_cases
-    print(
-        f"| {name} | {_CANDIDATES[index]:.3g} | {true_cases:,} | {precision:.2f} | {recall:.2f} |",
-        flush=True,
-    )
-    return float(_CANDIDATES[index])
+    true_cases = int(scored.truth.sum())
+    return Row(name, float(_CANDIDATES[index]), true_cases, right / max(right + wrong, 1), right / true_cases)
