@@ -1,4 +1,4 @@
-"""Texts that `add` is to compare with the user's memories. They skip segmenting and sorting, and are never refused."""
+"""Make candidates of the texts that `add` compares with memories. They are not split, sorted or refused."""
 
 from collections.abc import Sequence
 
@@ -12,9 +12,19 @@ def to_candidates(versions: Sequence[EmbeddedEntry], models: Models) -> list[Can
     candidates = []
     for version, encoded in zip(versions, models.reader.encode([entry.text for entry, _ in versions]), strict=True):
         entry, prediction = version.entry, models.reader.read_alone(encoded)
-        own = entry.text, version.vector, prediction, entry.text, version.vector, prediction.probability("changes")
-        statement = Statement(IncomingMessage(Message("user", entry.text)), *own, id=entry.id)
+        statement = Statement(
+            source=IncomingMessage(Message("user", entry.text)),
+            text=entry.text,
+            vector=version.vector,
+            local=prediction,
+            passage=entry.text,
+            message_vector=version.vector,
+            message_changes=prediction.probability("changes"),
+            id=entry.id,
+        )
         candidates.append(
-            Candidate(statement, version, entry.kind, utility=1, confidence=1, recency=1, type_prior=1, is_given=True)
+            Candidate(
+                statement, version, entry.kind, utility=1, confidence=1, recency=1, type_prior=1, is_from_add=True
+            )
         )
     return candidates

@@ -16,41 +16,52 @@ from camer_integrations.state.entries import new_id
 from camer_integrations.state.pending import PendingChanges
 
 _CHUNK = 500  # characters
-_FIRST, _LAST = 30, 10  # chunks kept of one message: a long output has its result at the end
+# How many chunks are kept from the start and the end of one text. A long output often has its result at the end.
+_FIRST_CHUNKS, _LAST_CHUNKS = 30, 10
+# The most refused parts of one message that can be archived.
 _MAX_REFUSED = 40
-_REFUSED: set[Code] = {"low_score", "code", "pasted", "imagined", "joke"}
-_WITHHOLDING: set[Code] = {"private", "secret", "forgotten", "hidden"}
+# A refused text is archived only if its decision has one of these codes.
+_ARCHIVED_CODES: set[Code] = {"low_score", "code", "pasted", "imagined", "joke"}
+_WITHHOLDING_CODES: set[Code] = {"private", "secret", "forgotten", "hidden"}
 
 
-def of_reply(incoming: IncomingMessage, call: Call, models: Models) -> list[EmbeddedEntry]:
-    """Nothing of a reply to a secret or to a request to forget, which may well repeat the very thing."""
+def embed_reply(incoming: IncomingMessage, call: Call, models: Models) -> list[EmbeddedEntry]:
+    """The chunks of an assistant's or tool's message.
+
+    There are none if the user has just given a secret or asked to forget something, since the reply may repeat it.
+    """
     if is_unsafe_to_repeat([message for message in incoming.earlier if message.role == "user"][-1:], models):
         return []
     text = without_echoes(redact(without_answered_secrets(incoming.message, incoming.earlier)))
-    return of_texts(_capped(list(_chunks(text))), incoming, call, models)
+    return _embed_chunks(_select_chunks(list(_split_into_chunks(text))), incoming, call, models)
 
 
-def of_refused(
+def embed_refusable(
     texts: Sequence[str], incoming: IncomingMessage, call: Call, models: Models
 ) -> dict[str, list[EmbeddedEntry]]:
-    """Before it is known which of them admission will refuse."""
-    return {text: of_texts(_capped(list(_chunks(text))), incoming, call, models) for text in texts[:_MAX_REFUSED]}
+    """The chunks of each text that may be refused. They are embedded in advance, while the index is not locked."""
+    return {
+        text: _embed_chunks(_select_chunks(list(_split_into_chunks(text))), incoming, call, models)
+        for text in texts[:_MAX_REFUSED]
+    }
 
 
-def of_texts(texts: list[str], incoming: IncomingMessage, call: Call, models: Models) -> list[EmbeddedEntry]:
+def _embed_chunks(texts: list[str], incoming: IncomingMessage, call: Call, models: Models) -> list[EmbeddedEntry]:
     shared = call.entry_for(incoming)._replace(kind="archive", score=0.0, archived=True)
     entries = (shared._replace(id=new_id(), text=text, keywords=sorted(models.keywords(text))) for text in texts)
     return list(map(EmbeddedEntry, map(with_dates, entries), models.embedder.embed(texts)))
 
 
-def refused_among(
+def chunks_of_refused(
     decided: Iterable[tuple[str, Decision]], chunks: Mapping[str, list[EmbeddedEntry]]
 ) -> list[EmbeddedEntry]:
-    return [chunk for text, decision in decided if decision.code in _REFUSED for chunk in chunks.get(text, ())]
+    """Of the chunks from `embed_refusable`, those whose text was indeed refused."""
+    return [chunk for text, decision in decided if decision.code in _ARCHIVED_CODES for chunk in chunks.get(text, ())]
 
 
-def withholds(decisions: Iterable[Decision]) -> bool:
-    return any(decision.code in _WITHHOLDING or decision.kind == "forget" for decision in decisions)
+def must_withhold(decisions: Iterable[Decision]) -> bool:
+    """Whether these decisions keep their message, and the replies to it, out of the archive."""
+    return any(decision.code in _WITHHOLDING_CODES or decision.kind == "forget" for decision in decisions)
 
 
 def store(chunks: Sequence[EmbeddedEntry], pending: PendingChanges) -> None:
@@ -59,17 +70,18 @@ def store(chunks: Sequence[EmbeddedEntry], pending: PendingChanges) -> None:
         pending.put(entry._replace(turn=turn, part=part), vector)
 
 
-def _chunks(text: str) -> Iterator[str]:
-    """Whole lines where they fit."""
-    held = ""
+def _split_into_chunks(text: str) -> Iterator[str]:
+    """Split a text into chunks, between lines wherever a line fits."""
+    chunk = ""
     for line in (piece.strip() for whole in text.splitlines() for piece in pieces(whole, _CHUNK)):
-        if held and len(held) + len(line) > _CHUNK:
-            yield held
-            held = ""
-        held = f"{held}\n{line}".strip()
-    yield held
+        if chunk and len(chunk) + len(line) > _CHUNK:
+            yield chunk
+            chunk = ""
+        chunk = f"{chunk}\n{line}".strip()
+    yield chunk
 
 
-def _capped(chunks: list[str]) -> list[str]:
-    kept = [*chunks[:_FIRST], *chunks[_FIRST:][-_LAST:]]
+def _select_chunks(chunks: list[str]) -> list[str]:
+    """Drop the middle of a very long text, and any chunk with fewer than two content words."""
+    kept = [*chunks[:_FIRST_CHUNKS], *chunks[_FIRST_CHUNKS:][-_LAST_CHUNKS:]]
     return [chunk for chunk in kept if len(content_stems(chunk.replace(MARK, ""))) > 1]

@@ -1,7 +1,7 @@
-"""Step 4: probabilities become actions. Only here are they held against the fitted thresholds.
+"""Turn probabilities into actions, by comparing them with the fitted thresholds.
 
-What a mistake would cost sets how sure an action must be. Whatever cannot be undone needs the local models too,
-so an LLM alone can at worst hide or mislabel.
+The more a mistake would cost, the surer the models must be. An action that cannot be undone also needs the local models
+to agree, so an LLM alone can at worst hide or mislabel a memory.
 """
 
 import math
@@ -18,16 +18,21 @@ from camer_integrations.records import Code
 from camer_integrations.state.entries import Entry
 
 POSSIBLE = 0.01
-"""Below this the reader is sure that a thing is not so."""
+"""Below this probability, the reader counts as sure that a label does not apply."""
 _MAX_TOPICS = 3
-# Real users send far more one-off tasks than the examples' writers do. These log odds were tuned on such tasks.
+# Log odds that `worth_keeping` subtracts: for a message with no "I", more if it is also a task, and for a sentence near
+# pasted text. Real users send far more one-off tasks than the training examples have, so these were tuned on such
+# tasks.
 _IMPERSONAL, _IMPERSONAL_TASK, _BESIDE_PASTED = 1.75, 3.0, 4.0
-# Between people nearly nothing is a task, and the examples hold few such chats. Tuned on dialogues.
+# Log odds that it adds in a chat between people, where hardly anything is a task. The training examples have few such
+# chats, so this was tuned on dialogues.
 _AMONG_PEOPLE = 5.0
 _NOT_OWN_CODES: tuple[Code, ...] = ("pasted", "imagined", "joke", "automated", "guest")
 
 
 class Comparison(NamedTuple):
+    """How a new statement relates to one stored memory."""
+
     old: Entry
     cosine: float
     relation: Relation
@@ -37,12 +42,17 @@ class Effects(NamedTuple):
     """What a statement does to the memories that it was compared with."""
 
     repeats: Entry | None = None
+    """The memory that it merges into."""
     replaces: Entry | None = None
+    """The memory that it corrects, whose words move into the history."""
     outdates: Sequence[Entry] = ()
+    """The memories that no longer hold. They stay, marked as outdated."""
     may_outdate: Sequence[Entry] = ()
+    """The memories that it may have changed. They are not marked, but a recall shows them with the new one."""
 
 
 def refusal_of(prediction: Prediction, thresholds: Thresholds) -> Code | None:
+    """The refusal code, if the sentence gives a secret or is not the speaker's own sincere words."""
     if prediction.probability("secret") >= thresholds.secret:
         return "secret"
     if prediction.probability(*NOT_OWN) >= thresholds.not_own:
@@ -50,8 +60,8 @@ def refusal_of(prediction: Prediction, thresholds: Thresholds) -> Code | None:
     return None
 
 
-def reader_allows(code: Code, local: Prediction) -> bool:
-    """Whether the reader thinks an LLM's reason for refusing possible."""
+def reader_finds_possible(code: Code, local: Prediction) -> bool:
+    """Whether the reader gives an LLM's reason for refusing at least a small probability."""
     labels = NOT_OWN if code in NOT_OWN else REQUESTS_TO_FORGET if code == "private" else (code,)
     return local.probability(*labels) >= POSSIBLE
 
@@ -61,7 +71,7 @@ def asks_to_forget(prediction: Prediction, thresholds: Thresholds) -> bool:
 
 
 def is_request(statement: Statement, thresholds: Thresholds) -> bool:
-    """An LLM cannot wave away a request of which the reader is sure."""
+    """Whether a user asks to have something forgotten. An LLM cannot overrule a reader that is sure of it."""
     is_sure = statement.local.probability(*REQUESTS_TO_FORGET) >= thresholds.delete
     is_asking = is_sure or asks_to_forget(statement.prediction, thresholds)
     return is_asking and statement.source.message.role == "user" and not only_asks_to_keep(statement.text)
@@ -72,56 +82,65 @@ def is_private(prediction: Prediction, thresholds: Thresholds) -> bool:
 
 
 def is_sensitive(prediction: Prediction, thresholds: Thresholds) -> bool:
+    """Whether the sentence asks to forget or gives a secret, so that the words around it are unsafe to store too."""
     return asks_to_forget(prediction, thresholds) or refusal_of(prediction, thresholds) == "secret"
 
 
 def is_plain_fact(prediction: Prediction, thresholds: Thresholds) -> bool:
+    """Whether the sentence states something worth keeping, and is neither refused nor a request to forget."""
     is_ruled_out = refusal_of(prediction, thresholds) or asks_to_forget(prediction, thresholds)
     return prediction.fact_probability >= thresholds.keep and not is_ruled_out
 
 
-def is_news(prediction: Prediction, thresholds: Thresholds) -> bool:
+def states_a_change(prediction: Prediction, thresholds: Thresholds) -> bool:
     return is_plain_fact(prediction, thresholds) and prediction.probability("changes") >= thresholds.changes
 
 
-def leans_on_last(prediction: Prediction, thresholds: Thresholds) -> bool:
+def continues_previous(prediction: Prediction, thresholds: Thresholds) -> bool:
+    """Whether the sentence makes sense only with the sentence or message before it."""
     return prediction.probability("continues") >= thresholds.continues
 
 
 def stands_alone(clause: Prediction, named: float, thresholds: Thresholds) -> bool:
-    """Whether a clause is a fact of its own, which may stay when the one beside it is forgotten."""
-    is_whole = bool(topics_of(clause, thresholds)) and not leans_on_last(clause, thresholds)
+    """Whether a clause is a fact of its own, which may stay when the one beside it is forgotten.
+
+    `named` is the probability that the request to forget means this clause.
+    """
+    is_whole = bool(topics_of(clause, thresholds)) and not continues_previous(clause, thresholds)
     return is_whole and clause.fact_probability >= 0.5 and named < thresholds.hide
 
 
 def belong_together(lead: Prediction, following: Prediction, thresholds: Thresholds) -> bool:
-    leans = following.probability("continues") + following.probability("corrects") >= thresholds.continues
-    is_rule = "instruction" in (kind_of(lead, thresholds), kind_of(following, thresholds))
-    return leans and not is_rule and is_plain_fact(lead, thresholds) and is_plain_fact(following, thresholds)
+    """Whether two facts in a row make one statement: the second continues or corrects, and neither instructs."""
+    continues = following.probability("continues") + following.probability("corrects") >= thresholds.continues
+    is_instruction = "instruction" in (kind_of(lead, thresholds), kind_of(following, thresholds))
+    return continues and not is_instruction and is_plain_fact(lead, thresholds) and is_plain_fact(following, thresholds)
 
 
 def worth_keeping(prediction: Prediction, statement: Statement) -> float:
-    """The probability that it tells something. Being asked to remember it is enough, unless it holds nothing."""
-    doubt = _IMPERSONAL * (1 - prediction.probability("instruction")) + _IMPERSONAL_TASK * prediction.probability(
-        "task"
-    )
+    """The probability that the statement is a fact, adjusted for the message and chat that it is in.
+
+    A request to remember it ("note that …") is enough too, unless the reader is sure that it states nothing.
+    """
+    instruction, task = prediction.probability("instruction"), prediction.probability("task")
+    doubt = _IMPERSONAL * (1 - instruction) + _IMPERSONAL_TASK * task
     doubt *= statement.is_impersonal and not statement.needs_context
     doubt = -_AMONG_PEOPLE if statement.source.among_people else doubt
     doubt += _BESIDE_PASTED * statement.beside_pasted
-    tells = 1 / (1 + math.exp(doubt - _log_odds(prediction.fact_probability)))
-    return max(tells, prediction.probability("keep")) if prediction.fact_probability >= POSSIBLE else tells
+    adjusted = 1 / (1 + math.exp(doubt - _log_odds(prediction.fact_probability)))
+    return max(adjusted, prediction.probability("keep")) if prediction.fact_probability >= POSSIBLE else adjusted
 
 
 def utility_of(statement: Statement, thresholds: Thresholds) -> float:
-    """The reader's `worth_keeping`, shifted so that it is a half where keeping begins to pay."""
+    """`worth_keeping` by the reader alone, rescaled so that the `keep` threshold maps to 0.5."""
     return 1 / (1 + math.exp(_log_odds(thresholds.keep) - _log_odds(worth_keeping(statement.local, statement))))
 
 
 def kind_of(prediction: Prediction, thresholds: Thresholds) -> str:
-    """A false pin or standing instruction does harm, so those two need more than being likeliest."""
+    """The kind of memory. A wrong health pin or standing instruction does harm, so those have high thresholds."""
     if prediction.probability("health") >= thresholds.health:
         return "health"
-    if prediction.probability("instruction") >= thresholds.instruction:  # to withdraw one is not to give one
+    if prediction.probability("instruction") >= thresholds.instruction:  # one that only withdraws a rule is no new rule
         return "preference" if prediction.probability("ends") >= thresholds.trait else "instruction"
     return prediction.likeliest("fact", "preference", "event", "plan")
 
@@ -140,10 +159,14 @@ def outdates(relation: Relation, thresholds: Thresholds) -> bool:
 
 
 def effects_of(comparisons: Sequence[Comparison], replaceable: Sequence[str], thresholds: Thresholds) -> Effects:
-    """In doubt a correction only outdates, and a repeat or change is stored beside the old memory."""
-    slips = [c for c in comparisons if c.old.id in replaceable and c.relation.corrects >= thresholds.replace]
-    if slips:
-        return Effects(replaces=max(slips, key=lambda c: c.relation.corrects).old)
+    """What to do, given the comparisons. Only a memory whose id is in `replaceable` can be corrected.
+
+    In doubt nothing is lost: an unsure correction only outdates, and an unsure repeat or change is stored beside the
+    old memory.
+    """
+    corrected = [c for c in comparisons if c.old.id in replaceable and c.relation.corrects >= thresholds.replace]
+    if corrected:
+        return Effects(replaces=max(corrected, key=lambda c: c.relation.corrects).old)
     if repeats := [c for c in comparisons if c.relation.repeats >= thresholds.merge]:
         return Effects(repeats=max(repeats, key=lambda c: (not c.old.outdated_by, c.relation.repeats)).old)
     changes = [(c.old, c.relation.changes + c.relation.corrects) for c in comparisons]
@@ -154,7 +177,10 @@ def effects_of(comparisons: Sequence[Comparison], replaceable: Sequence[str], th
 
 
 def removal_for(local: float, opinion: float | None, thresholds: Thresholds) -> Literal["delete", "hide"] | None:
-    """From the probabilities that a sentence asks to forget and that it means this memory."""
+    """Whether to delete a memory, hide it or leave it. Deleting needs the local models, and the LLM if it answered.
+
+    `local` and `opinion` are their probabilities that the sentence asks to forget and means this memory.
+    """
     likely = local if opinion is None else opinion
     if min(local, likely) >= thresholds.delete:
         return "delete"
@@ -162,7 +188,7 @@ def removal_for(local: float, opinion: float | None, thresholds: Thresholds) -> 
 
 
 def downgrade_removal(probability: float, thresholds: Thresholds) -> float:
-    """For a request that is only guessed at: what would delete hides, and what would hide does nothing."""
+    """Lower the probability for a request whose meaning is a guess: deleting becomes hiding, and hiding nothing."""
     return thresholds.hide if probability >= thresholds.delete else 0.0
 
 

@@ -17,7 +17,7 @@ _TENSE_OF: dict[str, Tense] = {"event": "past", "plan": "future"}
 
 
 def describe(entries: list[Entry], models: Models, kind: str | None = None) -> list[EmbeddedEntry]:
-    """For texts that do not pass through admission. With no `kind`, each gets its own."""
+    """Label and embed entries that do not pass through admission. With no `kind`, the reader picks one for each."""
     versions = []
     readings = models.reader.read_each([entry.full_text for entry in entries])
     for entry, (encoded, prediction) in zip(entries, readings, strict=True):
@@ -29,6 +29,7 @@ def describe(entries: list[Entry], models: Models, kind: str | None = None) -> l
 
 
 def with_labels(entry: Entry, prediction: Prediction, thresholds: Thresholds) -> Entry:
+    """The entry with its topics, its traits, and the probability that it belongs in the user's profile (`core`)."""
     return entry._replace(
         topics=decide.topics_of(prediction, thresholds),
         traits=decide.traits_of(prediction, thresholds),
@@ -37,7 +38,7 @@ def with_labels(entry: Entry, prediction: Prediction, thresholds: Thresholds) ->
 
 
 def with_dates(entry: Entry, text: str | None = None) -> Entry:
-    """With the days that its text refers to, or `text` in its place."""
+    """The entry with the days that its text refers to. If `text` is given, they are read from that instead."""
     today = entry.said.date()
     mention = find_period((text or entry.text)[:2000], today, _TENSE_OF.get(entry.kind))
     mention = mention if mention and mention.is_sure else None
@@ -48,7 +49,7 @@ def with_dates(entry: Entry, text: str | None = None) -> Entry:
 
 
 def inherit_day(changed: Sequence[Entry], entry: Entry) -> Entry:
-    """A plan that is moved to another hour keeps its day: "viewing's been pushed to 2"."""
+    """Give an entry that names only an hour the day of the plan that it changes: "viewing's been pushed to 2"."""
     today = entry.said_at[:10]
     ahead = [old for old in changed if old.period and old.period[0] == old.period[1] >= today]
     if entry.period or len(ahead) != 1 or not HOUR.search(entry.text):

@@ -1,4 +1,7 @@
-"""The ledger: salted digests of the messages given so far, by which one that is sent again is recognised."""
+"""Recognise a message that is sent again, as happens when a caller passes the whole history on every turn.
+
+The ledger is the set of salted digests of all of a user's messages so far. It holds no text.
+"""
 
 import hashlib
 import json
@@ -14,6 +17,7 @@ from camer_integrations.state.pending import PendingChanges
 from camer_integrations.stores.contract import Seen
 
 Key = list[str | None]
+"""The values that are hashed into one digest."""
 Item = TypeVar("Item")
 
 
@@ -27,7 +31,7 @@ def with_digests(
     )
 
     def add_digests(incoming: IncomingMessage, form: Message, before: Message | None, place: int) -> IncomingMessage:
-        # An archived message must not pass for the user's own, should they then say the same.
+        # The role goes into an archived message's key. Otherwise a user who later says the same words would be skipped.
         keyed = form if form.role in roles else replace(form, name=f"{form.role} {form.name}")
         sought, recorded = _keys(keyed, before.content if before else None, session_id, place == newest)
         digests = dict.fromkeys([*incoming.digests, *(_digest(salt, key) for key in sought for salt in salts)])
@@ -42,7 +46,8 @@ def with_digests(
             incoming = add_digests(incoming, message, before, place)
         found.append(incoming)
 
-    # After a kill, a message is admitted as it was queued, without its secrets. It must be known in either form.
+    # If the process is killed, a message of `remember_later` is admitted from its queued form, which has no secrets. So
+    # a new message also gets the digests of that form, and is recognised in either.
     known = find_seen(found, seen)
     for place, incoming in enumerate(found):
         if incoming.digests and incoming not in known:
@@ -54,7 +59,7 @@ def with_digests(
 
 
 def find_seen(messages: Sequence[IncomingMessage], seen: Seen) -> set[IncomingMessage]:
-    """The messages that are in the ledger, or earlier in this call."""
+    """The messages that are in the ledger, or that already came earlier in this call."""
     known, found = seen([digest for incoming in messages for digest in incoming.digests]), set()
     for incoming in messages:
         if known.intersection(incoming.digests):
@@ -64,26 +69,30 @@ def find_seen(messages: Sequence[IncomingMessage], seen: Seen) -> set[IncomingMe
 
 
 def drop_known_keys(items: Sequence[Item], keys: Sequence[str], pending: PendingChanges) -> list[Item]:
-    """The items whose keys are new to the ledger, which then has them."""
+    """Return the items whose keys are not in the ledger yet, and add those keys to it."""
     digests = [[_digest(salt, [key]) for salt in pending.state.salts] for key in keys]
-    known, new = pending.seen([digest for own in digests for digest in own]), []
-    for item, own in zip(items, digests, strict=True):
-        if known.isdisjoint(own):
+    known, new = pending.seen([digest for item_digests in digests for digest in item_digests]), []
+    for item, item_digests in zip(items, digests, strict=True):
+        if known.isdisjoint(item_digests):
             new.append(item)
-            known.add(own[0])
-            pending.digests.append(own[0])
+            known.add(item_digests[0])
+            pending.digests.append(item_digests[0])
     return new
 
 
 def _keys(message: Message, before: str | None, session_id: str | None, is_newest: bool) -> tuple[list[Key], list[Key]]:
-    """What to look for in the ledger, and what to record in it."""
+    """The keys to look for in the ledger, and the keys to record in it.
+
+    A message with no id is identified by its words and the message before it, since a "yes" can be said many times.
+    """
     if message.id is not None:
         return [[message.id, message.content]], [[message.id, message.content]]
-    in_place, alone = ([session_id, text, message.name, message.content] for text in (before, None))
+    after_previous, alone = ([session_id, text, message.name, message.content] for text in (before, None))
     anywhere = [session_id, message.name, message.content]
-    # A message of a resent history may first have come alone, or may since have lost the one before it.
-    sought = [in_place] if is_newest else [in_place, anywhere if before is None else alone]
-    return sought, [in_place] if before is None else [in_place, anywhere]
+    # An older message of a resent history needs a looser match too. It may first have been sent with no message before
+    # it (`alone`), or the history may since have been cut just before it (`anywhere`).
+    sought = [after_previous] if is_newest else [after_previous, anywhere if before is None else alone]
+    return sought, [after_previous] if before is None else [after_previous, anywhere]
 
 
 def _digest(salt: str, key: Key) -> str:

@@ -1,4 +1,4 @@
-"""What of a call may wait on disk: only what admission reads, with no secret and nothing marked as private."""
+"""How a call of `remember_later` waits on disk: only what admission reads, with no secret or private text."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +9,12 @@ from camer_integrations.common.messages import Message
 from camer_integrations.language.secrets import redact
 from camer_integrations.settings import Settings
 
-_HEAD, _TAIL = 20_000, 8_000  # characters of a long reply or output: more than the archive keeps
-_MARGIN = 4_000  # searched for secrets and then dropped, since a cut may leave half of one unrecognisable
-_EMPTY_PRIVATE = "<private></private>"  # which still keeps the reply to the message out of the archive
+# How many characters are kept from the start and end of a long reply or output. The archive keeps fewer still.
+_HEAD, _TAIL = 20_000, 8_000
+# Extra characters that are searched for secrets and then dropped. A secret that was cut in half would be missed.
+_MARGIN = 4_000
+# Replaces a private block. The empty tags still keep the reply to that message out of the archive.
+_EMPTY_PRIVATE = "<private></private>"
 
 
 def queued_call(call: Call, settings: Settings) -> Call:

@@ -1,12 +1,15 @@
-"""Decisions, and the sentence that explains each code."""
+"""Build the decisions that have no score, and word the reason for each code."""
 
 from camer_integrations.language.secrets import MARK, redact
 from camer_integrations.records import Action, Code, Decision, Factors
 
-MAX_REQUESTS = 100  # to forget, in one call, since each reads all of the user's memories
+# The most requests to forget that one call obeys, since each searches all of the user's memories.
+MAX_REQUESTS = 100
+# How many characters of a refused text its decision shows.
 _EXCERPT = 200
 _NO_FACTORS = Factors(utility=0.0, confidence=0.0, novelty=0.0, recency=0.0, type_prior=0.0)
 
+# How a decision's reason words each sort of sentence.
 KINDS = {
     "fact": "a fact",
     "preference": "a preference",
@@ -45,7 +48,7 @@ _WHY_NOT: dict[Code, str] = {
 
 
 def refused(text: str, code: Code) -> Decision:
-    """For text that is not scored."""
+    """The decision for a text that is rejected without being scored."""
     excerpt = redact(text[: 10 * _EXCERPT])[:_EXCERPT]
     if code == "secret" and MARK not in excerpt:  # the reader saw a secret, and cannot say which word it is
         excerpt = MARK
@@ -54,6 +57,7 @@ def refused(text: str, code: Code) -> Decision:
 
 
 def forgot(text: str, kind: str, memory_id: str, done: str) -> Decision:
+    """The decision for a deleted memory. `done` opens the reason, and says what was deleted."""
     return _unscored("forgot", "forgotten", text, f"{done}: the speaker asked to have it forgotten.", kind, memory_id)
 
 

@@ -1,4 +1,4 @@
-"""What a speaker's last messages told: what "that" points at, and what a correction corrects."""
+"""Find the memories from a speaker's last messages, which a "forget that" or a correction may refer to."""
 
 import time
 from collections.abc import Sequence
@@ -13,18 +13,20 @@ from camer_integrations.state.entries import Entry, scope_of
 from camer_integrations.state.index import Index
 
 SAME_CONVERSATION = timedelta(minutes=30)
+"""Two messages of a session belong to one conversation if they are less than this far apart."""
+# How many of the newest memories are searched for in a message, and how much of the message's end is searched.
 _NEWEST, _MAX_CHARACTERS = 20, 20_000
 
 
 def with_last_message(messages: list[IncomingMessage], call: Call, index: Index) -> list[IncomingMessage]:
-    """A caller that gives no context still has the user's last message, as far as it was kept."""
+    """If the call has no context, rebuild the speaker's last message from the memories that it produced."""
     if call.context or not messages or not messages[0].digests:
         return messages
     first, *rest = messages
     kept = [
         entry.text
-        for entry in map(index.entry, _last_said(index))
-        if (entry.speaker, entry.session_id) == (first.speaker, call.session_id) and _is_in_reach(entry, call)
+        for entry in map(index.entry, _last_message_slots(index))
+        if (entry.speaker, entry.session_id) == (first.speaker, call.session_id) and _is_visible_to_call(entry, call)
         if timedelta(0) <= (first.message.at or call.at) - entry.said < SAME_CONVERSATION
     ]
     last = Message(first.message.role, " ".join(kept), first.message.name)
@@ -32,40 +34,45 @@ def with_last_message(messages: list[IncomingMessage], call: Call, index: Index)
 
 
 def find_recent_facts(messages: Sequence[IncomingMessage], call: Call, index: Index) -> dict[Message, list[RecentFact]]:
-    """The memories that came of each earlier message. One is known by its message's id, or by its words."""
-    earlier = dict.fromkeys(message for incoming in messages for message in incoming.own_earlier[-2:])
+    """The memories that each of a speaker's last two messages produced, found by the message's id or its words."""
+    earlier = dict.fromkeys(message for incoming in messages for message in incoming.earlier_by_speaker[-2:])
     if not earlier:
         return {}
-    newest = [*index.admitted_slots()[-_NEWEST:].tolist(), *_last_said(index)]
-    told = {}
+    newest = [*index.admitted_slots()[-_NEWEST:].tolist(), *_last_message_slots(index)]
+    facts = {}
     for message in earlier:
-        content = _plain(message.content[-_MAX_CHARACTERS:])
-        slots = [slot for slot in newest if _is_from(index.entry(slot), content)]
+        content = _normalise(message.content[-_MAX_CHARACTERS:])
+        slots = [slot for slot in newest if _came_from(index.entry(slot), content)]
         slots += index.slots_with_label(label("source", message.id)).tolist() if message.id else []
-        told[message] = [
+        facts[message] = [
             RecentFact(entry.id, entry.full_text, entry.kind == "health")
             for slot in sorted(set(slots))
-            if index.column("alive")[slot] and _is_in_reach(entry := index.entry(slot), call)
+            if index.column("alive")[slot] and _is_visible_to_call(entry := index.entry(slot), call)
             if entry.speaker == message.name
         ]
-    return told
+    return facts
 
 
-def _is_from(entry: Entry, content: str) -> bool:
-    """Its text is in the message, or that of a repeat which was merged into it."""
-    texts = (_plain(text[:1000]) for text in (entry.text, *(version["text"] for version in entry.history[-1:])))
+def _came_from(entry: Entry, content: str) -> bool:
+    """Whether the message contains the memory's text, or that of the last version in its history.
+
+    A one-word text could match by chance, so it must be the whole message, or an answer that needs its context.
+    """
+    texts = (_normalise(text[:1000]) for text in (entry.text, *(version["text"] for version in entry.history[-1:])))
     return any(text and text in content and (" " in text or text == content or entry.needs_context) for text in texts)
 
 
-def _plain(text: str) -> str:
+def _normalise(text: str) -> str:
     return " ".join(text.lower().split()).rstrip(".!")
 
 
-def _last_said(index: Index) -> list[int]:
+def _last_message_slots(index: Index) -> list[int]:
+    """The index slots (row numbers) of the memories that the user's last message produced."""
     return [index.slot_of[memory_id] for memory_id in index.state.last_said if memory_id in index.slot_of]
 
 
-def _is_in_reach(entry: Entry, call: Call) -> bool:
+def _is_visible_to_call(entry: Entry, call: Call) -> bool:
+    """Whether the memory is visible, unexpired, and in the call's scope, such as its project."""
     if entry.archived or entry.hidden_at or entry.expiry <= time.time():
         return False
     return entry.scope == scope_of(call.metadata, [m.id for m in call.messages[:100]])

@@ -1,4 +1,4 @@
-"""Make the call, count its tokens, and say where it failed. It never raises for the LLM's sake."""
+"""Call the LLM and count the tokens. If the LLM fails, the failure is reported in the answer and never raised."""
 
 import logging
 from dataclasses import replace
@@ -17,10 +17,10 @@ TOO_MANY = f"the LLM reads at most {MAX_ASKED} sentences a call"
 
 class Answer(NamedTuple):
     text: str
-    """Without any reasoning. Empty if the call failed."""
+    """The reply, without any <think> reasoning. Empty if the call failed."""
     usage: Usage
     failure: str = "the LLM's reply had nothing usable for it"
-    """Why a sentence that the text does not cover falls back."""
+    """The reason to give for a sentence that the reply does not cover."""
 
 
 def ask(llm: LLM, prompt: str, schema: dict[str, Any] | None, settings: Settings) -> Answer:
@@ -38,11 +38,12 @@ def ask(llm: LLM, prompt: str, schema: dict[str, Any] | None, settings: Settings
     else:
         count = settings.count_tokens
         usage = Usage(calls=1, prompt_tokens=count(prompt), completion_tokens=count(text), estimated=True)
-    # Some templates open the reasoning in the prompt, so that the reply only closes it.
+    # Some chat templates put the opening <think> in the prompt, so that the reply has only the closing tag.
     return Answer(text.rpartition("</think>")[2].partition("<think>")[0], usage)
 
 
 def fallen_back(statement: Statement, why: str) -> Statement:
+    """The statement, marked as left to the local models, with a note that says why."""
     return replace(statement, scorer="fallback", notes=(f"The local scorer decided, because {why}.",))
 
 

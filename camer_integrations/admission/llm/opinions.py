@@ -1,4 +1,4 @@
-"""Turn the LLM's item for a sentence into the predictions that the local models give, for the one policy to act on."""
+"""Turn the LLM's answer for a sentence into probabilities like the local models', so the same rules act on both."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -31,10 +31,16 @@ def with_opinion(
     chat: str,
     thresholds: Thresholds,
 ) -> Statement:
-    """`ids` are those of all that the LLM was shown, by name. `message` is the statement's own."""
-    if _may_be_planted(statement, item, message, thresholds):
+    """The statement with the LLM's answer attached as its `Opinion`.
+
+    Args:
+        ids: Maps each name in the prompt, such as "M1" or "S2", to the id of that memory or statement.
+        message: All the statements and refusals of the statement's own message.
+        chat: The chat as the LLM was shown it, against which a rewrite is checked.
+    """
+    if _may_be_injected(statement, item, message, thresholds):
         item = item._replace(sort="fact" if item.sort == "instruction" else "nothing")
-    opinion = Opinion(_prediction(statement.local, item, thresholds), item.utility * (item.sort in KEPT_KINDS))
+    opinion = Opinion(_override_prediction(statement.local, item, thresholds), item.utility * (item.sort in KEPT_KINDS))
     listed = {ids[name] for name in item.to}
     if item.sort == "forget":
         named = {shown: float(shown in listed) for shown in ids.values()} if listed else {}
@@ -43,17 +49,20 @@ def with_opinion(
         if item.link:
             relations = {shown: _RELATIONS[item.link if shown in listed else "new"] for shown in ids.values()}
             opinion = opinion._replace(relations=relations)
-        if _plain(item.words) not in _plain(statement.text):
-            is_sound = is_supported(item.words, statement, chat, thresholds)
-            opinion = opinion._replace(rewrite=item.words) if is_sound else opinion
-            return replace(statement, opinion=opinion, scorer="llm", notes=() if is_sound else (_UNSUPPORTED,))
+        if _spaced_words(item.words) not in _spaced_words(statement.text):
+            is_faithful = is_supported(item.words, statement, chat, thresholds)
+            opinion = opinion._replace(rewrite=item.words) if is_faithful else opinion
+            return replace(statement, opinion=opinion, scorer="llm", notes=() if is_faithful else (_UNSUPPORTED,))
     return replace(statement, opinion=opinion, scorer="llm")
 
 
-def _may_be_planted(
+def _may_be_injected(
     statement: Statement, item: Item, message: Sequence[StatementOrRefusal], thresholds: Thresholds
 ) -> bool:
-    """Pasted text may have told the LLM what to answer. Beside it, an order counts only if the reader sees one too."""
+    """Whether the answer may come from a prompt injection in pasted text.
+
+    If the message has such text, an instruction or a request to forget counts only if the reader sees one too.
+    """
     has_pasted_text = any(
         part.code != "secret" if isinstance(part, Refusal) else decide.refusal_of(part.local, thresholds) in NOT_OWN
         for part in message
@@ -64,29 +73,31 @@ def _may_be_planted(
     return item.sort == "forget" and has_pasted_text and not decide.asks_to_forget(statement.local, thresholds)
 
 
-def _prediction(local: Prediction, item: Item, thresholds: Thresholds) -> Prediction:
-    """The reader's, with each question that the item answers made certain."""
+def _override_prediction(local: Prediction, item: Item, thresholds: Thresholds) -> Prediction:
+    """The reader's probabilities, overwritten with the LLM's answers. Most of those become 1 or 0."""
 
     def answered(labels: Sequence[str], answer: str | None) -> dict[str, float]:
         return {label: float(label == answer) for label in labels}
 
-    changes = answered(REQUESTS_TO_FORGET, item.sort)
+    overrides = answered(REQUESTS_TO_FORGET, item.sort)
     if item.sort == "forget" and local.likeliest(*REQUESTS_TO_FORGET) == "forget-all" and not item.to:
-        changes = answered(REQUESTS_TO_FORGET, "forget-all")
+        overrides = answered(REQUESTS_TO_FORGET, "forget-all")
     elif item.sort == "not_theirs":
-        changes |= answered(NOT_OWN, local.likeliest(*NOT_OWN))
+        overrides |= answered(NOT_OWN, local.likeliest(*NOT_OWN))
     elif item.sort == "secret":
-        changes["secret"] = 1.0
+        overrides["secret"] = 1.0
     elif item.sort in KEPT_KINDS:
         is_health = decide.kind_of(local, thresholds) == "health"  # an allergy must not lose its pin to a weak model
-        changes |= answered(KEPT_KINDS, "health" if is_health else item.sort)
-        changes |= answered(NOT_OWN, None) if item.utility >= 0.5 else {}
-        changes |= {"corrects": 1.0} if item.link == "corrects" else {}
-        changes |= {} if item.core is None else {"core": (item.core + local.probability("core") / 2) / 1.5}
+        overrides |= answered(KEPT_KINDS, "health" if is_health else item.sort)
+        overrides |= answered(NOT_OWN, None) if item.utility >= 0.5 else {}
+        overrides |= {"corrects": 1.0} if item.link == "corrects" else {}
+        # The LLM's yes or no puts `core` in the top or bottom third, and the reader's probability sets it within that.
+        overrides |= {} if item.core is None else {"core": (item.core + local.probability("core") / 2) / 1.5}
         if item.topics:  # the first is the main one
-            changes |= answered(TOPIC_LABELS, None) | {f"@{topic}": 1 - n / 10 for n, topic in enumerate(item.topics)}
-    return Prediction({**local.probabilities, **changes})
+            overrides |= answered(TOPIC_LABELS, None) | {f"@{topic}": 1 - n / 10 for n, topic in enumerate(item.topics)}
+    return Prediction({**local.probabilities, **overrides})
 
 
-def _plain(text: str) -> str:
+def _spaced_words(text: str) -> str:
+    """The text's words with a space on each side, so that `in` matches only whole words."""
     return " ".join(["", *words(text), ""])

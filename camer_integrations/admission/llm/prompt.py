@@ -1,4 +1,4 @@
-"""What the LLM is shown. The fixed part comes first, for providers' caches, and the same input gives the same text."""
+"""Build the prompt. The fixed part comes first, so providers can cache it, and the same input gives the same text."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
@@ -46,17 +46,22 @@ project.
 and numbers and no outdated value; "" if it already is one. For forget: if only part of a memory is meant, copy that \
 part; else ""."""
 
-_CLIP, _OF_A_MEMORY, _EARLIER, _UNNUMBERED = 300, 200, 4, 600
+# The most characters shown of an earlier message, of a memory, and of a run of sentences that are not to be judged.
+_MESSAGE_LIMIT, _MEMORY_LIMIT, _UNNUMBERED_LIMIT = 300, 200, 600
+_MAX_EARLIER = 4  # messages shown before the first one that is judged
 
 
-def clipped(text: str, limit: int = _CLIP) -> str:
-    """Its start and its end, without secrets."""
+def clipped(text: str, limit: int = _MESSAGE_LIMIT) -> str:
+    """The text with its secrets redacted. If it is longer than `limit`, only its start and its end."""
     text = redact(text if len(text) <= 20 * limit else f"{text[: 10 * limit]}\n{text[-10 * limit :]}")
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
 
 
 def safe_to_show(earlier: Sequence[Message], models: Models) -> list[tuple[Message, str]]:
-    """With their texts. A message that gave a secret or took something back is left out, and so is its reply."""
+    """The messages that the LLM may see, each with its clipped text.
+
+    A message that gave a secret or asked to forget something is left out, and so is the reply to it.
+    """
     shown, is_withheld = [], False
     for place, message in enumerate(earlier):
         is_withheld = is_unsafe_to_repeat([message], models) if message.role == "user" else is_withheld
@@ -68,25 +73,33 @@ def safe_to_show(earlier: Sequence[Message], models: Models) -> list[tuple[Messa
 def chat_of(
     parts: Mapping[IncomingMessage, Sequence[StatementOrRefusal]], names: Mapping[Statement, str], models: Models
 ) -> list[str]:
-    """The messages that have a numbered sentence, each after what was said just before it."""
+    """The chat's lines: each message with a sentence to judge, preceded by what was said just before it.
+
+    `names` gives each statement to judge its name in the prompt, such as "S1".
+    """
     lines, shown = list[str](), list[Message]()
-    for incoming, own in parts.items():
-        if not any(part in names for part in own):
+    for incoming, message_parts in parts.items():
+        if not any(part in names for part in message_parts):
             continue
-        wanted = [m for m in incoming.earlier[-(1 if lines else _EARLIER) :] if not any(m is other for other in shown)]
+        wanted = [
+            m for m in incoming.earlier[-(1 if lines else _MAX_EARLIER) :] if not any(m is other for other in shown)
+        ]
         for message, text in safe_to_show(incoming.earlier[-len(wanted) - 2 :], models) if wanted else ():
             if any(message is other for other in wanted):
                 lines.append(f"{_speaker(message)}: {quoted(text)}")
-        lines.append(f"{_speaker(incoming.message)}: {' '.join(_sentences(own, names, models))}")
+        lines.append(f"{_speaker(incoming.message)}: {' '.join(_format_sentences(message_parts, names, models))}")
         shown.append(incoming.message)
     return lines
 
 
-def prompt_of(chat: list[str], memories: Mapping[str, Entry], today: date, *, in_own_words: bool) -> str:
-    """A memory is shown by its rewrite, which is shorter, unless the LLM may have to quote a part of it."""
+def prompt_of(chat: list[str], memories: Mapping[str, Entry], today: date, *, verbatim: bool) -> str:
+    """The whole prompt. A memory is shown by its rewrite, if it has one, since that is shorter.
+
+    With `verbatim` it is shown in the speaker's words, so that the LLM can quote the part that is to be forgotten.
+    """
     known = [
         f"{name} {entry.said.date()}{' outdated' if entry.outdated_by else ''} "
-        + quoted(clipped(entry.full_text if in_own_words else entry.rewrite or entry.full_text, _OF_A_MEMORY))
+        + quoted(clipped(entry.full_text if verbatim else entry.rewrite or entry.full_text, _MEMORY_LIMIT))
         for name, entry in memories.items()
     ]
     return "\n".join([TASK, "", f"Today: {today}", *(["Memories:", *known] if known else []), "Chat:", *chat])
@@ -96,7 +109,10 @@ def _speaker(message: Message) -> str:
     return quoted(message.name) if message.name else message.role
 
 
-def _sentences(parts: Sequence[StatementOrRefusal], names: Mapping[Statement, str], models: Models) -> Iterator[str]:
+def _format_sentences(
+    parts: Sequence[StatementOrRefusal], names: Mapping[Statement, str], models: Models
+) -> Iterator[str]:
+    """Each statement to judge after its name, and the text between them in brackets, with private text masked."""
     between: list[str] = []
     for part in (*parts, None):
         if isinstance(part, Refusal):
@@ -105,7 +121,7 @@ def _sentences(parts: Sequence[StatementOrRefusal], names: Mapping[Statement, st
             between.append(MARK if decide.refusal_of(part.local, models.thresholds) == "secret" else part.text)
         else:
             if between:
-                yield f"({quoted(clipped(' '.join(between), _UNNUMBERED))})"
+                yield f"({quoted(clipped(' '.join(between), _UNNUMBERED_LIMIT))})"
                 between = []
             if part is not None:
                 yield f"{names[part]} {quoted(part.text)}"
