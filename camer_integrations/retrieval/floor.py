@@ -1,4 +1,4 @@
-"""Step 3: which memories have enough to do with the query to be returned at all."""
+"""Step 3: the relevance floor, which decides whether a memory has enough to do with the query to be returned."""
 
 from functools import reduce
 
@@ -15,30 +15,38 @@ from camer_integrations.state.columns import label
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.weights import Mask
 
-_ARCHIVE_FORGIVEN = 0.4  # the share of the archive's penalty that only lowers a chunk's rank
-_OF_MANY_PASSAGES = 0.15  # more evidence is needed, since one of them will be near some memory by chance
-_SURELY = 0.95
-_BRIEF = 100  # characters: in a longer task, the material drowns the request
-_MAX_NAMED = 3  # terms
+_ARCHIVE_FORGIVEN = 0.4  # this share of the archive's penalty lowers a chunk's rank but is ignored for the floor
+# A passage of a long message needs this much more evidence: among many, one will be near some memory by chance.
+_OF_MANY_PASSAGES = 0.15
+_SURELY = 0.95  # from this value of `Query.personal` up, the personal floor applies in full
+_BRIEF = 100  # characters: in a longer query, pasted material hides the request, so a need alone is not enough
+_MAX_NAMED = 3  # the most terms that a query may have to count as little more than a name
 
 
-def related(index: Index, query: Query, scan: Scan, signals: Signals, own: Vectors, settings: Settings) -> Mask:
-    """`own` is the total of `signals`. The floor is low for a personal query, and high for a general task."""
-    # For a general task, a need counts only where its model is sure enough: some memory is always the nearest.
-    support = own - (1 - query.personal) * signals["need"] - _OF_MANY_PASSAGES * query.is_passage
+def related(
+    index: Index, query: Query, scan: Scan, signals: Signals, total_evidence: Vectors, settings: Settings
+) -> Mask:
+    """Which slots pass the floor, which is low for a personal query and high for a general task.
+
+    `total_evidence` is the sum of `signals`.
+    """
+    # The less personal the query, the less the need signal counts here, since some memory always fits a need best. A
+    # memory can still pass on its need below, if the model of needs is sure enough.
+    support = total_evidence - (1 - query.personal) * signals["need"] - _OF_MANY_PASSAGES * query.is_passage
     support -= _ARCHIVE_FORGIVEN * signals.get("archive", np.float32(0))
-    personal = min(query.personal / _SURELY, 1) ** 2  # in doubt, stay silent
-    found: Mask = support >= settings.general_floor + (settings.personal_floor - settings.general_floor) * personal
+    # Squaring keeps the floor high for a query that is only perhaps personal.
+    personal = min(query.personal / _SURELY, 1) ** 2
+    is_related: Mask = support >= settings.general_floor + (settings.personal_floor - settings.general_floor) * personal
     if scan.need and len(query.text) <= _BRIEF and query.asks_something:
         slots = np.flatnonzero(scan.is_exact & ~index.column("archived"))
-        found[slots] |= COSINE_SHARE * scan.cosines[slots] + scan.needs[slots] >= scan.need.floor
-    found[index.slots_with_label(label("speaker", query.speaker))] = True
-    found[_named(index, query)] = True
-    return found
+        is_related[slots] |= COSINE_SHARE * scan.cosines[slots] + scan.needs[slots] >= scan.need.floor
+    is_related[index.slots_with_label(label("speaker", query.speaker))] = True
+    is_related[_slots_with_name(index, query)] = True
+    return is_related
 
 
-def _named(index: Index, query: Query) -> Slots:
-    """A query that is little but a name ("Who is Priya?") matches every memory that has the name."""
+def _slots_with_name(index: Index, query: Query) -> Slots:
+    """The memories that have the name, if the query is little more than a name, as in "Who is Priya?"."""
     names = [term for term in query.terms if not is_common(term)] if query.lookup == "who" else query.terms
     if not 0 < len(names) <= _MAX_NAMED or all(map(is_common, names)):
         return np.zeros(0, np.intp)

@@ -1,4 +1,4 @@
-"""CAMeR's keyword-and-embedding gate (equation 1)."""
+"""The gate that decides which memories a query reinforces, from keywords and embeddings (CAMeR's equation 1)."""
 
 from collections.abc import Sequence
 
@@ -21,6 +21,7 @@ def gate(cosine: float, overlap: float, settings: Settings) -> float:
 
 
 def past_gate(index: Index, allowed: Mask, keywords: frozenset[str], cosines: Vectors, settings: Settings) -> list[int]:
+    """The allowed slots that pass the gate."""
     slots = np.flatnonzero(allowed)
     return [
         slot

@@ -14,16 +14,16 @@ from camer_integrations.state.weights import Mask
 _STILL_PLANNED = 45  # days after which a plan with no date is taken to be over
 _BETWEEN_CHATS = 2 * 3600  # seconds of silence that end a chat which has no session id
 _MAX_LISTED = 200
-_SURE = 0.9
+_SURE = 0.9  # a lookup that is this probable is used however well a memory matches the query
 
 
-def looked_up(
+def answer_lookup(
     index: Index, allowed: Mask, query: Query, best_match: float, request: SearchRequest, thresholds: Thresholds
 ) -> Slots | None:
-    """The answer, best first. None if the query is no such question.
+    """The slots that answer a lookup question, best first. None if the query is not one.
 
-    `best_match` is how closely any memory matches the query's own words. A lookup takes the place of the search, so
-    the closer that match, the surer the reader must be: "When did I attend the workshop?" only sounds like one.
+    `best_match` is how closely any memory matches the query's own words. A lookup replaces the ordinary search, so the
+    closer that match, the surer the reader model must be: "When did I attend the workshop?" only sounds like a lookup.
     """
     if query.is_passage or not query.lookup or query.prediction.probability(query.lookup) < min(best_match, _SURE):
         return None
@@ -36,7 +36,7 @@ def looked_up(
 
 
 def _upcoming(index: Index, allowed: Mask, today: int) -> Slots:
-    """Soonest first, then the recent plans that have no date."""
+    """The events and plans that are still ahead, soonest first, and then the recent plans that have no date."""
     current, is_dated = allowed & ~index.column("outdated"), index.column("dated")
     first, last, said = index.column("first_day"), index.column("last_day"), index.column("said_day")
     is_plan = np.isin(np.arange(index.size), index.slots_with_label(label("kind", "plan")))
@@ -46,17 +46,20 @@ def _upcoming(index: Index, allowed: Mask, today: int) -> Slots:
 
 
 def _last_chat(index: Index, allowed: Mask, request: SearchRequest) -> Slots:
-    """In the order of saying. The chat that is going on, which the context shows, is not the last one."""
+    """The memories of the previous chat, in the order in which they were said.
+
+    If the newest chat has a memory whose text is in `request.context`, that chat is still going on and is skipped.
+    """
     said = index.column("said")
     slots = np.flatnonzero(allowed & (said <= request.at.timestamp()))
     newest_first = slots[np.argsort(said[slots], kind="stable")][::-1][: 2 * _MAX_LISTED].tolist()
     chats: list[list[int]] = []
     for slot in newest_first:
         later = chats[-1][-1] if chats else None
-        sessions = {index.entry(one).session_id for one in (slot, slot if later is None else later)}
+        sessions = {index.entry(either).session_id for either in (slot, slot if later is None else later)}
         if later is None or len(sessions) > 1 or (sessions == {None} and said[later] - said[slot] > _BETWEEN_CHATS):
             chats.append([])
         chats[-1].append(slot)
-    shown = " ".join(message.content for message in request.context)
-    is_going_on = bool(chats) and any(index.entry(slot).text in shown for slot in chats[0])
+    context_text = " ".join(message.content for message in request.context)
+    is_going_on = bool(chats) and any(index.entry(slot).text in context_text for slot in chats[0])
     return np.array([slot for chat in chats[is_going_on:][:1] for slot in reversed(chat)], np.intp)

@@ -13,6 +13,7 @@ from camer_integrations.state.weights import long_term_after
 class Match(NamedTuple):
     entry: Entry
     owner: str
+    """The id of the user or shared scope that it belongs to."""
     weight: float
     activations: int
     vector: Vectors
@@ -20,11 +21,11 @@ class Match(NamedTuple):
     cosine: float
     signals: dict[str, float]
     successor: "Match | None" = None
-    """What holds now in its place, or may."""
+    """The later memory that replaced this one, or that may have changed it."""
 
     @property
     def key(self) -> tuple[str, str]:
-        """An export that was loaded into two scopes has the same ids in both."""
+        """Identifies the memory. The id alone does not: an export loaded into two scopes has the same ids in both."""
         return self.owner, self.entry.id
 
     def to_memory(self, settings: Settings) -> Memory:
@@ -32,14 +33,14 @@ class Match(NamedTuple):
 
     def to_hit(self, keywords: frozenset[str], settings: Settings) -> Hit:
         overlap = jaccard(keywords, self.entry.keywords)
-        mix = gate(self.cosine, overlap, settings)
+        gate_value = gate(self.cosine, overlap, settings)
         return Hit(
             memory=self.to_memory(settings),
             score=self.score,
             cosine=self.cosine,
             jaccard=overlap,
-            gate=mix,
-            activated=mix > settings.gate_threshold,
+            gate=gate_value,
+            activated=gate_value > settings.gate_threshold,
             signals={name: value for name, value in self.signals.items() if value},
             user_id=self.owner,
         )

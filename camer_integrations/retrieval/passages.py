@@ -1,4 +1,7 @@
-"""The middle of a long query. All of it is read for its words, and the likeliest passages are embedded too."""
+"""Search with the middle of a long message, since the main query has only its start and end.
+
+Embedding every sentence would be slow, so only those that share the rarest words with the memories are embedded.
+"""
 
 import heapq
 import math
@@ -10,7 +13,8 @@ from camer_integrations.language.words import terms
 from camer_integrations.retrieval.query import EDGE
 from camer_integrations.state.index import Index
 
-_EMBEDDED, _TELLING = 16, 3
+_EMBEDDED = 16  # the most passages that become queries of their own
+_TELLING = 3  # a passage is rated by this many of its best terms
 
 
 class Passage(NamedTuple):
@@ -19,24 +23,31 @@ class Passage(NamedTuple):
 
 
 def passages_of(text: str) -> list[Passage]:
+    """The distinct sentences of a long text. A text that the main query covers whole has no passages."""
     if len(text) <= 2 * EDGE:
         return []
-    found = dict.fromkeys(sentence for line in text.splitlines() for sentence in sentences(line))
-    return [Passage(sentence, frozenset(terms(sentence))) for sentence in found]
+    distinct = dict.fromkeys(sentence for line in text.splitlines() for sentence in sentences(line))
+    return [Passage(sentence, frozenset(terms(sentence))) for sentence in distinct]
 
 
 def likeliest(passages: Sequence[Passage], indexes: Sequence[Index]) -> list[str]:
-    """By the rarest words that each shares with the memories. A word that fills the query itself counts for less."""
+    """The passages most likely to match a memory, judged by the rarest words that each shares with the memories.
+
+    A word counts for less the more passages have it.
+    """
     if not passages:
         return []
-    uses: dict[str, int] = {}
+    passage_counts: dict[str, int] = {}
     for passage in passages:
-        uses.update((term, uses.get(term, 0) + 1) for term in passage.terms)
-    total = sum(map(len, indexes))
-    held = {term: sum(index.text_terms.count(term) for index in indexes) for term in uses}
-    worth = {term: math.log(1 + total / count) / uses[term] ** 0.5 if count else 0.0 for term, count in held.items()}
+        passage_counts.update((term, passage_counts.get(term, 0) + 1) for term in passage.terms)
+    memory_count = sum(map(len, indexes))
+    occurrences = {term: sum(index.text_terms.count(term) for index in indexes) for term in passage_counts}
+    term_weights = {
+        term: math.log(1 + memory_count / count) / passage_counts[term] ** 0.5 if count else 0.0
+        for term, count in occurrences.items()
+    }
 
-    def promise(passage: Passage) -> float:
-        return sum(heapq.nlargest(_TELLING, map(worth.__getitem__, passage.terms)))
+    def rate_passage(passage: Passage) -> float:
+        return sum(heapq.nlargest(_TELLING, map(term_weights.__getitem__, passage.terms)))
 
-    return [passage.text for passage in heapq.nlargest(_EMBEDDED, passages, key=promise)]
+    return [passage.text for passage in heapq.nlargest(_EMBEDDED, passages, key=rate_passage)]

@@ -15,37 +15,46 @@ from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.vectors import highest
 from camer_integrations.state.weights import Mask
 
-_CONSIDERED = 100
-_OF_A_TOPIC_AGAIN = 0.7  # what each fact already chosen on a topic leaves of the next one's claim
-_DATE = 20  # characters that each line takes anyway
-_DISPUTED = 0.1  # what is left of the claim of a fact that a later one may have changed
+_CONSIDERED = 100  # only this many facts, those most likely to be core, are considered
+_OF_A_TOPIC_AGAIN = 0.7  # a fact's priority is multiplied by this for each fact already chosen on its topic
+_DATE = 20  # characters that each line takes for its date, whatever the fact's length
+_DISPUTED = 0.1  # a fact's core score is multiplied by this if a later fact may have changed it
 
 
 def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
-    """The most central first. A pinned health fact always is one."""
-    claims = index.column("core").copy()
+    """The slots of the facts that belong in the profile, most important first.
+
+    A pinned health fact always reaches the threshold for a core fact.
+    """
+    core_scores = index.column("core").copy()
     health = index.slots_with_label(label("kind", "health"))
-    claims[health] = np.maximum(claims[health], thresholds.core * index.column("pinned")[health])
+    core_scores[health] = np.maximum(core_scores[health], thresholds.core * index.column("pinned")[health])
     is_current = allowed & index.admitted() & ~index.column("outdated")
     for name in (label("kind", "instruction"), label("trait", "past"), label("trait", "temporary")):
         is_current[index.slots_with_label(name)] = False
     plans = index.slots_with_label(label("kind", "plan"))
-    is_current[plans[index.column("dated")[plans]]] = False  # it will be over, and the profile knows no today
-    slots = np.flatnonzero(is_current & (claims >= np.float32(thresholds.core)))
-    left = {slot: index.entry(slot) for slot in np.sort(slots[highest(claims[slots], _CONSIDERED)]).tolist()}
-    left = {slot: entry for slot, entry in left.items() if entry.role == "user"}
-    worth = {}
-    for slot, entry in left.items():
+    # Leave out plans with a date: they will be over some day, and the profile does not depend on the current date.
+    is_current[plans[index.column("dated")[plans]]] = False
+    slots = np.flatnonzero(is_current & (core_scores >= np.float32(thresholds.core)))
+    candidates = {slot: index.entry(slot) for slot in np.sort(slots[highest(core_scores[slots], _CONSIDERED)]).tolist()}
+    candidates = {slot: entry for slot, entry in candidates.items() if entry.role == "user"}
+    priority = {}
+    for slot, entry in candidates.items():
         is_disputed = entry.maybe_outdated_by in index.slot_of and entry.kind != "health"
-        if (claim := claims[slot] * (_DISPUTED if is_disputed else 1)) >= np.float32(thresholds.core):
-            worth[slot] = claim / math.sqrt(len(entry.rewrite or entry.full_text) + _DATE)  # room is scarce
+        if (core_score := core_scores[slot] * (_DISPUTED if is_disputed else 1)) >= np.float32(thresholds.core):
+            # Room is scarce, so a short fact is preferred to a long one.
+            priority[slot] = core_score / math.sqrt(len(entry.rewrite or entry.full_text) + _DATE)
 
-    chosen, used = list[int](), Counter[tuple[str, ...]]()
-    while worth:
-        slot = max(worth, key=lambda one: (worth[one] * _OF_A_TOPIC_AGAIN ** used[tuple(left[one].topics[:1])], one))
-        used[tuple(left[slot].topics[:1])] += 1
+    chosen, topic_counts = list[int](), Counter[tuple[str, ...]]()
+
+    def rank_key(slot: int) -> tuple[float, int]:
+        return priority[slot] * _OF_A_TOPIC_AGAIN ** topic_counts[tuple(candidates[slot].topics[:1])], slot
+
+    while priority:
+        slot = max(priority, key=rank_key)
+        topic_counts[tuple(candidates[slot].topics[:1])] += 1
         chosen.append(slot)
-        del worth[slot]
+        del priority[slot]
     return np.array(chosen, np.intp)
 
 

@@ -1,4 +1,4 @@
-"""What a ranking must do, and how its best matches are taken out of the indexes and reranked."""
+"""The interface of a ranking, and the helpers that copy the best matches out of the indexes and rerank them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
@@ -19,22 +19,26 @@ from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.weights import Floats, Mask, weights_at
 
-_RERANKER_SHARE = 0.5
+_RERANKER_SHARE = 0.5  # the reranker's share of the final score
 
 Columns = tuple[list[Entry], list[str], list[float], list[int], Vectors]
+"""The first five fields of `Match`, each with a value for every slot."""
 
 
 class Scored(NamedTuple):
-    """One index's memories, as one query sees them."""
+    """The scores of one index's memories for one query."""
 
     related: Mask
+    """Which slots may be returned."""
     scores: Vectors
-    """Before the weights. They may be estimates."""
+    """The scores before each memory's decaying weight is applied. They may be estimates."""
     signals_of: Callable[[Slots], dict[str, Vectors]]
-    """The exact parts of some slots' scores."""
+    """Gives the exact signals that add up to the scores of the given slots."""
     strengths: np.ndarray
     round: int
+    """The user's count of recalls, by which weights decay."""
     weight_share: float
+    """How much of a score depends on the memory's weight, from 0 to 1."""
 
     def weighted(self, slots: Slots, scores: Vectors) -> tuple[Floats, Floats]:
         """The weights of these slots, and their final scores."""
@@ -43,12 +47,12 @@ class Scored(NamedTuple):
 
 
 class Ranking(Protocol):
-    """`hybrid.py` has Camer's own, and `paper/ranking.py` CAMeR's as published."""
+    """A way to rank memories. `hybrid.py` has Camer's own, and `paper/ranking.py` the one from the CAMeR paper."""
 
     def passages(self, request: SearchRequest) -> list[Passage]: ...
 
     def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
-        """The query itself, then any passages from its middle."""
+        """The main query, then one for each passage in `middle`."""
 
     def scored(
         self,
@@ -61,48 +65,55 @@ class Ranking(Protocol):
     ) -> list[Scored]: ...
 
     def ordered(self, matches: list[Match], query: Query, request: SearchRequest, models: Models) -> list[Match]:
-        """In their final order, and with no `k`, as far as they are relevant."""
+        """The matches in their final order. If the request has no `k`, the weak ones at the end may be dropped."""
 
 
-def best_of(index: Index, owner: str, scored: Scored, allowed: Mask, count: int) -> list[Match]:
+def best_matches(index: Index, owner: str, scored: Scored, allowed: Mask, count: int) -> list[Match]:
+    """The `count` best related memories of one index, each with its exact score and its successor."""
     slots = np.flatnonzero(scored.related)
-    if len(slots) > count:  # a weight can lower a score only so far, so most need none
-        plain = scored.scores[slots]
-        if (cut := np.partition(plain, -count)[-count]) > 0:
-            slots = slots[plain >= cut * (1 - scored.weight_share)]
+    # A weight lowers a score by at most `weight_share`, so drop the slots that cannot reach the top before computing
+    # any weights.
+    if len(slots) > count:
+        unweighted = scored.scores[slots]
+        if (cut := np.partition(unweighted, -count)[-count]) > 0:
+            slots = slots[unweighted >= cut * (1 - scored.weight_share)]
     scores = scored.weighted(slots, scored.scores[slots])[1]
-    best = slots[::-1][np.argsort(-scores[::-1], kind="stable")[:count]]  # of equals, the newer comes first
+    best = slots[::-1][np.argsort(-scores[::-1], kind="stable")[:count]]  # on a tie, the newer comes first
 
-    def matches(slots: Slots) -> list[Match]:
+    def to_matches(slots: Slots) -> list[Match]:
         exact = scored.signals_of(slots)
-        plain: Vectors = np.sum(list(exact.values()), axis=0)
-        weights, scores = scored.weighted(slots, plain)
-        parts = {name: values.tolist() for name, values in exact.items()} | {"weight": (scores - plain).tolist()}
+        unweighted: Vectors = np.sum(list(exact.values()), axis=0)
+        weights, scores = scored.weighted(slots, unweighted)
+        parts = {name: values.tolist() for name, values in exact.items()} | {"weight": (scores - unweighted).tolist()}
         signals = (dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True))
         return list(
-            map(Match, *_stored(index, owner, slots, weights.tolist()), scores.tolist(), parts["cosine"], signals)
+            map(
+                Match, *_match_columns(index, owner, slots, weights.tolist()), scores.tolist(), parts["cosine"], signals
+            )
         )
 
-    return _with_successors(index, best, allowed, matches)
+    return _with_successors(index, best, allowed, to_matches)
 
 
 def by_id(index: Index, owner: str, slots: Slots, allowed: Mask) -> list[Match]:
-    """With no query, and so no scores."""
-    return _with_successors(index, slots, allowed, lambda some: unscored(index, owner, some))
+    """Matches for the given slots, with their successors. There is no query, so the scores are 0."""
+    return _with_successors(index, slots, allowed, lambda wanted: unscored(index, owner, wanted))
 
 
-def _with_successors(index: Index, slots: Slots, allowed: Mask, matches: Callable[[Slots], list[Match]]) -> list[Match]:
+def _with_successors(
+    index: Index, slots: Slots, allowed: Mask, to_matches: Callable[[Slots], list[Match]]
+) -> list[Match]:
     successors = {slot: successor_of(index, index.entry(slot), allowed) for slot in slots.tolist()}
     wanted = list(dict.fromkeys([*successors, *(slot for slot in successors.values() if slot is not None)]))
-    found = dict(zip(wanted, matches(np.array(wanted, np.intp)), strict=True))
+    found = dict(zip(wanted, to_matches(np.array(wanted, np.intp)), strict=True))
     return [
         found[slot] if later is None else found[slot]._replace(successor=found[later])
         for slot, later in successors.items()
     ]
 
 
-def pooled(matches: Iterable[Match]) -> list[Match]:
-    """Best first, and each memory once."""
+def merge_by_score(matches: Iterable[Match]) -> list[Match]:
+    """Sort best first, and keep only the best match for each memory."""
     best: dict[tuple[str, str], Match] = {}
     for match in sorted(matches, key=lambda match: -match.score):
         best.setdefault(match.key, match)
@@ -110,7 +121,10 @@ def pooled(matches: Iterable[Match]) -> list[Match]:
 
 
 def standing(indexes: Mapping[str, Index], request: SearchRequest, limit: int) -> list[Match]:
-    """Up to `limit` of each scope, the newest first. One with no value for a key of `where` applies everywhere."""
+    """The standing instructions: up to `limit` from each scope, newest first.
+
+    An instruction whose metadata lacks a key of `where` applies everywhere, so it is included.
+    """
     found: list[Match] = []
     for owner, index in indexes.items():
         if len(slots := index.slots_with_label(label("kind", "instruction"))):
@@ -120,28 +134,38 @@ def standing(indexes: Mapping[str, Index], request: SearchRequest, limit: int) -
 
 
 def standing_among(matches: Sequence[Match], limit: int) -> list[Match]:
-    rules = [match for match in matches if match.entry.kind == "instruction" and not match.entry.outdated_by]
-    return [match for place, match in enumerate(rules) if sum(m.owner == match.owner for m in rules[:place]) < limit]
+    """The current instructions among the matches, up to `limit` from each scope."""
+    instructions = [match for match in matches if match.entry.kind == "instruction" and not match.entry.outdated_by]
+    return [
+        match
+        for place, match in enumerate(instructions)
+        if sum(m.owner == match.owner for m in instructions[:place]) < limit
+    ]
 
 
 def unscored(index: Index, owner: str, slots: Slots) -> list[Match]:
-    columns = _stored(index, owner, slots, index.weights(slots).tolist())
+    columns = _match_columns(index, owner, slots, index.weights(slots).tolist())
     return [Match(*row, 0.0, 0.0, {}) for row in zip(*columns, strict=True)]
 
 
-def _stored(index: Index, owner: str, slots: Slots, weights: list[float]) -> Columns:
+def _match_columns(index: Index, owner: str, slots: Slots, weights: list[float]) -> Columns:
     activations = index.column("strength")["activations"][slots].tolist()
     return list(map(index.entry, slots.tolist())), [owner] * len(slots), weights, activations, index.vectors.of(slots)
 
 
-def reranked(matches: list[Match], query: Query, reranker: Reranker) -> list[Match]:
-    """The reranker's opinion becomes one more signal, with the spread of the scores so far."""
+def rerank(matches: list[Match], query: Query, reranker: Reranker) -> list[Match]:
+    """Blend the reranker's scores into the matches, as one more signal.
+
+    They are first rescaled to the mean and spread of the existing scores, since each reranker has its own scale.
+    """
     entries = (match.entry for match in matches)
     passages = [" ".join(filter(None, (e.context, e.speaker and f"{e.speaker}:", e.text))) for e in entries]
-    theirs, ours = reranker(query.original, passages), np.array([match.score for match in matches])
-    scaled = ours.mean() + (theirs - theirs.mean()) / (theirs.std() or 1) * (ours.std() or 1)
-    moves = (_RERANKER_SHARE * (scaled - ours)).tolist()
-    return pooled(
-        match._replace(score=match.score + move, signals=match.signals | {"reranker": move})
-        for match, move in zip(matches, moves, strict=True)
+    reranker_scores, scores = reranker(query.original, passages), np.array([match.score for match in matches])
+    scaled = scores.mean() + (reranker_scores - reranker_scores.mean()) / (reranker_scores.std() or 1) * (
+        scores.std() or 1
+    )
+    adjustments = (_RERANKER_SHARE * (scaled - scores)).tolist()
+    return merge_by_score(
+        match._replace(score=match.score + adjustment, signals=match.signals | {"reranker": adjustment})
+        for match, adjustment in zip(matches, adjustments, strict=True)
     )

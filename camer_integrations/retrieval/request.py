@@ -31,6 +31,7 @@ class SearchRequest:
         return DEFAULT_BUDGET if self.k is None and self.max_tokens is None else self.max_tokens
 
     def allows(self, index: Index, *, or_untagged: bool = False) -> Mask:
+        """Which slots this request may return. With `or_untagged`, a memory that lacks a key of `where` passes."""
         mask = index.visible(self.at)
         for source in self.exclude_sources:
             mask[index.slots_with_label(label("source", source))] = False

@@ -1,4 +1,4 @@
-"""Step 1: how near each memory's vector is to the query, and to what the query needs."""
+"""Step 1: compare each memory's vector with the query's, and with the query's need (see `models/needs.py`)."""
 
 import numpy as np
 
@@ -9,24 +9,25 @@ from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index, Slots
 
 _NEED_SCALE = 2.0
-_NEED_OF_QUESTIONS = 0.35  # a question about oneself names what it wants
+# The share of the need's weight that is left for a question about oneself, which already names what it wants.
+_NEED_OF_QUESTIONS = 0.35
 
 
 class Scan:
-    """One coarse pass gives an estimate for every memory. `refine` makes those that may come out on top exact."""
+    """A quick pass estimates the cosine of every memory. `refine` then computes exact values for the best slots."""
 
     def __init__(self, index: Index, query: Query, calibration: Calibration, settings: Settings) -> None:
         self._index, self._query, self._calibration = index, query, calibration
         self.need = need = query.need if settings.need_weight and not query.is_passage else None
-        asks = query.prediction.probability("recall")
-        self.need_weight = _NEED_SCALE * settings.need_weight * (1 - (1 - _NEED_OF_QUESTIONS) * asks)
-        if need and calibration.is_default:  # both in one pass
-            rough = index.vectors.estimates(query.vector + self.need_weight * need.direction)
-            rough += self.need_weight * need.offset
+        recall_probability = query.prediction.probability("recall")
+        self.need_weight = _NEED_SCALE * settings.need_weight * (1 - (1 - _NEED_OF_QUESTIONS) * recall_probability)
+        if need and calibration.is_default:  # dot products add up, so one pass covers the query and the need
+            estimates = index.vectors.estimates(query.vector + self.need_weight * need.direction)
+            estimates += self.need_weight * need.offset
         else:
-            rough = index.vectors.estimates(query.vector)
-        self.cosines: Vectors = calibration.calibrated(rough, of_query=True)
-        """Where it is not exact, it has the weighted need in it."""
+            estimates = index.vectors.estimates(query.vector)
+        self.cosines: Vectors = calibration.calibrated(estimates, of_query=True)
+        """Until a slot is refined, its estimate may include the weighted need, and its entry in `needs` is 0."""
         self.needs: Vectors = np.zeros(index.size, np.float32)
         self.is_exact = np.zeros(index.size, np.bool_)
 

@@ -1,4 +1,4 @@
-"""One call of `search`, from top to bottom. No model is called while the indexes are held."""
+"""The steps of one `search`, in order. No model is called while the indexes are locked."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -18,36 +18,40 @@ from camer_integrations.settings import Settings
 from camer_integrations.state.index import Index
 
 HeldIndexes = Callable[[], AbstractContextManager[Mapping[str, Index]]]
-"""Holds the indexes of the user and of the shared scopes, by id."""
+"""Locks the indexes of the user and of the shared scopes for reading, and gives them by owner id."""
 
-_TOKENS_A_HIT = 16  # few take fewer, so a budget has room for at most so many hits
+_TOKENS_A_HIT = 16  # hardly any hit takes fewer tokens, so this bounds how many hits a budget has room for
 
 
 class Found(NamedTuple):
     recalled: Recalled
     activated: list[str] | None
-    """The user's own memories that a round would reinforce. None if they have nothing to decay."""
+    """The ids of the user's own memories that a `recall` reinforces. None if the user has no memories."""
 
 
-def search(request: SearchRequest, reading: HeldIndexes, preset: Ranking, models: Models, settings: Settings) -> Found:
-    parts = preset.passages(request)
-    with reading() as indexes:
+def search(
+    request: SearchRequest, lock_indexes: HeldIndexes, preset: Ranking, models: Models, settings: Settings
+) -> Found:
+    """Find, rank and format the memories for a request. It writes nothing."""
+    all_passages = preset.passages(request)
+    with lock_indexes() as indexes:
         if not any(map(len, indexes.values())):
             return Found(Recalled(hits=[], standing=[], text="", tokens=0), None)
         speakers = [speaker for index in indexes.values() for speaker in index.speakers]
-        middle = passages.likeliest(parts, list(indexes.values()))
+        middle = passages.likeliest(all_passages, list(indexes.values()))
     # A message may be an image alone, and hosted embedders refuse an empty text.
     queries = preset.queries(request, middle, list(dict.fromkeys(speakers)), models) if request.text.strip() else []
 
-    with reading() as indexes:
-        filled = {owner: index for owner, index in indexes.items() if len(index)}
-        matches, unrelated, gated = _ranked(filled, queries, request, preset, models, settings)
-        standing = ranking.standing(filled, request, settings.standing_limit)
+    with lock_indexes() as indexes:
+        non_empty = {owner: index for owner, index in indexes.items() if len(index)}
+        matches, unrelated, gated = _rank_memories(non_empty, queries, request, preset, models, settings)
+        standing = ranking.standing(non_empty, request, settings.standing_limit)
 
     if models.reranker and len(matches) > 1 and "lookup" not in matches[0].signals:
         depth = settings.rerank_depth
-        matches = ranking.reranked(matches[:depth], queries[0], models.reranker) + matches[depth:]
-    chosen = changes.first_whole(preset.ordered(matches, queries[0], request, models), request.k) if matches else []
+        matches = ranking.rerank(matches[:depth], queries[0], models.reranker) + matches[depth:]
+    ordered = preset.ordered(matches, queries[0], request, models) if matches else []
+    chosen = changes.top_with_successors(ordered, request.k)
     shown = block.recall_block(
         standing, chosen, request.text, block.Recipient(request.user_id, request.at), request.budget, settings
     )
@@ -55,28 +59,32 @@ def search(request: SearchRequest, reading: HeldIndexes, preset: Ranking, models
     instructions = [match.to_memory(settings) for match in shown.standing]
     miss = None
     if request.near_miss and queries:
-        miss = _near_miss(
+        miss = _find_near_miss(
             {"no_room": chosen, "outranked": matches, "unrelated": unrelated}, shown, queries[0], settings
         )
     recalled = Recalled(hits=hits, standing=instructions, text=shown.text, tokens=shown.tokens, near_miss=miss)
-    own = [hit.memory.id for hit in hits if hit.activated and hit.user_id == request.user_id]
-    return Found(recalled, (gated if settings.reinforce == "gated" else own) if request.user_id in filled else None)
+    activated_ids = [hit.memory.id for hit in hits if hit.activated and hit.user_id == request.user_id]
+    to_reinforce = gated if settings.reinforce == "gated" else activated_ids
+    return Found(recalled, to_reinforce if request.user_id in non_empty else None)
 
 
-def _near_miss(
+def _find_near_miss(
     stages: Mapping[MissCode, list[Match]], shown: block.Block, query: Query, settings: Settings
 ) -> NearMiss | None:
-    """`stages` has the matches by what would have stopped them, with those that got furthest first."""
-    keys = {match.key for match in (*shown.standing, *shown.found)}
+    """The memory that came closest to being shown, and why it was left out.
+
+    `stages` maps each reason to the matches that got as far as that step, with the latest step first.
+    """
+    shown_keys = {match.key for match in (*shown.standing, *shown.found)}
     for code, matches in stages.items():
         for match in matches:
-            # A lookup's answer is a list, which the other memories are neither near to nor far from.
-            if match.key not in keys and not (code == "unrelated" and "lookup" in match.signals):
+            # A lookup gives a list and ignores similarity, so a memory outside that list is no near miss.
+            if match.key not in shown_keys and not (code == "unrelated" and "lookup" in match.signals):
                 return NearMiss(hit=match.to_hit(query.keywords, settings), code=code)
     return None
 
 
-def _ranked(
+def _rank_memories(
     indexes: Mapping[str, Index],
     queries: list[Query],
     request: SearchRequest,
@@ -84,20 +92,27 @@ def _ranked(
     models: Models,
     settings: Settings,
 ) -> tuple[list[Match], list[Match], list[str]]:
-    """More than enough matches, best first. Where needed, also the best unrelated ones and the ids past the gate."""
+    """Score every index against every query, and return three lists.
+
+    The first has the related matches, best first, and more of them than will be shown. The second has the best
+    unrelated matches, if a near miss was requested. The third has the ids of the user's memories that pass the gate, if
+    `settings.reinforce` is "gated".
+    """
     wanted = (request.budget or 0) // _TOKENS_A_HIT if request.k is None else request.k
     count = max(wanted, changes.DEPTH, settings.rerank_depth if models.reranker else 0)
     allowed = [request.allows(index) for index in indexes.values()]
     matches, unrelated, gated = list[Match](), list[Match](), list[str]()
     for query in queries if indexes else ():
-        tables = preset.scored(list(indexes.values()), allowed, query, request, models, settings)
-        for (owner, index), mask, scored in zip(indexes.items(), allowed, tables, strict=True):
-            matches += ranking.best_of(index, owner, scored, mask, count)
+        scored_indexes = preset.scored(list(indexes.values()), allowed, query, request, models, settings)
+        for (owner, index), mask, scored in zip(indexes.items(), allowed, scored_indexes, strict=True):
+            matches += ranking.best_matches(index, owner, scored, mask, count)
             if request.near_miss:
-                unrelated += ranking.best_of(index, owner, scored._replace(related=mask & ~scored.related), mask, count)
+                unrelated += ranking.best_matches(
+                    index, owner, scored._replace(related=mask & ~scored.related), mask, count
+                )
             if settings.reinforce == "gated" and owner == request.user_id and query is queries[0]:
                 slots = past_gate(
                     index, mask, query.keywords, scored.signals_of(np.arange(index.size))["cosine"], settings
                 )
                 gated = [index.entry(slot).id for slot in slots]
-    return ranking.pooled(matches), ranking.pooled(unrelated), gated
+    return ranking.merge_by_score(matches), ranking.merge_by_score(unrelated), gated

@@ -15,44 +15,41 @@ from camer_integrations.state.index import REACH, Index, Slots
 
 Signals = dict[str, Vectors]
 
-# The lives have no identifiers to look up, no archive and no second speaker, so these are not fitted.
-_IDENTIFIER = 0.6
-_INSTRUCTION = 0.08
-_ADMISSION = 0.2
-_ARCHIVE = -0.4
-_FOREIGN_WORDS = 4  # where the embedder says little, shared words say more
-_WIDE_SHARE = 0.7
-_DAYS_OF_GRACE = 7  # people tell of a thing some days after it
+# These are set by hand: the simulated chats that the other weights are fitted on have no identifiers to look
+# up, no archive and no second speaker.
+_IDENTIFIER = 0.6  # the bonus for having a code that the query has, such as an order number
+_INSTRUCTION = 0.08  # the bonus for an instruction, since only the newest few are put in every block
+_ADMISSION = 0.2  # the weight of the admission score
+_ARCHIVE = -0.4  # the penalty for archived text
+_FOREIGN_WORDS = 4  # boosts BM25 for a query in a language that the embedder does not understand
+_WIDE_SHARE = 0.7  # the weight of the best evidence within `REACH` messages, relative to that within one
+_DAYS_OF_GRACE = 7  # people often mention an event some days after it happened
 _RARE_TOPIC = 3  # a topic with at most this many memories gives its whole bonus
 _FAINT = 0.05  # a topic less likely than this is not looked up
 
 
 def evidence(index: Index, query: Query, words: Vectors, settings: Settings) -> Signals:
-    """What ties a memory to the query, beside its vector."""
+    """The signals, other than the vectors, that tie each memory to the query. `words` has the BM25 scores."""
     signals = {"words": settings.bm25_weight * (1 + _FOREIGN_WORDS * query.foreignness) * words}
     for name, slots, bonus in _bonuses(index, query):
         if bonus and len(slots):
             signals.setdefault(name, np.zeros(index.size, np.float32))[slots] += bonus
     if query.periods:
-        asks_of_a_time = query.personal * (1 - query.prediction.probability("advice"))
-        signals["time"] = settings.time_bonus * asks_of_a_time * _timeliness(index, query)
+        time_relevance = query.personal * (1 - query.prediction.probability("advice"))
+        signals["time"] = settings.time_bonus * time_relevance * _timeliness(index, query)
     return signals
 
 
-def priors(index: Index, query: Query, own: Vectors, settings: Settings) -> Signals:
-    """What orders the related memories, but makes none related. `own` is each memory's total evidence."""
-    signals = {"neighbours": settings.neighbour_share * _best_nearby(index, own)}
+def priors(index: Index, query: Query, total_evidence: Vectors, settings: Settings) -> Signals:
+    """The signals that only reorder the related memories. Unlike `evidence`, they do not count towards the floor."""
+    signals = {"neighbours": settings.neighbour_share * _best_nearby(index, total_evidence)}
     for name, slots, bonus in (
-        (
-            "instruction",
-            index.slots_with_label(label("kind", "instruction")),
-            _INSTRUCTION,
-        ),  # only a few are in every block
+        ("instruction", index.slots_with_label(label("kind", "instruction")), _INSTRUCTION),
         ("speaker", index.slots_with_label(label("speaker", query.speaker)), settings.speaker_bonus),
     ):
         if len(slots):
             signals.setdefault(name, np.zeros(index.size, np.float32))[slots] = bonus
-    if index.speakers:  # where several people talk, much that is kept is marginal
+    if index.speakers:  # in a chat between people, many stored memories barely passed admission
         signals["admission"] = _ADMISSION * index.column("score").astype(np.float32)
     return signals
 
@@ -63,6 +60,7 @@ def total(signals: Signals) -> Vectors:
 
 
 def _bonuses(index: Index, query: Query) -> Iterator[tuple[str, Slots, float]]:
+    """Yield a signal's name, the slots that it applies to, and the amount to add to their scores."""
     probability, personal = query.prediction.probability, query.personal
     for topic in TOPICS:
         if (asked := probability(f"@{topic}") * personal) > _FAINT:
@@ -78,19 +76,24 @@ def _bonuses(index: Index, query: Query) -> Iterator[tuple[str, Slots, float]]:
         yield "archive", index.slots_with_label(label("archived", role)), 0 if is_asked_for else _ARCHIVE
 
 
-def _best_nearby(index: Index, own: Vectors) -> Vectors:
+def _best_nearby(index: Index, total_evidence: Vectors) -> Vectors:
     """The best evidence within one message of a memory, plus a share of the best within `REACH` messages."""
     places = index.column("place")
     best = np.zeros(places[-1] + 2 * REACH + 1, np.float32)
-    np.maximum.at(best, places + REACH, own)
+    np.maximum.at(best, places + REACH, total_evidence)
     near = np.maximum(np.maximum(best[:-2], best[2:]), best[1:-1])
+    # `near` covers 1 message on each side. Three such windows, 3 apart, cover `REACH` = 4 on each side.
     wide = np.maximum(np.maximum(near[:-6], near[6:]), near[3:-3])
     nearby: Vectors = (near[3:-3] + _WIDE_SHARE * wide)[places]
     return nearby
 
 
 def _timeliness(index: Index, query: Query) -> Vectors:
-    """1 for a memory about the period, less for one that was only said in it or just after, and least for another."""
+    """How well each memory fits the query's periods.
+
+    A memory about the period gets 1, or 1.5 if the period is not over. One that was only said during it or just after
+    gets less. Any other memory gets -0.5 if it has a date, and 0 if not.
+    """
     first, last, said = index.column("first_day"), index.column("last_day"), index.column("said_day")
     is_dated, today = index.column("dated"), day_number(query.today)
     fit = np.where(is_dated, np.float32(-0.5), np.float32(0))
@@ -105,4 +108,5 @@ def _timeliness(index: Index, query: Query) -> Vectors:
 
 
 def day_number(day: date) -> int:
+    """Days since 1970, as in the index's day columns."""
     return (day - date(1970, 1, 1)).days

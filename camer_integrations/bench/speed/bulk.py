@@ -1,4 +1,4 @@
-"""Work on many memories at once: how it gains from a second core, and how it grows with their number."""
+"""Measure bulk operations: how much a second core helps, and how their time grows with the number of memories."""
 
 import os
 from collections.abc import Callable
@@ -17,37 +17,39 @@ from camer_integrations.bench.speed.texts import Texts
 from camer_integrations.engine.camer import Camer
 from camer_integrations.models.cores import cores
 
-_PAGE, _LISTED, _REPEATS = 100, 1000, 5
+_PAGE = 100  # memories on a page
+_LISTED = 1000  # values in the `$in` filter
+_REPEATS = 5
 
 
 def add_by_cores(folder: Path, sizes: Sizes, seed: int) -> dict[str, float] | None:
-    """None where a process cannot be held to one core and then to two."""
+    """Time one large `add` on one core and on two. None without two cores that a process can be pinned to."""
     if not hasattr(os, "sched_setaffinity") or cores() < 2:
         return None
     seconds = []
     for count in (1, 2):
         with ProcessPoolExecutor(1, SPAWN) as process:
-            seconds.append(process.submit(_add, folder / f"bulk-{count}.db", count, sizes.many, seed).result())
+            seconds.append(process.submit(_time_add, folder / f"bulk-{count}.db", count, sizes.many, seed).result())
     return {"one core s": seconds[0], "two cores s": seconds[1], "ratio": seconds[0] / seconds[1]}
 
 
 def growth(folder: Path, corpus: Corpus, sizes: Sizes) -> dict[str, dict[str, float]]:
-    """The two sizes take turns, so that a change in the machine's load falls on both."""
+    """Time each bulk operation at two sizes. They alternate, so that a change in the machine's load affects both."""
     runs = [
         [
-            _measure(folder / f"growth-{run}-{place}.db", corpus, size)
+            _time_operations(folder / f"growth-{run}-{place}.db", corpus, size)
             for place, size in enumerate((sizes.few, sizes.many))
         ]
         for run in range(_REPEATS)
     ]
-    found = {}
+    results = {}
     for name in runs[0][0]:
         few, many = (median(run[place][name] for run in runs) for place in (0, 1))
-        found[name] = {"few ms": few, "many ms": many, "ratio": many / few}
-    return found
+        results[name] = {"few ms": few, "many ms": many, "ratio": many / few}
+    return results
 
 
-def _add(path: Path, core_count: int, size: int, seed: int) -> float:
+def _time_add(path: Path, core_count: int, size: int, seed: int) -> float:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:core_count])
     source = Texts(f"{seed} bulk")
     texts = [source.statement() for _ in range(size)]
@@ -58,8 +60,11 @@ def _add(path: Path, core_count: int, size: int, seed: int) -> float:
         return perf_counter() - start
 
 
-def _measure(path: Path, corpus: Corpus, size: int) -> dict[str, float]:
-    """Every memory has a number of its own in its metadata, and every second one has expired."""
+def _time_operations(path: Path, corpus: Corpus, size: int) -> dict[str, float]:
+    """The milliseconds that each operation takes with `size` memories.
+
+    Every memory has a different number in its metadata, and every second one has expired.
+    """
     past = (datetime.now(UTC) - timedelta(days=1)).isoformat()
 
     def fields(number: int) -> dict[str, Any]:

@@ -12,12 +12,17 @@ from camer_integrations.models.embedders import Vectors, pack, unpack
 from camer_integrations.stores.contract import chunks
 
 USER = "bench"
-_PER_CALL = 1000
-_NOISE = 0.01  # leaves a copy at a cosine of about 0.98: equal vectors would be no fair test of an index
+_PER_CALL = 1000  # memories loaded at a time
+# Noise leaves a copy at a cosine of about 0.98 to its original. Identical vectors would be no fair test of an index.
+_NOISE = 0.01
 
 
 class Corpus:
-    """Endless: past the `size` that are embedded, each sentence comes again under a new number."""
+    """An endless, numbered supply of memories.
+
+    Only the first `size` are embedded. Later ones repeat those sentences under new numbers, with noise added to the
+    vectors.
+    """
 
     def __init__(self, size: int, seed: int) -> None:
         texts, self._seed = Texts(seed), seed
@@ -42,6 +47,7 @@ class Corpus:
             camer.load(self.export(numbers), user_id=user_id)
 
     def export(self, numbers: Sequence[int], fields: Callable[[int], Record] = lambda _: {}) -> list[Record]:
+        """The numbered memories in the format that `Camer.load` takes. `fields` gives extra fields for each number."""
         records = [
             self._original(n)
             | {"id": f"{n:016x}", "text": self.text(n), "vector": pack(self.vector(n)), "turn": 2 * place}

@@ -20,28 +20,30 @@ def run(postgres: str | None, pooler: str | None, scale: float, seed: int) -> di
     sizes = Sizes().scaled(scale)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="camer-bench-")))
-        shared = {"SQLite": str(folder / "memory.db")}
+        multiprocess_stores = {"SQLite": str(folder / "memory.db")}
         if postgres is not None or pooler is not None:
             with needs_extra("postgres"):
                 from camer_integrations.bench.speed import fleet, schema
         if postgres is not None:
-            shared["PostgreSQL"] = stack.enter_context(schema.throwaway_schema(postgres))
+            multiprocess_stores["PostgreSQL"] = stack.enter_context(schema.throwaway_schema(postgres))
         if pooler is not None:
             stack.enter_context(schema.throwaway_tables(pooler))
         floor, corpus = Floor(), Corpus(sizes.embedded, seed)
-        stores = shared | {"Chroma": f"chroma://{folder / 'chroma'}"}
+        stores = multiprocess_stores | {"Chroma": f"chroma://{folder / 'chroma'}"}
         steps: dict[str, Callable[[], object]] = {
-            "stores": lambda: {name: latency.of_store(url, corpus, floor, sizes, seed) for name, url in stores.items()},
-            "scopes": lambda: latency.of_scopes(str(folder / "scopes.db"), corpus, sizes, seed),
+            "stores": lambda: {
+                name: latency.measure_store(url, corpus, floor, sizes, seed) for name, url in stores.items()
+            },
+            "scopes": lambda: latency.measure_scopes(str(folder / "scopes.db"), corpus, sizes, seed),
             "rivals": lambda: libraries.measure(folder, corpus, floor, sizes, seed),
             "workers": lambda: {
-                name: processes.rounds_a_second(url, corpus, sizes, seed) for name, url in shared.items()
+                name: processes.rounds_a_second(url, corpus, sizes, seed) for name, url in multiprocess_stores.items()
             },
             "huge user": lambda: processes.huge_user(str(folder / "huge.db"), corpus, sizes, seed),
             "many users": lambda: processes.many_users(str(folder / "users.db"), corpus, sizes),
             "bulk add": lambda: bulk.add_by_cores(folder, sizes, seed),
             "growth": lambda: bulk.growth(folder, corpus, sizes),
-            "long messages": lambda: latency.of_long_messages(str(folder / "long.db"), sizes, seed),
+            "long messages": lambda: latency.measure_long_messages(str(folder / "long.db"), sizes, seed),
         }
         if pooler is not None:
             steps["fleet"] = lambda: fleet.measure(pooler, corpus, floor, sizes, seed)

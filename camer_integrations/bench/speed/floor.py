@@ -1,4 +1,7 @@
-"""Time calls beside the floor: one bare float32 embedding of the same text, which carries across machines."""
+"""Time calls against a baseline, the "floor": one plain float32 embedding of the same text.
+
+A time given as a multiple of the floor can be compared across machines.
+"""
 
 import time
 from collections.abc import Callable, Iterable
@@ -16,7 +19,7 @@ Call = Callable[[str], object]
 Timing = dict[str, float]
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-_BLOCK = 15
+_BLOCK = 15  # calls that are timed in a row before the floor has its turn
 
 
 def milliseconds(call: Call, text: str) -> float:
@@ -25,13 +28,14 @@ def milliseconds(call: Call, text: str) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def timing(own: Iterable[float], bare: Iterable[float]) -> Timing:
-    ms, floor_ms = median(own), median(bare)
+def timing(call_times: Iterable[float], floor_times: Iterable[float]) -> Timing:
+    """The median milliseconds of the calls and of the floor, and their ratio."""
+    ms, floor_ms = median(call_times), median(floor_times)
     return {"ms": ms, "floor ms": floor_ms, "x floor": ms / floor_ms}
 
 
 class Floor:
-    """Shares no code with Camer's embedder, so that tuning that one cannot move the floor."""
+    """The baseline embedder. It shares no code with Camer's, so that tuning Camer's cannot move the floor."""
 
     def __init__(self) -> None:
         options = onnxruntime.SessionOptions()
@@ -44,12 +48,12 @@ class Floor:
         return [milliseconds(self._embed, text) for text in texts]
 
     def beside(self, call: Call, texts: list[str]) -> Timing:
-        """The two take turns in short blocks, so that other load on the machine falls on both."""
-        own, bare = [], []
+        """Time `call` and the floor on the same texts, in short alternating blocks so that other load affects both."""
+        call_times, floor_times = [], []
         for block in chunks(texts, _BLOCK):
-            own += [milliseconds(call, text) for text in block]
-            bare += self.times(block)
-        return timing(own, bare)
+            call_times += [milliseconds(call, text) for text in block]
+            floor_times += self.times(block)
+        return timing(call_times, floor_times)
 
     def _embed(self, text: str) -> None:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)

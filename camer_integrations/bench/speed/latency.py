@@ -1,4 +1,4 @@
-"""What one call costs."""
+"""Measure how long single calls take."""
 
 import subprocess
 import sys
@@ -16,7 +16,8 @@ from camer_integrations.stores.contract import Plan, Revision
 from camer_integrations.stores.sqlite import SQLiteStore
 
 _FIRST_RECALLS = 5
-# The store comes on standard input, since the process list would show a password.
+# A script that times a cold start. It reads the store's URL from standard input, since a password in its arguments
+# would show in the process list.
 _COLD = f"""
 from camer_integrations import Camer
 with Camer(input()) as camer:
@@ -24,7 +25,8 @@ with Camer(input()) as camer:
 """
 
 
-def of_store(target: str, corpus: Corpus, floor: Floor, sizes: Sizes, seed: int) -> dict[str, Any]:
+def measure_store(target: str, corpus: Corpus, floor: Floor, sizes: Sizes, seed: int) -> dict[str, Any]:
+    """Time recall, search and remember on one store, and the first recall for a user and in a new process."""
     texts = Texts(f"{seed} calls")  # the same for every store
 
     def questions(count: int = sizes.calls) -> list[str]:
@@ -40,14 +42,14 @@ def of_store(target: str, corpus: Corpus, floor: Floor, sizes: Sizes, seed: int)
             "search": floor.beside(partial(camer.search, user_id=USER), questions()),
         }
         hits = sum(len(camer.search(text, user_id=USER).hits) for text in asked) / len(asked)
-        calls |= _chat(camer, floor, [texts.message() for _ in asked], questions())
-    calls["first recall"] = _first_recall(target, floor, questions(_FIRST_RECALLS))
+        calls |= _time_chat(camer, floor, [texts.message() for _ in asked], questions())
+    calls["first recall"] = _time_first_recall(target, floor, questions(_FIRST_RECALLS))
     growth = calls["recall"]["x floor"] / calls["recall, few"]["x floor"]
-    return {"calls": calls, "hits a query": hits, "growth": growth, "cold s": _cold_seconds(target)}
+    return {"calls": calls, "hits a query": hits, "growth": growth, "cold s": _time_cold_start(target)}
 
 
-def of_scopes(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[str, float]:
-    """The same memories as one user's, and as those of a user and two shared scopes."""
+def measure_scopes(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[str, float]:
+    """Compare a recall over one user with a recall over the same memories split among a user and two shared scopes."""
     texts, third = Texts(f"{seed} scopes"), max(sizes.many // 3, 1)
     with Camer(target) as camer:
         corpus.fill(camer, USER, 3 * third)
@@ -57,11 +59,13 @@ def of_scopes(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[str,
         times = [
             [milliseconds(call, text) for call in calls] for text in [texts.question() for _ in range(sizes.calls)]
         ]
-    one, three = map(median, zip(*times, strict=True))
-    return {"one ms": one, "three ms": three, "ratio": three / one}
+    one_scope_ms, three_scopes_ms = map(median, zip(*times, strict=True))
+    return {"one ms": one_scope_ms, "three ms": three_scopes_ms, "ratio": three_scopes_ms / one_scope_ms}
 
 
 class _TimedStore(SQLiteStore):
+    """Adds up the time spent in writes, during which other writers must wait."""
+
     locked_ms = 0.0
 
     def write(self, user_id: str, since: Revision | None, plan: Plan) -> Revision | None:
@@ -71,10 +75,10 @@ class _TimedStore(SQLiteStore):
         return revision
 
 
-def of_long_messages(target: str, sizes: Sizes, seed: int) -> dict[str, dict[int, dict[str, float | None]]]:
+def measure_long_messages(target: str, sizes: Sizes, seed: int) -> dict[str, dict[int, dict[str, float | None]]]:
     """The seconds to remember each message and then to recall with it, and how long other writers are held up."""
     texts, store = Texts(f"{seed} long"), _TimedStore(target)
-    found: dict[str, dict[int, dict[str, float | None]]] = {}
+    results: dict[str, dict[int, dict[str, float | None]]] = {}
     with Camer(store) as camer:
         for length in (sizes.message, sizes.long_message):
             for shape, text in texts.long_messages(length).items():
@@ -82,17 +86,17 @@ def of_long_messages(target: str, sizes: Sizes, seed: int) -> dict[str, dict[int
                 store.locked_ms = 0.0
                 seconds = milliseconds(partial(camer.remember, user_id=USER), text) / 1000
                 kept = camer.count(user_id=USER) - 1
-                found.setdefault(shape, {})[length] = {
+                results.setdefault(shape, {})[length] = {
                     "remember": seconds,
                     "locked ms a statement": store.locked_ms / kept if kept else None,
                     "recall": milliseconds(partial(camer.recall, user_id=USER), text) / 1000,
                 }
                 camer.erase(user_id=USER)
-    return found
+    return results
 
 
-def _chat(camer: Camer, floor: Floor, messages: list[str], questions: list[str]) -> dict[str, Timing]:
-    """A turn is the recall that follows a remember."""
+def _time_chat(camer: Camer, floor: Floor, messages: list[str], questions: list[str]) -> dict[str, Timing]:
+    """Time remembers and recalls in alternation, as in a chat. "turn" is the recall that follows a remember."""
     unasked, remembers, turns = iter(questions), [], []
 
     def exchange(message: str) -> None:
@@ -103,18 +107,19 @@ def _chat(camer: Camer, floor: Floor, messages: list[str], questions: list[str])
     return {"remember": timing(remembers, [message_floor]), "turn": timing(turns, floor.times(questions))}
 
 
-def _first_recall(target: str, floor: Floor, questions: list[str]) -> Timing:
-    """By a running worker, for a user whom it has not met."""
-    own, bare = [], []
+def _time_first_recall(target: str, floor: Floor, questions: list[str]) -> Timing:
+    """Time a recall for a user who is not yet in the cache, in a process that has already loaded the models."""
+    recall_ms, floor_ms = [], []
     for question in questions:
         with Camer(target) as camer:
             camer.recall(question, user_id="nobody")  # opens the connections
-            own.append(milliseconds(partial(camer.recall, user_id="first"), question))
-        bare += floor.times([question] * 5)
-    return timing(own, bare)
+            recall_ms.append(milliseconds(partial(camer.recall, user_id="first"), question))
+        floor_ms += floor.times([question] * 5)
+    return timing(recall_ms, floor_ms)
 
 
-def _cold_seconds(target: str) -> float:
+def _time_cold_start(target: str) -> float:
+    """The seconds that a new process takes to start, recall once and exit."""
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", _COLD], input=target, text=True, check=True)
     return time.perf_counter() - start

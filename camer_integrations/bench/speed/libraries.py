@@ -1,4 +1,4 @@
-"""Other libraries' searches over the same memories, with the embedder that Camer uses. They only read."""
+"""Time other libraries' searches over the same memories, with Camer's embedder. Unlike a recall, they never write."""
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -26,29 +26,29 @@ from camer_integrations.stores.contract import chunks
 Embed = Callable[[str], list[float]]
 Search = Callable[[str], Sequence[object]]
 
-_K = 5
-_PER_CALL = 1000
+_K = 5  # hits for each query
+_PER_CALL = 1000  # memories inserted at a time
 
 
 def measure(folder: Path, corpus: Corpus, floor: Floor, sizes: Sizes, seed: int) -> dict[str, Timing]:
     embedder, texts = load_embedder(None), Texts(f"{seed} calls")
     questions = [texts.question() for _ in range(sizes.rival_calls)]
-    known: dict[str, list[float]] = {corpus.text(n): corpus.vector(n).tolist() for n in range(sizes.many)}
+    memory_vectors: dict[str, list[float]] = {corpus.text(n): corpus.vector(n).tolist() for n in range(sizes.many)}
 
     def embed(text: str) -> list[float]:
-        return known.get(text) or embedder.embed_query(text).tolist()
+        return memory_vectors.get(text) or embedder.embed_query(text).tolist()
 
-    found = {"Camer's embedder alone": floor.beside(embed, questions)}
+    timings = {"Camer's embedder alone": floor.beside(embed, questions)}
     for library in (_chroma, _langgraph, _llama_index):
-        with library(list(known), embed, folder) as (name, search):
+        with library(list(memory_vectors), embed, folder) as (name, search):
             hits = len(search("Where do I live?"))  # also warms it up
-            found[name] = floor.beside(search, questions) | {"hits a query": hits}
-    return found
+            timings[name] = floor.beside(search, questions) | {"hits a query": hits}
+    return timings
 
 
 @contextmanager
 def _chroma(memories: list[str], embed: Embed, folder: Path) -> Iterator[tuple[str, Search]]:
-    """With no filter for the user, which is Chroma's quickest query."""
+    """Queries have no filter for the user, which is the quickest case for Chroma."""
     client: Any = chromadb.PersistentClient(folder / "plain-chroma", ChromaSettings(anonymized_telemetry=False))
     with client:
         collection = client.create_collection("plain", configuration={"hnsw": {"space": "ip"}}, embedding_function=None)

@@ -7,7 +7,7 @@ import psutil
 
 
 def peak_megabytes() -> float:
-    """On a system that keeps no peak, what it uses now."""
+    """The peak resident memory of this process, or its current use on a system that records no peak."""
     if sys.platform == "linux":
         return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
     used = psutil.Process().memory_info()

@@ -1,4 +1,4 @@
-"""What must be measured in processes of its own: memory, and workers side by side."""
+"""Measurements that need fresh processes: peak memory use, and the throughput of parallel workers."""
 
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -19,10 +19,11 @@ from camer_integrations.stores.contract import chunks
 
 WORKERS = (1, 2, 4)
 MEMORIES_A_USER = 5
-SPAWN = get_context("spawn")  # a fork would bring this process's memory along
+SPAWN = get_context("spawn")  # a forked child would inherit this process's memory, and so inflate its peak
 
 
 def huge_user(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[str, float]:
+    """Measure recall time, peak memory and search accuracy for one user with very many memories."""
     with Camer(target) as camer:
         corpus.fill(camer, USER, sizes.huge)
     with ProcessPoolExecutor(1, SPAWN) as process:
@@ -39,15 +40,15 @@ def many_users(target: str, corpus: Corpus, sizes: Sizes) -> dict[int, float]:
 
 
 def rounds_a_second(target: str, corpus: Corpus, sizes: Sizes, seed: int) -> dict[int, float]:
-    """By the number of workers, each of which serves a user of its own."""
+    """Recalls a second, by the number of workers. Each worker serves a different user."""
     users, rates = [f"worker {number}" for number in range(max(WORKERS))], {}
     with Camer(target) as camer:
         for user_id in users:
             corpus.fill(camer, user_id, sizes.few)
-    # The manager closes first, which frees the workers that wait for one that has failed.
+    # The manager closes before the pool. If one worker fails, that releases the others from the barrier.
     with ProcessPoolExecutor(len(users), SPAWN) as processes, SPAWN.Manager() as manager:
         for count in WORKERS:
-            work = partial(_work, target, manager.Barrier(count), sizes.rounds, f"{seed} {count}")
+            work = partial(_time_recalls, target, manager.Barrier(count), sizes.rounds, f"{seed} {count}")
             jobs = [processes.submit(work, user_id) for user_id in users[:count]]
             rates[count] = count * sizes.rounds / max(job.result() for job in as_completed(jobs))
     return rates
@@ -62,19 +63,24 @@ def _serve_huge_user(target: str, sizes: Sizes, seed: int) -> dict[str, Any]:
         first_ms, *_ = [milliseconds(recall, question) for question in questions[: sizes.calls]]
         peak = peak_megabytes()  # before the floor's own model is loaded
         timed = Floor().beside(recall, questions[sizes.calls :])
-        same = _share_as_exact(camer, questions, sizes.huge)
-    return timed | {"first recall s": first_ms / 1000, "peak MB": peak, "same top ten": same}
+        same_top_ten = _agreement_with_exact_search(camer, questions, sizes.huge)
+    return timed | {"first recall s": first_ms / 1000, "peak MB": peak, "same top ten": same_top_ten}
 
 
-def _share_as_exact(camer: Camer, questions: list[str], size: int) -> float:
-    """Beside a search that scores every memory exactly. It leaves this process searching so."""
+def _agreement_with_exact_search(camer: Camer, questions: list[str], size: int) -> float:
+    """The share of questions whose top ten are the same as when every memory is scored exactly.
+
+    This changes `hybrid.RESCORED` and does not restore it, so call it last, in a throwaway process.
+    """
 
     def top_tens() -> list[list[str]]:
         return [[hit.memory.id for hit in camer.search(text, user_id=USER, k=10).hits] for text in questions]
 
-    quick = top_tens()
+    approximate_top_tens = top_tens()
     hybrid.RESCORED = size
-    return sum(own == exact for own, exact in zip(quick, top_tens(), strict=True)) / len(questions)
+    return sum(approximate == exact for approximate, exact in zip(approximate_top_tens, top_tens(), strict=True)) / len(
+        questions
+    )
 
 
 def _serve_many_users(target: str, sizes: Sizes) -> dict[int, float]:
@@ -87,7 +93,8 @@ def _serve_many_users(target: str, sizes: Sizes) -> dict[int, float]:
     return peaks
 
 
-def _work(target: str, start: Barrier, rounds: int, seed: str, user_id: str) -> float:
+def _time_recalls(target: str, start: Barrier, rounds: int, seed: str, user_id: str) -> float:
+    """The seconds that one worker takes for its recalls, once all workers are ready."""
     texts = Texts(f"{seed} {user_id}")
     questions = [texts.question() for _ in range(rounds)]
     with Camer(target) as camer:

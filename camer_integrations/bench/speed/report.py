@@ -1,4 +1,4 @@
-"""The tables and the plot."""
+"""Print the results of the speed benchmark as tables, and plot them."""
 
 from pathlib import Path
 from typing import Any
@@ -22,16 +22,19 @@ def show(results: dict[str, Any]) -> None:
         "search": "search",
         "first recall": f"first recall, {sizes.first:,} memories",
     }
-    rows = [[label, *(_shown(of["calls"][call]) for of in stores.values())] for call, label in labels.items()]
-    rows.append([f"recall, over that at {sizes.few:,}", *(f"{of['growth']:.2f}×" for of in stores.values())])
-    rows.append(["new process to its first recall", *(f"{of['cold s']:.1f} s" for of in stores.values())])
+    rows = [
+        [label, *(_format_timing(result["calls"][call]) for result in stores.values())]
+        for call, label in labels.items()
+    ]
+    rows.append([f"recall, over that at {sizes.few:,}", *(f"{result['growth']:.2f}×" for result in stores.values())])
+    rows.append(["new process to its first recall", *(f"{result['cold s']:.1f} s" for result in stores.values())])
     output.table(f"Times the floor, at {sizes.many:,} memories", ["", *stores], rows)
     if "PostgreSQL" not in stores:
         output.note("Give --postgres URL to measure PostgreSQL too.\n")
 
     output.note(f"A recall over three scopes takes {results['scopes']['ratio']:.2f}× one over a single user.\n")
 
-    rows = [[name, _shown(timed)] for name, timed in results["rivals"].items()]
+    rows = [[name, _format_timing(timed)] for name, timed in results["rivals"].items()]
     output.table("Other libraries, with the same memories and embedder", ["", "search"], rows)
     if "LangGraph InMemoryStore" in results["rivals"]:
         output.note(
@@ -42,14 +45,19 @@ def show(results: dict[str, Any]) -> None:
     rows = [[name, *(f"{rate:.0f}" for rate in rates.values())] for name, rates in results["workers"].items()]
     output.table(f"Rounds a second by workers, at {sizes.few:,} memories", ["", *map(str, WORKERS)], rows)
 
-    row = [_shown(huge), f"{huge['first recall s']:.1f} s", f"{huge['peak MB']:.0f} MB", f"{huge['same top ten']:.1%}"]
-    heads = ["recall", "first recall", "peak memory", "top ten as in an exact search"]
-    output.table(f"One user with {sizes.huge:,} memories", ["", *heads], [["SQLite", *row]])
+    row = [
+        _format_timing(huge),
+        f"{huge['first recall s']:.1f} s",
+        f"{huge['peak MB']:.0f} MB",
+        f"{huge['same top ten']:.1%}",
+    ]
+    headers = ["recall", "first recall", "peak memory", "top ten as in an exact search"]
+    output.table(f"One user with {sizes.huge:,} memories", ["", *headers], [["SQLite", *row]])
 
     peaks = list(results["many users"].items())
     peaks = [peaks[(len(peaks) - 1) * tenths // 10] for tenths in (1, 2, 5, 10)]
     output.table(
-        f"Peak memory by users served, with {MEMORIES_A_USER} memories each and a cache of {_mebibytes(sizes)}",
+        f"Peak memory by users served, with {MEMORIES_A_USER} memories each and a cache of {_format_cache_size(sizes)}",
         ["", *(f"{users:,}" for users, _ in peaks)],
         [["SQLite", *(f"{peak:.0f} MB" for _, peak in peaks)]],
     )
@@ -70,24 +78,27 @@ def _show_bulk(add: dict[str, float] | None, growth: dict[str, dict[str, float]]
         )
     else:
         output.note("Comparing an add on one core and on two needs Linux and two cores.\n")
-    rows = [[name, f"{of['few ms']:.1f}", f"{of['many ms']:.1f}", f"{of['ratio']:.1f}×"] for name, of in growth.items()]
+    rows = [
+        [name, f"{result['few ms']:.1f}", f"{result['many ms']:.1f}", f"{result['ratio']:.1f}×"]
+        for name, result in growth.items()
+    ]
     output.table("Milliseconds by the number of memories", ["", f"{sizes.few:,}", f"{sizes.many:,}", "growth"], rows)
 
 
 def _show_long_messages(shapes: dict[str, Any], sizes: Sizes) -> None:
     short, long = sizes.message, sizes.long_message
     columns = [(verb, length) for verb in ("remember", "recall") for length in (short, long)]
-    heads = [f"{verb}, {length / 1000:,g} kB" for verb, length in columns]
+    headers = [f"{verb}, {length / 1000:,g} kB" for verb, length in columns]
     rows = [
         [
             shape,
-            *(of[length][verb] for verb, length in columns),
-            f"{of[long]['remember'] / of[short]['remember']:.1f}×",
-            of[long]["locked ms a statement"],
+            *(by_length[length][verb] for verb, length in columns),
+            f"{by_length[long]['remember'] / by_length[short]['remember']:.1f}×",
+            by_length[long]["locked ms a statement"],
         ]
-        for shape, of in shapes.items()
+        for shape, by_length in shapes.items()
     ]
-    output.table("Seconds for one long message", ["", *heads, "growth", "ms locked a statement"], rows)
+    output.table("Seconds for one long message", ["", *headers, "growth", "ms locked a statement"], rows)
 
 
 def _show_fleet(fleet: dict[str, Any], sizes: Sizes) -> None:
@@ -95,8 +106,11 @@ def _show_fleet(fleet: dict[str, Any], sizes: Sizes) -> None:
     output.records(
         f"{sizes.users:,} users on PostgreSQL, a tenth of them in the caches. A turn is a recall and a remember",
         {
-            name: {part: _shown({"ms": ms, "x floor": ms / fleet["floor ms"]}) for part, ms in of.items()}
-            for name, of in calls.items()
+            name: {
+                percentile: _format_timing({"ms": ms, "x floor": ms / fleet["floor ms"]})
+                for percentile, ms in percentiles.items()
+            }
+            for name, percentiles in calls.items()
         },
     )
     output.note(
@@ -108,11 +122,13 @@ def _show_fleet(fleet: dict[str, Any], sizes: Sizes) -> None:
 
 def draw(results: dict[str, Any], out: Path) -> None:
     sizes = Sizes(**results["sizes"])
-    own = {f"Camer recall, {name}": of["calls"]["recall"] for name, of in results["stores"].items()}
-    ratios = {name: timed["x floor"] for name, timed in (own | results["rivals"]).items()}
+    camer_timings = {f"Camer recall, {name}": result["calls"]["recall"] for name, result in results["stores"].items()}
+    ratios = {name: timed["x floor"] for name, timed in (camer_timings | results["rivals"]).items()}
     with output.figure(out / "speed.png", width=13) as figure:
         left, middle, right = figure.subplots(1, 3)
-        bars = left.barh(list(ratios), list(ratios.values()), color=["C0" if n in own else "C7" for n in ratios])
+        bars = left.barh(
+            list(ratios), list(ratios.values()), color=["C0" if n in camer_timings else "C7" for n in ratios]
+        )
         left.bar_label(bars, fmt="%.1f", padding=3)
         left.axvline(1, color="black", linewidth=0.8)
         left.invert_yaxis()
@@ -124,13 +140,13 @@ def draw(results: dict[str, Any], out: Path) -> None:
         middle.legend()
         peaks = results["many users"]
         right.plot(list(peaks), list(peaks.values()), marker=".")
-        right.set(title=f"Memory with a cache of {_mebibytes(sizes)}", xlabel="Users served", ylabel="Peak MB")
+        right.set(title=f"Memory with a cache of {_format_cache_size(sizes)}", xlabel="Users served", ylabel="Peak MB")
         right.set_ylim(0, 1.2 * max(peaks.values()))
 
 
-def _shown(timed: Timing) -> str:
+def _format_timing(timed: Timing) -> str:
     return f"{timed['x floor']:.1f}× ({timed['ms']:.1f} ms)"
 
 
-def _mebibytes(sizes: Sizes) -> str:
+def _format_cache_size(sizes: Sizes) -> str:
     return f"{sizes.cache_bytes / 2**20:.3g} MiB"

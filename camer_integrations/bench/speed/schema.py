@@ -15,18 +15,18 @@ _TABLES = [f"camer_{name}" for name in ("meta", "users", "memories", "contents",
 
 @contextmanager
 def throwaway_schema(url: str) -> Iterator[str]:
-    """The URL of a new, empty store in the same database."""
+    """Yield the URL of an empty store in a new schema of the same database, and drop the schema afterwards."""
     server, schema = _server(url, "--postgres"), f"camer_bench_{secrets.token_hex(6)}"
     parameters = conninfo_to_dict(url)
     parameters["options"] = f"{parameters.get('options', '')} -csearch_path={schema}"
-    inside = f"postgresql://?{urlencode(parameters, quote_via=quote)}"
+    schema_url = f"postgresql://?{urlencode(parameters, quote_via=quote)}"
     with server.connect_once() as connection:
         connection.execute(f"CREATE SCHEMA {schema}")
     try:
-        with Server(inside).connect_once() as connection:
+        with Server(schema_url).connect_once() as connection:
             if connection.execute("SELECT current_schema()").fetchone() != (schema,):
                 raise StoreError(f"{server.name} ignores search_path, as some poolers do. Give the server's own URL.")
-        yield inside
+        yield schema_url
     finally:
         with server.connect_once() as connection:
             connection.execute(f"DROP SCHEMA {schema} CASCADE")
@@ -34,7 +34,10 @@ def throwaway_schema(url: str) -> Iterator[str]:
 
 @contextmanager
 def throwaway_tables(url: str) -> Iterator[str]:
-    """For a pooler, which passes on no choice of schema."""
+    """Check that the database has no Camer tables, and drop those that the run creates.
+
+    This is for a connection pooler, which does not pass on `search_path` and so cannot use a throwaway schema.
+    """
     server, listing = _server(url, "--pooler"), "SELECT tablename FROM pg_tables WHERE tablename = ANY(%s)"
     with server.connect_once() as connection:
         if connection.execute(listing, (_TABLES,)).fetchone():

@@ -1,4 +1,4 @@
-"""Seeded texts, made from the shipped example sentences and invented names. Hardly any comes twice."""
+"""Seeded random texts, made from the shipped example sentences and invented names, so that hardly any repeats."""
 
 import random
 import re
@@ -11,7 +11,7 @@ _LONG_WORD = re.compile(r"[a-z]{5,}")
 
 class Texts:
     def __init__(self, seed: int | str) -> None:
-        self._chance = random.Random(seed)
+        self._random = random.Random(seed)
         self._sentences = [
             text.removesuffix(".")
             for text in samples("statement")
@@ -19,14 +19,14 @@ class Texts:
         ]
 
     def statement(self) -> str:
-        return f"{self._chance.choice(self._sentences)}, as I told {self._name()}."
+        return f"{self._random.choice(self._sentences)}, as I told {self._name()}."
 
     def message(self) -> str:
         """A longer turn of a chat."""
         return f"{self.statement()} {self.statement()}"
 
     def question(self) -> str:
-        first, second = self._chance.sample(_LONG_WORD.findall(self._chance.choice(self._sentences)), 2)
+        first, second = self._random.sample(_LONG_WORD.findall(self._random.choice(self._sentences)), 2)
         return f"What did I tell {self._name()} about my {first} and {second}?"
 
     def long_messages(self, length: int) -> dict[str, str]:
@@ -35,4 +35,4 @@ class Texts:
         return {"prose": prose[:length], "no spaces or full stops": re.sub(r"[^A-Za-z]", "", prose)[:length]}
 
     def _name(self) -> str:
-        return "".join(self._chance.choices(_SYLLABLES, k=3)).capitalize()
+        return "".join(self._random.choices(_SYLLABLES, k=3)).capitalize()
