@@ -28,7 +28,7 @@ _ADAPTED = ("attention.self.query_proj", "attention.self.value_proj", "intermedi
 _RELATIONS = ("adds", "repeats", "changes", "corrects")
 
 
-class Adapted:
+class AdaptedCrossEncoder:
     """A frozen DeBERTa model for natural language inference, with a trainable adapter (LoRA) and output layer."""
 
     def __init__(self, folder: Path) -> None:
@@ -95,7 +95,7 @@ class Adapted:
         )
 
 
-def fit(model: Adapted, pairs: Sequence[TextPair], rate: float) -> dict[str, Tensor]:
+def fit(model: AdaptedCrossEncoder, pairs: Sequence[TextPair], rate: float) -> dict[str, Tensor]:
     """Train for one pass over the pairs, and return the adapter's weights.
 
     Pairs of similar length are batched together, so that little of a batch is padding.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from camer_integrations.admission.forget_requests import naming_of
+from camer_integrations.admission.forget_requests import target_probabilities
 from camer_integrations.admission.second_look import pick_uncertain_pairs
 from camer_integrations.models import cross_encoder, shipped
 from camer_integrations.models.comparer import Comparer, blend_inputs
@@ -80,6 +80,6 @@ def _predict(comparer: Comparer, cases: Sequence[Case]) -> Predictions:
             return [[1.0] for _ in case.known]
         if case.request is None:
             return list(comparer.relations(case.said, case.known))
-        return [[named] for named in naming_of(case.said, case.known, comparer)]
+        return [[named] for named in target_probabilities(case.said, case.known, comparer)]
 
     return list(map(predict_case, cases))

@@ -91,7 +91,7 @@ def fit_adapter(embedder: Embedder) -> None:
     The first teaches how a text relates to a memory, the second which wordings really ask to forget, and the third
     which of several similar memories a change applies to.
     """
-    model, first = adapting.Adapted(cross_encoder.download()), text_pairs(embedder)
+    model, first = adapting.AdaptedCrossEncoder(cross_encoder.download()), text_pairs(embedder)
     second = second_pass(first)
     adapting.fit(model, first, rate=1.2e-3)
     adapting.fit(model, second, rate=8e-4)

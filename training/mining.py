@@ -134,7 +134,9 @@ class Miner:
         messages_ago = compare.messages_ago(statement, {})
         if labels & {"forget", "forget-last"} or decide.is_request(statement, thresholds):
             request = forget_requests.to_forget_request(statement, statements, self._models)
-            candidates = forget_requests.candidates_for(request, list(messages_ago), call, self._pending, self._models)
+            candidates = forget_requests.memories_in_reach(
+                request, list(messages_ago), call, self._pending, self._models
+            )
             candidates = [stored for stored in candidates if request.subject or messages_ago.get(stored.entry.id) == 1]
             passage = statement.passage if forget_requests.is_self_contained(request) else ""
             is_private = any("private" in sentence.labels for sentence in message.sentences)
@@ -160,7 +162,7 @@ class Miner:
             messages_ago |= dict.fromkeys(self._sentence_numbers.keys() - earlier_ids, 0)
             current = [stored for stored in neighbours if not stored.entry.outdated_by]
             yield self._build_case(
-                statement.passage, statement.said, current, messages_ago, sentences, message, RELATIONS[1:]
+                statement.passage, statement.comparer_input, current, messages_ago, sentences, message, RELATIONS[1:]
             )
             self._store(EmbeddedEntry(entry, statement.vector), sentences)
         # Delete what the message asks to forget only after its last statement, so that all of them see the memory.

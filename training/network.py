@@ -54,7 +54,7 @@ def batch_of(examples: Sequence[Example], encoded: Mapping[str, Encoded]) -> Bat
     return Batch(
         [encoded[sentence.text] for example in examples for sentence in example.sentences],
         torch.tensor([row for rows in layouts for row in rows]),
-        [torch.tensor(features.of_chat(example.chat), dtype=torch.long) for example in examples],
+        [torch.tensor(features.chat_buckets(example.chat), dtype=torch.long) for example in examples],
         [len(example.sentences) for example in examples],
     )
 

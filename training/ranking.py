@@ -37,7 +37,7 @@ def main() -> None:
         values = defaultdict(list)
         for replay, store in zip(replays, stores, strict=True):
             camer = Camer(store, settings=settings)
-            for figure, value, _ in replay.probed(camer, camer.profile(user_id=USER).memories):
+            for figure, value, _ in replay.score_probes(camer, camer.profile(user_id=USER).memories):
                 values[figure].append(value)
         return mean(mean(values[figure]) for figure in _FIGURES) - mean(values["tokens"]) / _TOKENS_A_POINT / 100
 

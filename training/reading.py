@@ -38,7 +38,7 @@ class Encodings(dict[str, network.Encoded]):
         vector = first.vector * len(first.tokens) + second.vector * len(second.tokens)
         tokens = torch.cat([first.tokens[:-1], second.tokens[1:]])
         return network.Encoded(
-            vector * first.vector.norm() / vector.norm(), tokens, torch.tensor(features.of_sentence(text))
+            vector * first.vector.norm() / vector.norm(), tokens, torch.tensor(features.sentence_buckets(text))
         )
 
     def cover(self, examples: Iterable[Example]) -> None:
@@ -51,7 +51,7 @@ class Encodings(dict[str, network.Encoded]):
                 self[text] = network.Encoded(
                     torch.from_numpy(scaled_vectors(vector / np.linalg.norm(vector))),
                     torch.from_numpy(tokens).half(),
-                    torch.tensor(features.of_sentence(text)),
+                    torch.tensor(features.sentence_buckets(text)),
                 )
 
 
@@ -128,10 +128,10 @@ def frequent_buckets(examples: Sequence[Example]) -> torch.Tensor:
     is_frequent = torch.zeros(features.BUCKETS, dtype=torch.bool)
     for bags, minimum in (
         (
-            (features.of_sentence(sentence.text) for example in examples for sentence in example.sentences),
+            (features.sentence_buckets(sentence.text) for example in examples for sentence in example.sentences),
             _MIN_SENTENCES,
         ),
-        ((features.of_chat(example.chat) for example in examples), _MIN_CHATS),
+        ((features.chat_buckets(example.chat) for example in examples), _MIN_CHATS),
     ):
         counts = Counter(bucket for bag in bags for bucket in set(bag))
         is_frequent[[bucket for bucket, count in counts.items() if count >= minimum]] = True

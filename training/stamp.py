@@ -41,8 +41,8 @@ def _features() -> object:
     ]
     return [
         QUESTIONS,
-        [features.of_sentence(text) for text in texts],
-        features.of_chat(chat),
+        [features.sentence_buckets(text) for text in texts],
+        features.chat_buckets(chat),
         features.layout(texts, [False] * len(texts), chat),
         [(inputs.measures.astype(np.float64).sum(axis=0).round(1).tolist(), inputs.buckets) for inputs in pairs],
     ]

@@ -105,9 +105,9 @@ class Audience(NamedTuple):
         request = arguments.request("", self.user_id, None, None, (), self.scope.shared, self.scope.where, (), self.now)
         with runtime.indexes.reading_all([self.user_id, *request.shared]) as indexes:
             for owner, index in indexes.items():
-                allowed = request.allows(index, or_untagged=True)
+                allowed = request.allowed_mask(index, or_untagged=True)
                 slots = np.array([index.slot_of[id] for id in wanted if id in index.slot_of], np.intp)
-                for match in ranking.by_id(index, owner, slots[allowed[slots]], allowed):
+                for match in ranking.matches_for_slots(index, owner, slots[allowed[slots]], allowed):
                     assert index.revision
                     found |= {m.key: _with_versions(m, index.revision.epoch) for m in (match.successor, match) if m}
         return found

@@ -112,7 +112,7 @@ def _line_for(section: Section, memory: CurrentMemory, query: str, limits: Limit
     """Record a memory as a line of the block, with the span of its excerpt if it is too long to show whole."""
     match, entry, span = memory.match, memory.match.entry, None
     if section != "profile" and limits.budget is not None:
-        excerpt = block.shortened(match, query, limits.budget, audience.camer.settings).entry.text
+        excerpt = block.shorten_to_excerpt(match, query, limits.budget, audience.camer.settings).entry.text
         if excerpt != entry.text:
             excerpt = excerpt.removeprefix("… ").removesuffix(" …")
             start = entry.text.find(excerpt)

@@ -18,8 +18,8 @@ def to_candidates(versions: Sequence[EmbeddedEntry], models: Models) -> list[Can
             vector=version.vector,
             local=prediction,
             passage=entry.text,
-            message_vector=version.vector,
-            message_changes=prediction.probability("changes"),
+            passage_vector=version.vector,
+            passage_change_probability=prediction.probability("changes"),
             id=entry.id,
         )
         candidates.append(

@@ -95,7 +95,7 @@ def compare(
     def apply_rules(relations: Iterable[Relation]) -> list[Relation]:
         return [_with_merge_rules(*pair, new.entry, limit) for pair in zip(relations, olds, similarities, strict=True)]
 
-    predicted = models.comparer.relations(statement.said, known) if may_be_fact else [Relation()] * len(olds)
+    predicted = models.comparer.relations(statement.comparer_input, known) if may_be_fact else [Relation()] * len(olds)
     relations = zip(predicted, olds, strict=True)
     local = apply_rules(_with_bare_correction(r, statement, old) if ago.get(old.id) == 1 else r for r, old in relations)
     if not llm_relations:  # the cross-encoder is not needed if an LLM has judged the relations

@@ -68,7 +68,7 @@ class Forgetter:
         for entry, *_ in self._pending.with_label(label("source", message.id), was_edited_out):
             for earlier in removal.outdated_by(self._pending, entry.id):  # undo its outdating of older memories
                 self._pending.amend(earlier.id, outdated_by=entry.outdated_by)
-            removal.hide(self._pending, entry.id, but=message.content)
+            removal.hide(self._pending, entry.id, keep_text=message.content)
             decisions.append(hidden(entry.text, entry.kind, entry.id, "its message was edited"))
         return decisions
 
@@ -121,7 +121,7 @@ class Forgetter:
             if named and self._reaches(request, entry):
                 self._pending.amend(entry.id, history=[version for version in entry.history if version not in named])
                 for version in named:
-                    removal.forget_words(self._pending, version["text"], entry.scope, but=entry.text)
+                    removal.forget_words(self._pending, version["text"], entry.scope, keep_text=entry.text)
                     yield forgot(version["text"], entry.kind, entry.id, "Deleted from a memory's history")
 
 

@@ -106,7 +106,7 @@ def reaches(request: ForgetRequest, entry: Entry, call: Call, setting: str) -> b
     return setting == "obey" or sessions == {call.session_id}
 
 
-def candidates_for(
+def memories_in_reach(
     request: ForgetRequest, also: Sequence[str], call: Call, pending: PendingChanges, models: Models
 ) -> list[StoredMemory]:
     """The memories that the request may mean: those whose ids are in `also`, and the nearest to its subject."""
@@ -141,10 +141,12 @@ def find_targets(
     if has_no_context:  # with no chat before it, "that" can only be the last thing that the user said
         last_said = filter(None, map(pending.get, pending.state.last_said))
         last_fact_ids = [stored.entry.id for stored in last_said if call.at - stored.entry.said < _MAX_LOOK_BACK]
-    found = candidates_for(request, [*last_fact_ids, *ago, *(id for id in named if named[id])], call, pending, models)
+    found = memories_in_reach(
+        request, [*last_fact_ids, *ago, *(id for id in named if named[id])], call, pending, models
+    )
     known = [to_stored_fact(entry, vector, ago.get(entry.id)) for entry, vector, _ in found]
     if request.subject:
-        naming = naming_of(request.subject, known, models.comparer)
+        naming = target_probabilities(request.subject, known, models.comparer)
     else:
         naming = [float(stored.entry.id in last_fact_ids) for stored in found]
     joint = [request.probability * probability for probability in naming]
@@ -161,7 +163,7 @@ def find_targets(
     ]
 
 
-def naming_of(subject: NewSentence, known: Sequence[StoredFact], comparer: Comparer) -> list[float]:
+def target_probabilities(subject: NewSentence, known: Sequence[StoredFact], comparer: Comparer) -> list[float]:
     """For each memory, the probability that the subject refers to it.
 
     Having all of the subject's words is enough, since the comparer may miss a long memory that is mostly about

@@ -50,20 +50,22 @@ class Keeper:
         """Compare, score and act on a candidate. `was_seen` is true if its message has been given before."""
         statement = candidate.statement
         same_message = self._of_this_message if statement.source is self._source else ()
-        second_look = self._second_look if self._scoring.links and not was_seen else SecondLook()
+        second_look = self._second_look if self._scoring.can_update_memories and not was_seen else SecondLook()
         comparisons = compare(
-            statement, candidate.version, same_message, self.memory_ids, second_look, self._pending, self._models
+            statement, candidate.embedded, same_message, self.memory_ids, second_look, self._pending, self._models
         )
         nearest = max((comparison.cosine for comparison in comparisons), default=0.0)
         # A statement that changes a known fact is useful, even if its own words say little.
-        if self._scoring.links and any(decide.outdates(c.relation, self._models.thresholds) for c in comparisons):
+        if self._scoring.can_update_memories and any(
+            decide.outdates(c.relation, self._models.thresholds) for c in comparisons
+        ):
             candidate = replace(
                 candidate, utility=max(candidate.utility, min(statement.local.fact_probability * 2, 1.0))
             )
         factors = factors_of(candidate, self._scoring.similarity(nearest, self._models.calibration))
         score = round(self._settings.policy.score(factors), DECIMALS)
-        entry = candidate.version.entry._replace(score=score, factors=[*astuple(factors)])
-        entry = candidate.version.entry if candidate.is_from_add else entry
+        entry = candidate.embedded.entry._replace(score=score, factors=[*astuple(factors)])
+        entry = candidate.embedded.entry if candidate.is_from_add else entry
         outcome = self._act(candidate, entry, comparisons, was_seen)
         if outcome.stored:
             self.memory_ids[entry.id] = outcome.stored.id
@@ -85,7 +87,11 @@ class Keeper:
         threshold = self._settings.policy.threshold
         corrected = {self.memory_ids.get(id, id): version for id, version in candidate.corrections.items()}
         effects = decide.effects_of(comparisons, list(corrected), self._models.thresholds)
-        effects = effects if self._scoring.links and not candidate.is_disputed else Effects(repeats=effects.repeats)
+        effects = (
+            effects
+            if self._scoring.can_update_memories and not candidate.is_disputed
+            else Effects(repeats=effects.repeats)
+        )
         # A message that was seen before counts only if its fact has been outdated since: the user lived in Ghent, moved
         # to Trieste, and says "I live in Ghent" again.
         if was_seen and not (effects.repeats and self._successor_before(effects.repeats, entry)):
@@ -104,10 +110,10 @@ class Keeper:
             stored = self._correct(old, entry, corrected[old.id])
             return _Outcome("superseded", "correction", f"It corrects a memory, and {passed}", stored, [old])
         if old := self._scoring.conflict(comparisons, self._settings):
-            return self._resolve_conflict(old, EmbeddedEntry(entry, candidate.version.vector))
+            return self._resolve_conflict(old, EmbeddedEntry(entry, candidate.embedded.vector))
 
         # A likely correction that is little but a value ("make that 4500") means nothing without the earlier words.
-        vector, maybe_corrected = candidate.version.vector, [old for old in effects.outdates if old.id in corrected]
+        vector, maybe_corrected = candidate.embedded.vector, [old for old in effects.outdates if old.id in corrected]
         if maybe_corrected and corrections.is_bare_replacement(maybe_corrected[0].full_text, entry.text):
             fixed, vector = corrected[maybe_corrected[0].id]
             entry = entry._replace(context=fixed.context, needs_context=True, topics=maybe_corrected[0].topics)

@@ -110,9 +110,9 @@ def with_keywords(admission: Admission, models: Models, settings: Settings) -> A
     """Extract keywords, but only for the candidates whose score could reach the threshold."""
 
     def add_keywords(candidate: Candidate) -> Candidate:
-        entry, vector = candidate.version
+        entry, vector = candidate.embedded
         return replace(
-            candidate, version=EmbeddedEntry(entry._replace(keywords=sorted(models.keywords(entry.text))), vector)
+            candidate, embedded=EmbeddedEntry(entry._replace(keywords=sorted(models.keywords(entry.text))), vector)
         )
 
     candidates = (part for parts in admission.parts.values() for part in parts if isinstance(part, Candidate))

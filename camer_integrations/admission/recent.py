@@ -48,7 +48,7 @@ def find_recent_facts(messages: Sequence[IncomingMessage], call: Call, index: In
             RecentFact(entry.id, entry.full_text, entry.kind == "health")
             for slot in sorted(set(slots))
             if index.column("alive")[slot] and _is_visible_to_call(entry := index.entry(slot), call)
-            if entry.speaker == message.name
+            if entry.speaker == IncomingMessage(message).speaker
         ]
     return facts
 

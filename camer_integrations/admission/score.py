@@ -39,7 +39,7 @@ class MemoryType(NamedTuple):
 class Scoring(Protocol):
     """The choices in which Camer's admission differs from A-MAC's as published (`paper/scoring.py`)."""
 
-    links: bool
+    can_update_memories: bool
     """Whether a statement may correct or outdate a memory."""
 
     def type_of(self, statement: Statement, thresholds: Thresholds) -> MemoryType: ...
@@ -58,7 +58,7 @@ class Scoring(Protocol):
 class CamerScoring:
     """The default scoring, which uses the reader's probabilities."""
 
-    links = True
+    can_update_memories = True
 
     def type_of(self, statement: Statement, thresholds: Thresholds) -> MemoryType:
         prediction, source = statement.prediction, statement.source
@@ -107,7 +107,7 @@ def to_candidate(statement: Statement, call: Call, scoring: Scoring, models: Mod
         scoring.confidence(statement),
         math.exp(-settings.recency_rate * max((call.at - entry.said).total_seconds(), 0) / 3600),
         memory_type.prior,
-        _prepare_corrections(statement, entry, models) if scoring.links else {},
+        _prepare_corrections(statement, entry, models) if scoring.can_update_memories else {},
     )
 
 

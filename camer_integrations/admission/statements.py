@@ -76,9 +76,9 @@ class Statement:
     Neighbours matter because one sentence often gives a new value ("I'm in Oulu.") and the next shows that it is new
     ("We moved last week.").
     """
-    message_vector: Vectors
+    passage_vector: Vectors
     """The mean embedding of those three sentences, at unit length. It does not cover a longer message."""
-    message_changes: float
+    passage_change_probability: float
     """The highest probability, among those three sentences, that one reports a change."""
     recent_facts: tuple[tuple[RecentFact, ...], ...] = ()
     """The facts in the speaker's last two messages: a tuple for each message, the latest message first."""
@@ -110,9 +110,11 @@ class Statement:
         return f"{self.context} {self.text}" if self.needs_context else self.text
 
     @property
-    def said(self) -> NewSentence:
+    def comparer_input(self) -> NewSentence:
         """The statement in the form that the comparer takes."""
-        return NewSentence(claim_of(self.full_text), self.vector, self.local, self.message_vector, self.message_changes)
+        return NewSentence(
+            claim_of(self.full_text), self.vector, self.local, self.passage_vector, self.passage_change_probability
+        )
 
 
 class Refusal(NamedTuple):
@@ -140,7 +142,7 @@ class Candidate:
     """
 
     statement: Statement
-    version: EmbeddedEntry
+    embedded: EmbeddedEntry
     """The memory that it would become."""
     reads_as: str
     """What sort of sentence it is: a key of `reasons.KINDS`. That may be one not worth keeping, such as "task"."""

@@ -34,7 +34,7 @@ def search(runtime: Runtime, request: SearchRequest) -> searching.Found:
 
 def profile(runtime: Runtime, request: SearchRequest) -> Profile:
     with runtime.indexes.reading_all(_migrate_owners(runtime, request)) as indexes:
-        allowed = {owner: request.allows(index) for owner, index in indexes.items()}
+        allowed = {owner: request.allowed_mask(index) for owner, index in indexes.items()}
         return profile_of(indexes, allowed, request.max_tokens, load_thresholds(), runtime.settings)
 
 
@@ -44,11 +44,11 @@ def render(
     """The prompt block for these ids. `owners` starts with the user, who wins if a shared scope has the same id."""
     with runtime.indexes.reading_all(owners) as indexes:
         found = [
-            ranking.by_id(index, owner, index.visible_slots(ids, now), index.visible(now))
+            ranking.matches_for_slots(index, owner, index.visible_slots(ids, now), index.visible(now))
             for owner, index in indexes.items()
         ]
     by_id = {match.entry.id: match for matches in reversed(found) for match in matches}
-    matches = changes.with_marked_successors(by_id[memory_id] for memory_id in ids if memory_id in by_id)
+    matches = changes.with_successors_of_outdated(by_id[memory_id] for memory_id in ids if memory_id in by_id)
     standing = ranking.standing_among(matches, runtime.settings.standing_limit)
     recipient = block.Recipient(owners[0], now)
     return block.recall_block(standing, matches, query, recipient, max_tokens, runtime.settings).text

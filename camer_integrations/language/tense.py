@@ -22,7 +22,7 @@ _HAS_GOT = re.compile(r"(?:^|[.,;] )(?:i |we )?got (?:an?|my|our|the) [^.,;]*$")
 _REACH = 120  # characters read on each side of the date
 
 
-def tense_at(lowered: str, start: int, end: int, of_sentence: Tense | None) -> Tense | None:
+def tense_at(lowered: str, start: int, end: int, sentence_tense: Tense | None) -> Tense | None:
     """The tense of the date phrase at `lowered[start:end]`.
 
     Unless the wording marks a plan, it is the tense of the last verb before the phrase, or else of the first verb after
@@ -31,9 +31,9 @@ def tense_at(lowered: str, start: int, end: int, of_sentence: Tense | None) -> T
     before, after = lowered[max(start - _REACH, 0) : start], lowered[end : end + _REACH]
     if _AHEAD.search(before) or lowered.startswith(("to the ", "for the "), start):
         return "future"
-    if _BOOKED.search(before) or (_HAS_GOT.search(before) and of_sentence != "past"):
+    if _BOOKED.search(before) or (_HAS_GOT.search(before) and sentence_tense != "past"):
         return "future"
-    if of_sentence == "future":  # a plan is never dated in the past
-        return of_sentence
+    if sentence_tense == "future":  # a plan is never dated in the past
+        return sentence_tense
     marker = [_MARKER.search(after), *_MARKER.finditer(before)][-1]
-    return of_sentence if marker is None else "past" if marker["past"] else "future"
+    return sentence_tense if marker is None else "past" if marker["past"] else "future"

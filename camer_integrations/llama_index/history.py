@@ -20,7 +20,7 @@ _CONTEXT_MESSAGES = 6  # earlier messages that admission reads, to see a short a
 
 
 @dataclass(eq=False, slots=True)
-class Line:
+class HistoryMessage:
     """One message of the history, with what Camer knows about it."""
 
     message: ChatMessage
@@ -47,8 +47,8 @@ class Line:
 class Exchange:
     """Messages to admit, and those said just before them."""
 
-    lines: list[Line]
-    context: list[Line]
+    lines: list[HistoryMessage]
+    context: list[HistoryMessage]
 
     def retry_if_failed(self, error: BaseException | None) -> None:
         """After an error, mark the messages to be admitted with the next reply. An `InputError` would only recur."""
@@ -61,16 +61,16 @@ class History:
     """A conversation's messages. It has a lock, because a streaming chat engine puts its reply from another thread."""
 
     def __init__(self) -> None:
-        self._lines: list[Line] = []
-        self._trailing_unanswered: Line | None = None  # the unanswered message that `replace` ended with
-        self._expected: Line | None = None  # the line from `expect`, whose message has not been put yet
+        self._lines: list[HistoryMessage] = []
+        self._trailing_unanswered: HistoryMessage | None = None  # the unanswered message that `replace` ended with
+        self._expected: HistoryMessage | None = None  # the line from `expect`, whose message has not been put yet
         self._lock = threading.Lock()
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[HistoryMessage]:
         with self._lock:
             return list(self._lines)
 
-    def expect(self, query: str) -> Line:
+    def expect(self, query: str) -> HistoryMessage:
         """The line for a user message that has not been put yet.
 
         A context chat engine calls `get(input=...)` before it puts the message. `extend` then reuses this line, so the
@@ -78,10 +78,10 @@ class History:
         """
         with self._lock:
             if not self._expected or self._expected.message.content != query:
-                self._expected = Line(ChatMessage(role="user", content=query))
+                self._expected = HistoryMessage(ChatMessage(role="user", content=query))
             return self._expected
 
-    def claim_through(self, asked: Line) -> Exchange:
+    def claim_through(self, asked: HistoryMessage) -> Exchange:
         """Take the pending messages up to and including `asked` for admission, without waiting for a reply."""
         with self._lock:
             return _claim_pending([*takewhile(lambda line: line is not asked, self._lines), asked])
@@ -109,7 +109,7 @@ class History:
         lines = [replace(line, id=None, pending=False) for line in _lines_of(messages)]
         asked = unanswered(lines)
         with self._lock:
-            known: dict[tuple[str, str | None], deque[Line]] = defaultdict(deque)
+            known: dict[tuple[str, str | None], deque[HistoryMessage]] = defaultdict(deque)
             for line in self._lines:
                 known[line.message.role, line.message.content].append(line)
             for line in lines:
@@ -121,13 +121,13 @@ class History:
             self._lines, self._trailing_unanswered, self._expected = lines, asked, None
 
 
-def unanswered(lines: list[Line]) -> Line | None:
+def unanswered(lines: list[HistoryMessage]) -> HistoryMessage | None:
     """The newest user message, if no reply follows it."""
     since_reply = takewhile(lambda line: not is_reply(line.message), reversed(lines))
     return next((line for line in since_reply if is_user(line.message)), None)
 
 
-def window(lines: list[Line], limit: int, count: Callable[[str], int]) -> list[Line]:
+def window(lines: list[HistoryMessage], limit: int, count: Callable[[str], int]) -> list[HistoryMessage]:
     """The lines to send: the opening system messages and the newest turn, plus as many whole earlier turns as fit."""
     opening = list(takewhile(lambda line: is_system(line.message), lines))
     used, start = sum(tokens(line.message, count) for line in opening), len(lines)
@@ -140,12 +140,12 @@ def window(lines: list[Line], limit: int, count: Callable[[str], int]) -> list[L
     return opening + lines[start:]
 
 
-def context_of(lines: list[Line]) -> list[Line]:
+def context_of(lines: list[HistoryMessage]) -> list[HistoryMessage]:
     """The last few lines in which the user or the assistant said something, oldest first."""
     return list(islice((line for line in reversed(lines) if spoken(line.message)), _CONTEXT_MESSAGES))[::-1]
 
 
-def _claim_pending(lines: list[Line]) -> Exchange:
+def _claim_pending(lines: list[HistoryMessage]) -> Exchange:
     """Return the pending lines with their context, and mark them as not pending so that only one caller gets them."""
     due = [line for line in lines if line.pending]
     earlier = context_of(lines[: lines.index(due[0])] if due else [])
@@ -154,12 +154,12 @@ def _claim_pending(lines: list[Line]) -> Exchange:
     return Exchange([line for line in due if line.for_camer()["content"]], earlier)
 
 
-def _lines_of(messages: Iterable[ChatMessage]) -> list[Line]:
+def _lines_of(messages: Iterable[ChatMessage]) -> list[HistoryMessage]:
     lines = []
     for message in messages:
         if not isinstance(message, ChatMessage):
             raise InputError(f"CamerMemory takes LlamaIndex's ChatMessage, not {type(message).__name__}.")
         copy = message.model_copy(deep=True)
         note = copy.additional_kwargs.pop(_BLOCK_KEY, None)
-        lines.append(Line(copy, block=None if note is None else Block.from_json(note)))
+        lines.append(HistoryMessage(copy, block=None if note is None else Block.from_json(note)))
     return lines

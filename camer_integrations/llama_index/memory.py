@@ -11,7 +11,7 @@ from llama_index.core.memory import BaseMemory
 from camer_integrations import InputError, Remembered
 from camer_integrations.adapter_core.recalling import AlreadyShown
 from camer_integrations.engine.async_calls import in_thread
-from camer_integrations.llama_index.history import Exchange, History, Line, context_of, unanswered, window
+from camer_integrations.llama_index.history import Exchange, History, HistoryMessage, context_of, unanswered, window
 from camer_integrations.llama_index.messages import block_as_message, drop_thinking, is_user, prepend
 from camer_integrations.llama_index.options import TurnOptions
 
@@ -113,7 +113,7 @@ class CamerMemory(TurnOptions, BaseMemory):
             raise InputError("A CamerMemory's options are fixed. Make another with from_defaults.")
         return self
 
-    def _recall_for(self, asked: Line, before: list[Line]) -> None:
+    def _recall_for(self, asked: HistoryMessage, before: list[HistoryMessage]) -> None:
         already_shown = AlreadyShown(
             [line.block for line in before if line.block],
             [line.id for line in (*before, asked) if line.id],

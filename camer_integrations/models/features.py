@@ -42,7 +42,7 @@ def plain_words(text: str) -> list[str]:
     return [_DIGIT.sub("0", word.replace("'", "")) for word in words(text)]
 
 
-def of_sentence(text: str) -> list[int]:
+def sentence_buckets(text: str) -> list[int]:
     """The buckets of a sentence's features."""
     text = text[:_MAX_CHARACTERS]
     tokens = plain_words(text)
@@ -57,7 +57,7 @@ def of_sentence(text: str) -> list[int]:
     return [*hashed(names), *(bucket for token in tokens for bucket in _of_word(token))]
 
 
-def of_chat(chat: Chat) -> list[int]:
+def chat_buckets(chat: Chat) -> list[int]:
     """The buckets of the words said before a message, each marked with where it was said."""
     parts = {
         "own": "".join(chat.own[-1:])[:_MAX_CONTEXT_CHARACTERS],

@@ -31,12 +31,12 @@ class NewSentence(NamedTuple):
     claim: Claim
     vector: Vectors
     prediction: Prediction
-    message_vector: Vectors
+    passage_vector: Vectors
     """The vector of the sentence together with its neighbours in the message.
 
     One sentence often holds the new value, while another shows that it is new.
     """
-    message_changes: float
+    passage_change_probability: float
     """The highest probability of the label "changes" among those sentences."""
 
 
@@ -66,7 +66,7 @@ class Inputs(NamedTuple):
 def inputs_of(sentence: NewSentence, memories: Sequence[StoredFact], calibration: Calibration) -> Inputs:
     vectors = np.array([old.vector for old in memories])
     cosines, message_cosines = (
-        calibration.calibrated(np.vecdot(vectors, v)) for v in (sentence.vector, sentence.message_vector)
+        calibration.calibrated(np.vecdot(vectors, v)) for v in (sentence.vector, sentence.passage_vector)
     )
     probabilities = sentence.prediction.probabilities
     sentence_topics = np.array([probabilities[label] for label in TOPIC_LABELS], np.float32)
@@ -78,7 +78,7 @@ def inputs_of(sentence: NewSentence, memories: Sequence[StoredFact], calibration
     overlap = shared_topics.max(axis=1)
     sentence_features = [
         *(math.sqrt(probabilities[label]) for label in _SENTENCE_LABELS),
-        math.sqrt(sentence.message_changes),
+        math.sqrt(sentence.passage_change_probability),
         math.log1p(len(sentence.claim.distinct)),
         sentence_topics.max(),
     ]
@@ -97,7 +97,7 @@ def inputs_of(sentence: NewSentence, memories: Sequence[StoredFact], calibration
                 overlap,
                 overlap - overlap.max(),
                 shared_topics.sum(axis=1),
-                overlap * math.sqrt(sentence.message_changes),
+                overlap * math.sqrt(sentence.passage_change_probability),
             ),
             shared_topics,
             [

@@ -131,7 +131,7 @@ class Reader:
         parts: list[ArrayLike] = [
             [self._no_patterns if sentence.patterns is None else sentence.patterns for sentence in sentences],
             vectors,
-            [self._embed_buckets(features.of_sentence(text)) for text in texts],
+            [self._embed_buckets(features.sentence_buckets(text)) for text in texts],
             layout,
         ]
         alone = np.maximum(layer(weights, "sentence", np.concatenate(parts, axis=1)), 0)
@@ -140,7 +140,13 @@ class Reader:
         padded = np.zeros((count + 2, len(weights["summary.bias"])), np.float32)
         padded[1:-1] = np.maximum(layer(weights, "summary", alone), 0)
         all_before, all_after = np.maximum.accumulate(padded[:-2]), np.maximum.accumulate(padded[:1:-1])[::-1]
-        context = padded[:-2], padded[2:], all_before, all_after, [self._embed_buckets(features.of_chat(chat))] * count
+        context = (
+            padded[:-2],
+            padded[2:],
+            all_before,
+            all_after,
+            [self._embed_buckets(features.chat_buckets(chat))] * count,
+        )
         in_context = np.maximum(layer(weights, "message", np.concatenate([alone, *context, layout], axis=1)), 0)
         odds = np.exp(
             layer(weights, "answers", np.concatenate([alone, in_context, vectors], axis=1)).astype(np.float64)

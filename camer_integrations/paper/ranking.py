@@ -7,10 +7,10 @@ import numpy as np
 
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.loading import Models
-from camer_integrations.retrieval.gate import past_gate
+from camer_integrations.retrieval.gate import slots_passing_gate
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.passages import Passage
-from camer_integrations.retrieval.query import Query, ends_of, read_plainly
+from camer_integrations.retrieval.query import Query, keep_ends, read_plainly
 from camer_integrations.retrieval.ranking import Scored
 from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.settings import Settings
@@ -25,7 +25,7 @@ class PaperRanking:
         return []
 
     def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
-        return [read_plainly(ends_of(request.text), request.at.date(), models)]
+        return [read_plainly(keep_ends(request.text), request.at.date(), models)]
 
     def scored(
         self,
@@ -39,7 +39,9 @@ class PaperRanking:
         found = []
         for index, mask in zip(indexes, allowed, strict=True):
             cosines, round_ = index.cosines(query.vector), index.state.round
-            activated = np.isin(np.arange(index.size), past_gate(index, mask, query.keywords, cosines, settings))
+            activated = np.isin(
+                np.arange(index.size), slots_passing_gate(index, mask, query.keywords, cosines, settings)
+            )
             after = after_round(index.column("strength"), round_, activated, index.column("pinned"), settings)
             found.append(Scored(mask, cosines, partial(_cosines_of, cosines), after, round_ + 1, 1.0))
         return found

@@ -46,7 +46,7 @@ def prepare(admission: Admission, pending: PendingChanges, models: Models) -> Ca
         candidate = to_candidate(statement, admission.call, scoring, models, settings)
         if policy.score(factors_of(replace(candidate, utility=1.0), nearest=0.0)) < policy.threshold:
             return False
-        comparisons = compare(statement, candidate.version, (), {}, SecondLook(), pending, models)
+        comparisons = compare(statement, candidate.embedded, (), {}, SecondLook(), pending, models)
         return not decide.effects_of(comparisons, (), models.thresholds).repeats
 
     to_rate = [part for part in unseen if isinstance(part, Statement) and needs_rating(part)]
@@ -61,7 +61,7 @@ def prepare(admission: Admission, pending: PendingChanges, models: Models) -> Ca
         changes = {
             statement: replace(statement, opinion=Opinion(statement.local, utilities[number]), scorer="llm")
             if number in utilities
-            else asking.fallen_back(statement, answer.failure if number <= len(asked) else asking.TOO_MANY)
+            else asking.mark_as_fallback(statement, answer.failure if number <= len(asked) else asking.TOO_MANY)
             for number, statement in enumerate(to_rate, 1)
         }
         return admission.with_statements(changes, answer.usage)

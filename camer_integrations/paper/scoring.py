@@ -30,7 +30,7 @@ _TYPES = [
 
 
 class PaperScoring:
-    links = False
+    can_update_memories = False
 
     def type_of(self, statement: Statement, thresholds: Thresholds) -> MemoryType:
         plain = statement.text.replace("’", "'")

@@ -48,7 +48,7 @@ def recall_block(
     standing_keys = {match.key for match in standing}
     wanted = [*standing, *(match for match in found if match.key not in standing_keys)]
     if max_tokens is not None:
-        wanted = [shortened(match, query, max_tokens, settings) for match in wanted]
+        wanted = [shorten_to_excerpt(match, query, max_tokens, settings) for match in wanted]
 
     def build_block(chosen: Sequence[Match]) -> Block:
         keys = {match.key for match in chosen}
@@ -107,7 +107,7 @@ def _shorten_for_profile(match: Match) -> Match:
     return match._replace(entry=entry)
 
 
-def shortened(match: Match, query: str, max_tokens: int, settings: Settings) -> Match:
+def shorten_to_excerpt(match: Match, query: str, max_tokens: int, settings: Settings) -> Match:
     """Cut a long memory that would take over half of `max_tokens` to the excerpt that best matches the query."""
     text = match.entry.text
     if len(text) <= _SHORTEST_EXCERPT or (tokens := settings.count_tokens(text)) <= max_tokens // 2:

@@ -85,7 +85,7 @@ def with_successors(matches: Iterable[Match], query: Query | None) -> list[Match
     return list(ordered.values())
 
 
-def with_marked_successors(matches: Iterable[Match]) -> list[Match]:
+def with_successors_of_outdated(matches: Iterable[Match]) -> list[Match]:
     """Add the successors of outdated memories, but not of those that only may have changed."""
     return with_successors((m if m.entry.outdated_by else m._replace(successor=None) for m in matches), None)
 

@@ -20,7 +20,9 @@ def gate(cosine: float, overlap: float, settings: Settings) -> float:
     return settings.gate_cosine_share * cosine + (1 - settings.gate_cosine_share) * overlap
 
 
-def past_gate(index: Index, allowed: Mask, keywords: frozenset[str], cosines: Vectors, settings: Settings) -> list[int]:
+def slots_passing_gate(
+    index: Index, allowed: Mask, keywords: frozenset[str], cosines: Vectors, settings: Settings
+) -> list[int]:
     """The allowed slots that pass the gate."""
     slots = np.flatnonzero(allowed)
     return [

@@ -12,7 +12,7 @@ from camer_integrations.retrieval import changes, floor, lookups, passages, sign
 from camer_integrations.retrieval.bm25 import bm25
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.passages import Passage
-from camer_integrations.retrieval.query import Query, ends_of, read_query
+from camer_integrations.retrieval.query import Query, keep_ends, read_query
 from camer_integrations.retrieval.ranking import Scored
 from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.retrieval.scan import Scan
@@ -33,7 +33,7 @@ class HybridRanking:
     def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
         today = request.at.date()
         passage_queries = (replace(read_query(text, (), speakers, today, models), is_passage=True) for text in middle)
-        return [read_query(ends_of(request.text), request.context, speakers, today, models), *passage_queries]
+        return [read_query(keep_ends(request.text), request.context, speakers, today, models), *passage_queries]
 
     def scored(
         self,

@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -65,11 +67,24 @@ def profile_of(
     thresholds: Thresholds,
     settings: Settings,
 ) -> Profile:
-    """The first index is the user's own, whose facts get room first."""
-    matches = [
-        match
-        for owner, index in indexes.items()
-        for match in ranking.unscored(index, owner, core_facts(index, allowed[owner], thresholds))
+    """The first index is the user's own, whose facts get room first.
+
+    An adapter asks for the profile at every turn, and it seldom changes, so the user's index keeps the last one.
+    """
+    user_id, own_index = next(iter(indexes.items()))
+    depends_on = max_tokens, [(owner, index.rows_version, allowed[owner].tobytes()) for owner, index in indexes.items()]
+    if own_index.last_profile is None or own_index.last_profile[0] != depends_on:
+        matches = [
+            match
+            for owner, index in indexes.items()
+            for match in ranking.unscored(index, owner, core_facts(index, allowed[owner], thresholds))
+        ]
+        shown = block.profile_block(matches, user_id, max_tokens, settings)
+        own_index.last_profile = depends_on, ([match.key for match in shown.found], shown.text, shown.tokens)
+    keys, text, tokens = own_index.last_profile[1]
+    memories = [  # made anew, since their weights change with every recall
+        memory
+        for owner, own_keys in groupby(keys, itemgetter(0))
+        for memory in indexes[owner].memories([indexes[owner].slot_of[id] for _, id in own_keys], settings)
     ]
-    shown = block.profile_block(matches, next(iter(indexes)), max_tokens, settings)
-    return Profile(memories=[match.to_memory(settings) for match in shown.found], text=shown.text, tokens=shown.tokens)
+    return Profile(memories=memories, text=text, tokens=tokens)

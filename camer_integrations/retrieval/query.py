@@ -85,7 +85,7 @@ class Query:
         return 1.0 if self.speaker or asks_about_a_time else 1 - impersonal * (1 - self.foreignness) ** 2
 
 
-def ends_of(text: str) -> str:
+def keep_ends(text: str) -> str:
     """The start and end of a long text, or the whole of a short one."""
     return f"{text[:EDGE]} … {text[-EDGE:]}" if len(text) > 2 * EDGE else text
 
@@ -139,7 +139,7 @@ def _find_earlier_subject(query: Encoded, context: Sequence[Message], models: Mo
     It is empty if the query stands alone or changes the subject.
     """
     spoken = [message for message in context[-20:] if message.is_spoken]
-    user_texts = [ends_of(message.content) for message in spoken if message.role == "user"][-3:]
+    user_texts = [keep_ends(message.content) for message in spoken if message.role == "user"][-3:]
     reply = spoken[-1].content[-EDGE:] if spoken and spoken[-1].role == "assistant" else ""
     if not spoken:
         return ""

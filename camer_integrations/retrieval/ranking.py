@@ -95,7 +95,7 @@ def best_matches(index: Index, owner: str, scored: Scored, allowed: Mask, count:
     return _with_successors(index, best, allowed, to_matches)
 
 
-def by_id(index: Index, owner: str, slots: Slots, allowed: Mask) -> list[Match]:
+def matches_for_slots(index: Index, owner: str, slots: Slots, allowed: Mask) -> list[Match]:
     """Matches for the given slots, with their successors. There is no query, so the scores are 0."""
     return _with_successors(index, slots, allowed, lambda wanted: unscored(index, owner, wanted))
 
@@ -128,7 +128,7 @@ def standing(indexes: Mapping[str, Index], request: SearchRequest, limit: int) -
     found: list[Match] = []
     for owner, index in indexes.items():
         if len(slots := index.slots_with_label(label("kind", "instruction"))):
-            slots = slots[request.allows(index, or_untagged=True)[slots] & ~index.column("outdated")[slots]]
+            slots = slots[request.allowed_mask(index, or_untagged=True)[slots] & ~index.column("outdated")[slots]]
             found += unscored(index, owner, slots[np.lexsort((slots, index.column("said")[slots]))[::-1]][:limit])
     return found
 

@@ -30,7 +30,7 @@ class SearchRequest:
     def budget(self) -> int | None:
         return DEFAULT_BUDGET if self.k is None and self.max_tokens is None else self.max_tokens
 
-    def allows(self, index: Index, *, or_untagged: bool = False) -> Mask:
+    def allowed_mask(self, index: Index, *, or_untagged: bool = False) -> Mask:
         """Which slots this request may return. With `or_untagged`, a memory that lacks a key of `where` passes."""
         mask = index.visible(self.at)
         for source in self.exclude_sources:

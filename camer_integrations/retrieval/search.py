@@ -9,7 +9,7 @@ import numpy as np
 from camer_integrations.models.loading import Models
 from camer_integrations.records import MissCode, NearMiss, Recalled
 from camer_integrations.retrieval import block, changes, passages, ranking
-from camer_integrations.retrieval.gate import past_gate
+from camer_integrations.retrieval.gate import slots_passing_gate
 from camer_integrations.retrieval.match import Match
 from camer_integrations.retrieval.query import Query
 from camer_integrations.retrieval.ranking import Ranking
@@ -100,7 +100,7 @@ def _rank_memories(
     """
     wanted = (request.budget or 0) // _TOKENS_A_HIT if request.k is None else request.k
     count = max(wanted, changes.DEPTH, settings.rerank_depth if models.reranker else 0)
-    allowed = [request.allows(index) for index in indexes.values()]
+    allowed = [request.allowed_mask(index) for index in indexes.values()]
     matches, unrelated, gated = list[Match](), list[Match](), list[str]()
     for query in queries if indexes else ():
         scored_indexes = preset.scored(list(indexes.values()), allowed, query, request, models, settings)
@@ -111,7 +111,7 @@ def _rank_memories(
                     index, owner, scored._replace(related=mask & ~scored.related), mask, count
                 )
             if settings.reinforce == "gated" and owner == request.user_id and query is queries[0]:
-                slots = past_gate(
+                slots = slots_passing_gate(
                     index, mask, query.keywords, scored.signals_of(np.arange(index.size))["cosine"], settings
                 )
                 gated = [index.entry(slot).id for slot in slots]

@@ -15,7 +15,7 @@ from camer_integrations.stores.contract import Batch, Changes, Revision, Seen, S
 Result = TypeVar("Result")
 
 
-Plan = Callable[[Index, Seen], tuple[Batch | None, Result]]
+IndexPlan = Callable[[Index, Seen], tuple[Batch | None, Result]]
 """Returns the batch to write, or None, and a result for the caller. It may run again, so it must write nothing."""
 
 
@@ -72,12 +72,12 @@ class IndexCache:
             indexes = {user_id: locks.enter_context(self.reading(user_id)) for user_id in sorted(set(user_ids))}
             yield {user_id: indexes[user_id] for user_id in user_ids}
 
-    def plan(self, user_id: str, plan: Plan[Result]) -> Planned[Result]:
+    def plan(self, user_id: str, plan: IndexPlan[Result]) -> Planned[Result]:
         """Run `plan` without taking the store's write lock, which in SQLite would block every user's writes."""
         with self.reading(user_id) as index:
             return Planned(index.revision, *plan(index, partial(self._store.seen, user_id)))
 
-    def commit(self, user_id: str, planned: Planned[Result], plan: Plan[Result]) -> Result:
+    def commit(self, user_id: str, planned: Planned[Result], plan: IndexPlan[Result]) -> Result:
         """Commit what was planned, or plan again if the user has changed since."""
 
         def reuse_or_replan(index: Index, seen: Seen) -> tuple[Batch | None, Result]:
@@ -85,7 +85,7 @@ class IndexCache:
 
         return self.write(user_id, reuse_or_replan)
 
-    def write(self, user_id: str, plan: Plan[Result]) -> Result:
+    def write(self, user_id: str, plan: IndexPlan[Result]) -> Result:
         """Commit the batch that `plan` makes from the up-to-date index. The index changes only if the store did."""
         attempts: list[tuple[Batch | None, Result]] = []
         with self._locked_index(user_id) as index:

@@ -68,7 +68,7 @@ def _remove_copies(pending: PendingChanges, gone: list[Entry]) -> None:
         if not holder.archived:
             for text, _ in texts_copied_in(_contexts_and_rewrites(holder)):
                 if latest := pending.get(holder.id):
-                    removal.remove_words(pending, latest.entry, removal.Words(text, ""))
+                    removal.remove_words(pending, latest.entry, removal.TextTraces(text, ""))
         elif any(scopes_overlap(holder.scope, entry.scope) for _, entry in texts_copied_in(holder.text)):
             pending.delete(holder.id)
 

@@ -55,6 +55,10 @@ class Index:
         """For each metadata key, the slots that have each value. Values are in their `canonical` form."""
         self.masks: dict[Hashable, Mask] = {}
         """Cached results of `where` conditions, which make paging cheap. Writing a row clears them."""
+        self.rows_version = object()
+        """Replaced whenever a memory is written or deleted, but not when only weights change."""
+        self.last_profile: tuple[object, Any] | None = None
+        """What `retrieval/profile.py` made last for this user, with all that it depended on."""
         self.vectors = VectorTable()
         self._stored: list[tuple[str, str, str] | None] = []
         """Each slot's id, text and details. Most are never shown, so they are parsed on demand."""
@@ -175,6 +179,7 @@ class Index:
         if self._compacts and len(self) < 0.75 * self.size:
             self._compact()
         if batch.rows or batch.deleted:
+            self.rows_version, self.last_profile = object(), None
             self._compute_places()
         self.revision, self.state = revision, State.from_json(batch.state)
 

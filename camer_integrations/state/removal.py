@@ -15,10 +15,11 @@ GAP = "…"  # replaces a forgotten word in a context
 _QUOTING_FIELDS = ("context", "needs_context", "rewrite")  # the fields that may hold another memory's words
 
 
-def forget(pending: PendingChanges, memory_id: str, but: str = "") -> None:
+def forget(pending: PendingChanges, memory_id: str, keep_text: str = "") -> None:
     """Delete a memory for good, and remove its words from other entries.
 
-    `but` is text that is to stay, such as the other half of a partly forgotten memory. Its words are not searched for.
+    `keep_text` is text that is to stay, such as the other half of a partly forgotten memory. Its words are not
+    searched for.
     """
     if not (stored := pending.get(memory_id)):
         return
@@ -31,22 +32,22 @@ def forget(pending: PendingChanges, memory_id: str, but: str = "") -> None:
             pending.amend(other.id, withheld=None)
     for remainder in _remainders_of(pending, memory_id):
         pending.amend(remainder.id, rest_of=None)
-        but = f"{but} {remainder.text}"
+        keep_text = f"{keep_text} {remainder.text}"
     _relink_outdated(pending, entry)
     for text in wordings(entry):
-        forget_words(pending, text, entry.scope, but)
+        forget_words(pending, text, entry.scope, keep_text)
 
 
-def forget_words(pending: PendingChanges, text: str, scope: dict[str, Any], but: str = "") -> None:
-    """Take a text out of the archive and out of every context, for good. `but` is as for `forget`."""
-    forgotten = Words(text, but)
+def forget_words(pending: PendingChanges, text: str, scope: dict[str, Any], keep_text: str = "") -> None:
+    """Take a text out of the archive and out of every context, for good. `keep_text` is as for `forget`."""
+    forgotten = TextTraces(text, keep_text)
     for chunk in forgotten.chunks(pending, scope):
         pending.delete(chunk.id)
     for entry in forgotten.holders(pending):
         remove_words(pending, entry, forgotten)
 
 
-def remove_words(pending: PendingChanges, entry: Entry, forgotten: "Words") -> None:
+def remove_words(pending: PendingChanges, entry: Entry, forgotten: "TextTraces") -> None:
     """Remove the words from one memory's context and rewrite, and from those of its earlier versions."""
     history = [forgotten.removed_from(Entry.from_fields(version)).fields() for version in entry.history]
     cleaned = forgotten.removed_from(entry)._replace(history=history)
@@ -57,19 +58,19 @@ def remove_words(pending: PendingChanges, entry: Entry, forgotten: "Words") -> N
         pending.amend(entry.id, **cleaned._asdict())
 
 
-def hide(pending: PendingChanges, memory_id: str, but: str = "") -> None:
-    """Keep a memory and its words out of every prompt, in a way that `restore` can undo. `but` is as for `forget`."""
+def hide(pending: PendingChanges, memory_id: str, keep_text: str = "") -> None:
+    """Keep a memory and its words out of every prompt, so that `restore` can undo it. See `forget` for `keep_text`."""
     if not (stored := pending.get(memory_id)) or stored.entry.hidden_at:
         return
     if not pending.settings.keep_hidden:
-        forget(pending, memory_id, but)
+        forget(pending, memory_id, keep_text)
         return
     now = datetime.now(UTC)
     until = now + pending.settings.keep_hidden
     times: dict[str, Any] = {"hidden_at": now.isoformat(), "hidden_until": until.isoformat()}
     pending.amend(memory_id, **times)
     for text in wordings(stored.entry):
-        hidden_words = Words(text, but)
+        hidden_words = TextTraces(text, keep_text)
         for chunk in hidden_words.chunks(pending, stored.entry.scope):
             _withhold(pending, chunk, memory_id, chunk._replace(**times), tuple(times))
         for entry in hidden_words.holders(pending):
@@ -145,16 +146,16 @@ def wordings(entry: Entry) -> list[str]:
     return [] if entry.archived else [entry.text, *(version["text"] for version in entry.history)]
 
 
-class Words:
+class TextTraces:
     """Finds and removes the traces of a text in other entries: a whole quotation of it, or its rare words.
 
-    The words of `but` are not searched for. If no rare word is left, the text's common content words are used to find
-    chunks and rewrites.
+    The words of `keep_text` are not searched for. If no rare word is left, the text's common content words are used to
+    find chunks and rewrites.
     """
 
-    def __init__(self, text: str, but: str) -> None:
+    def __init__(self, text: str, keep_text: str) -> None:
         self._stems = set(content_stems(text))
-        removable = self._stems.difference(content_stems(but))
+        removable = self._stems.difference(content_stems(keep_text))
         self._rare_stems = {stem for stem in removable if not is_common(stem)}
         self._sought_stems = self._rare_stems or removable
         self._quoted = text.rstrip(".!?") if len(words(text)) > 1 else None

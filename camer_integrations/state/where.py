@@ -3,6 +3,7 @@
 import json
 import operator
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,29 +37,30 @@ class Condition(NamedTuple):
             return np.bincount(values[canonical(self.operand)], minlength=index.size) > 0
         cache_key = (self.key, self.operator, json.dumps(self.operand), or_untagged)
         if cache_key not in index.masks:
-            holds = self._predicate()
-            missing_passes = or_untagged or holds(canonical(None))
+            distinct = list(values)
+            null_passes, *passes = self._holds_for_each([canonical(None), *distinct])
+            missing_passes = or_untagged or null_passes
+            others = compress(distinct, (passed != missing_passes for passed in passes))
             mask = np.full(index.size, missing_passes)
-            mask[values.slots_of(value for value in values if holds(value) != missing_passes)] = not missing_passes
+            mask[values.slots_of(others)] = not missing_passes
             if len(index.masks) >= _MAX_MASKS:
                 index.masks.clear()
             index.masks[cache_key] = mask
         return index.masks[cache_key]
 
     def holds_for(self, value: object) -> bool:
-        return self._predicate()(canonical(value))
+        return self._holds_for_each([canonical(value)])[0]
 
-    def _predicate(self) -> Callable[[str], bool]:
-        """A function that says whether the condition holds for a value, given in its `canonical` form."""
+    def _holds_for_each(self, texts: list[str]) -> list[bool]:
+        """Whether the condition holds for each of the values, which are given in their `canonical` form."""
         if self.operator in _COMPARISONS:
             compare, operand_type = _COMPARISONS[self.operator], _comparable_type(self.operand)
-            return lambda text: (
-                _comparable_type(value := json.loads(text)) == operand_type and compare(value, self.operand)
-            )
+            values = json.loads(f"[{','.join(texts)}]")  # in one call, which is several times quicker than one each
+            return [_comparable_type(value) == operand_type and compare(value, self.operand) for value in values]
         wanted = set(map(canonical, self.operand if self.operator in ("$in", "$nin") else [self.operand]))
         if self.operator == "$contains":
-            return lambda text: text.startswith("[") and not wanted.isdisjoint(map(canonical, json.loads(text)))
-        return lambda text: (text in wanted) == (self.operator in ("$eq", "$in"))
+            return [text.startswith("[") and not wanted.isdisjoint(map(canonical, json.loads(text))) for text in texts]
+        return [(text in wanted) == (self.operator in ("$eq", "$in")) for text in texts]
 
 
 def conditions(where: object) -> list[Condition]:

@@ -4,7 +4,7 @@ Chroma has no transactions, so one record for each user, the head, says which of
 A write adds its records under the next revision, which readers ignore, and then commits by updating the head. What an
 interrupted write leaves behind is deleted before the user's next write.
 
-The collection `camer_memories` has a record for each row. `camer_bookkeeping` (`_books`) has the heads, the ledger's
+The collection `camer_memories` has a record for each row. `camer_bookkeeping` has the heads, the ledger's
 digests, the inbox and the embedder's identity. In a record's metadata, "added" is the revision counter at which it was
 created, and "revision" is the counter of the strength that it holds.
 """
@@ -83,7 +83,7 @@ class ChromaStore:
         with _open_close_lock, self._guard(), ExitStack() as resources:
             client = open_client(target, resources)
             # Camer never searches these vectors, so their index is as cheap as can be.
-            self._books = self._open_collection(client, "camer_bookkeeping", max_neighbors=4, ef_construction=4)
+            self._bookkeeping = self._open_collection(client, "camer_bookkeeping", max_neighbors=4, ef_construction=4)
             # Not "cosine", for which Chroma rescales what it stores. The vectors are of unit length anyway.
             self._memories = self._open_collection(client, "camer_memories", space="ip")
             self._lease, server = None, server_of(client)
@@ -111,7 +111,7 @@ class ChromaStore:
             with self._guard("The change is stored whole or not at all; look before you repeat it."):
                 self._put_head(new_head)
                 self._clean_up(new_head)
-                _delete(self._books, [_inbox_key(head, key) for key in batch.handled])
+                _delete(self._bookkeeping, [_inbox_key(head, key) for key in batch.handled])
         return Revision(new_head.epoch, new_head.counter)
 
     def seen(self, user_id: str, digests: Collection[str]) -> set[str]:
@@ -120,37 +120,38 @@ class ChromaStore:
 
     def ledger(self, user_id: str) -> list[str]:
         with self._user_lock(user_id), self._guard():
-            return sorted(key.partition(":")[2] for key in self._committed_keys(self._books, self._head(user_id)))
+            return sorted(key.partition(":")[2] for key in self._committed_keys(self._bookkeeping, self._head(user_id)))
 
     def post(self, user_id: str, key: str, call: str) -> None:
         fields = {"kind": "inbox", "owner": user_id, "call": call}
         with self._user_lock(user_id), self._guard():
             self._check_can_store()
-            self._books.add([_inbox_key(_Head(user_id), key)], [_NO_VECTOR], [fields])
+            self._bookkeeping.add([_inbox_key(_Head(user_id), key)], [_NO_VECTOR], [fields])
 
     def inbox(self, user_id: str) -> dict[str, str]:
         with self._user_lock(user_id), self._guard():
-            found = self._get_metadata(self._books, _find_keys(self._books, {"owner": user_id}))
+            found = self._get_metadata(self._bookkeeping, _find_keys(self._bookkeeping, {"owner": user_id}))
             return dict(sorted((_id_from_key(key), fields["call"]) for key, fields in found))
 
     def users(self) -> list[str]:
         with self._guard():
             heads, calls = (
-                self._get_metadata(self._books, _find_keys(self._books, {"kind": kind})) for kind in ("head", "inbox")
+                self._get_metadata(self._bookkeeping, _find_keys(self._bookkeeping, {"kind": kind}))
+                for kind in ("head", "inbox")
             )
             with_data = {
                 head.user_id
                 for head in (_Head(**json.loads(fields["head"])) for _, fields in heads)
                 # Fetching one more key than there are obsolete ones shows whether any record is live.
                 if self._committed_keys(self._memories, head, len(head.obsolete) + 1)
-                or self._committed_keys(self._books, head, 1)
+                or self._committed_keys(self._bookkeeping, head, 1)
             }
             return sorted(with_data.union(fields["owner"] for _, fields in calls))
 
     def erase(self, user_id: str) -> None:
         with self._user_lock(user_id), self._guard():
             self._hold_lease()
-            _delete(self._books, _find_keys(self._books, {"owner": user_id}))
+            _delete(self._bookkeeping, _find_keys(self._bookkeeping, {"owner": user_id}))
             # With a counter of 0 every record counts as uncommitted, so the clean-up deletes them all.
             empty_head = _Head(user_id, staging=True)
             self._put_head(empty_head)
@@ -160,8 +161,8 @@ class ChromaStore:
         with self._guard():
             if claim is not None:  # `add` leaves an existing record as it is
                 self._check_can_store()
-                self._books.add(["embedder"], [_NO_VECTOR], [{"identity": claim}])
-            return next((fields["identity"] for _, fields in self._get_metadata(self._books, ["embedder"])), None)
+                self._bookkeeping.add(["embedder"], [_NO_VECTOR], [{"identity": claim}])
+            return next((fields["identity"] for _, fields in self._get_metadata(self._bookkeeping, ["embedder"])), None)
 
     def close(self) -> None:
         with _open_close_lock:
@@ -196,7 +197,7 @@ class ChromaStore:
     def _user_lock(self, user_id: str) -> Any:
         """The user's lock, which is shared by every store in this process that is open on these collections."""
         with _user_locks_lock:
-            return _user_locks.setdefault((str(self._books.id), user_id), threading.Lock())
+            return _user_locks.setdefault((str(self._bookkeeping.id), user_id), threading.Lock())
 
     def _open_collection(self, client: Any, name: str, **index: object) -> Any:
         collection = client.get_or_create_collection(
@@ -218,7 +219,10 @@ class ChromaStore:
     def _head(self, user_id: str) -> _Head:
         empty_head = _Head(user_id)
         return next(
-            (_Head(**json.loads(fields["head"])) for _, fields in self._get_metadata(self._books, [empty_head.key])),
+            (
+                _Head(**json.loads(fields["head"]))
+                for _, fields in self._get_metadata(self._bookkeeping, [empty_head.key])
+            ),
             empty_head,
         )
 
@@ -226,9 +230,9 @@ class ChromaStore:
         self._hold_lease()
         fields = {"kind": "head", "head": json.dumps(asdict(head), separators=(",", ":"))}
         if head.counter > 1:  # the record exists, and `update`, unlike `upsert`, leaves the vector index alone
-            self._books.update([head.key], metadatas=[fields])
+            self._bookkeeping.update([head.key], metadatas=[fields])
         else:
-            self._books.upsert([head.key], [_NO_VECTOR], [fields])
+            self._bookkeeping.upsert([head.key], [_NO_VECTOR], [fields])
 
     def _committed_keys(self, collection: Any, head: _Head, limit: int | None = None) -> set[str]:
         keys = _find_keys(collection, head.where({"added": {"$lte": head.counter}}), limit)
@@ -241,7 +245,7 @@ class ChromaStore:
 
     def _seen(self, head: _Head, digests: Collection[str]) -> set[str]:
         with self._guard():
-            found = self._get_metadata(self._books, [f"{head.key}:{digest}" for digest in set(digests)])
+            found = self._get_metadata(self._bookkeeping, [f"{head.key}:{digest}" for digest in set(digests)])
             return {key.partition(":")[2] for key, fields in found if fields["added"] <= head.counter}
 
     def _changes(self, head: _Head, since: Revision | None) -> Changes:
@@ -291,7 +295,7 @@ class ChromaStore:
             )
         for digests in chunks(sorted(set(batch.digests)), _RECORDS_PER_CALL):
             keys = [f"{head.key}:{digest}" for digest in digests]
-            self._books.add(keys, [_NO_VECTOR] * len(keys), [stamp] * len(keys))
+            self._bookkeeping.add(keys, [_NO_VECTOR] * len(keys), [stamp] * len(keys))
         strengths = {
             memory_id: stamped for memory_id, stamped in head.strengths.items() if memory_id not in deleted_or_replaced
         }
@@ -306,7 +310,7 @@ class ChromaStore:
         """
         clean_head = replace(head, staging=False, obsolete=[])
         if head.staging:
-            for collection in (self._memories, self._books):
+            for collection in (self._memories, self._bookkeeping):
                 _delete(collection, _find_keys(collection, head.where({"added": {"$gt": head.counter}})))
         _delete(self._memories, head.obsolete)
         if len(head.strengths) > _STRENGTHS_IN_HEAD:
@@ -318,7 +322,7 @@ class ChromaStore:
         if clean_head != head and head.counter:
             self._put_head(clean_head)
         elif clean_head != head:
-            self._books.delete([head.key])
+            self._bookkeeping.delete([head.key])
         return clean_head
 
 

@@ -37,6 +37,14 @@ def test_the_assistant_s_claims_can_be_admitted_under_its_own_name():
         assert [memory.speaker for memory in camer.memories(user_id="ana")] == ["assistant"]
 
 
+def test_the_assistant_can_correct_what_it_said_in_an_earlier_call():
+    first = assistant("The budget for the trip is 4000 euros.")
+    with Camer(":memory:", settings=Settings(admit_assistant=True)) as camer:
+        camer.remember([first], user_id="ana")
+        made = camer.remember([assistant("Sorry, I meant 4500.")], context=[first], user_id="ana")
+        assert made.decisions[0].code in ("correction", "change")
+
+
 def test_context_gives_a_short_answer_its_question_and_is_not_admitted(camer):
     context = [user("I keep bees."), assistant("Good to know. Which town do you live in?")]
     camer.remember("Tromsø.", context=context, user_id="ana")

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from llama_index.core.llms import ChatMessage, ImageBlock
 
-from camer_integrations.llama_index.history import History, Line, window
+from camer_integrations.llama_index.history import History, HistoryMessage, window
 from camer_integrations.llama_index.messages import tokens
 from tests.llama_index.scripted import assistant, call, user
 
@@ -26,13 +26,13 @@ turns = st.builds(
 def test_the_window_is_the_most_whole_turns_that_fit_and_at_least_one(conversation, limit):
     tails = [[message for turn in conversation[i:] for message in turn] for i in range(len(conversation))]
     fitting = [tail for tail in tails if sum(tokens(message, len) for message in tail) <= limit]
-    shown = window([Line(message) for message in tails[0]], limit, len)
+    shown = window([HistoryMessage(message) for message in tails[0]], limit, len)
     assert [line.message for line in shown] == (fitting[0] if fitting else tails[-1])
 
 
 def test_tool_arguments_and_attachments_take_room():
     for bulky in (call("lookup", query="a" * 200), ChatMessage(role="assistant", blocks=[ImageBlock(image=b"a")])):
-        lines = [Line(message) for message in (user("a"), bulky, user("b"))]
+        lines = [HistoryMessage(message) for message in (user("a"), bulky, user("b"))]
         assert window(lines, 100, len) == lines[-1:]
 
 

@@ -68,7 +68,7 @@ def test_the_cross_encoder_is_its_base_model_plus_the_adapter():
         TextPair("I live in Leeds.", "We moved to York last week, at last.", ""),
         TextPair("I have a dog", "tea", ""),
     ]
-    fitted = adapting.Adapted(folder)
+    fitted = adapting.AdaptedCrossEncoder(folder)
     with torch.no_grad():
         base = AutoModelForSequenceClassification.from_pretrained(
             cross_encoder.REPOSITORY, revision=cross_encoder.REVISION

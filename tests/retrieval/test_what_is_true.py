@@ -1,5 +1,7 @@
 """The profile, outdated memories, and the questions that similarity cannot answer."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from camer_integrations import Camer, InputError, NotFoundError, Settings
@@ -59,6 +61,19 @@ def test_the_profile_honours_shared_and_where(camer):
     assert profile(camer, where={"app": "b"}) == ["I live in Lyon."]
     assert "Bo" not in camer.profile(user_id="ana").text
     assert 'from "team": "My name is Bo."' in camer.profile(user_id="ana", shared=["team"]).text
+
+
+def test_a_repeated_profile_follows_a_shared_scope_an_expiry_and_the_weights(camer):
+    [name] = camer.add("My name is Bo.", user_id="team")
+    camer.add("I have two daughters.", user_id="ana", expires_at=datetime.now(UTC) + timedelta(days=1))
+    first = camer.profile(user_id="ana", shared=["team"])
+    assert "Bo." in first.text and "daughters" in first.text
+    camer.recall("Why do volcanoes erupt?", user_id="ana")
+    again = camer.profile(user_id="ana", shared=["team"])
+    assert again.text == first.text and [m.weight for m in again.memories] != [m.weight for m in first.memories]
+    camer.update(name.id, "My name is Cy.", user_id="team")
+    assert "Cy." in camer.profile(user_id="ana", shared=["team"]).text
+    assert "daughters" not in camer.profile(user_id="ana", shared=["team"], at=datetime.now(UTC) + timedelta(2)).text
 
 
 def test_an_echoed_profile_is_not_stored_again(camer):

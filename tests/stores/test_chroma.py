@@ -52,7 +52,7 @@ def contents(store, user_id):
 
 
 def records(store, user_id):
-    return [len(c.get(where={"user_id": user_id})["ids"]) for c in (store._memories, store._books)]
+    return [len(c.get(where={"user_id": user_id})["ids"]) for c in (store._memories, store._bookkeeping)]
 
 
 MANY = [f"m{i:02}" for i in range(70)]
@@ -193,7 +193,7 @@ def test_a_server_that_caps_its_rows_is_read_and_erased_in_full(store, monkeypat
     commit(store, rows=list(map(row, ids)), digests=ids)
     assert ([found.id for found in rows_of(store)], store.ledger("ana")) == (ids, ids)
     store.erase("ana")
-    assert (store._memories.count(), store._books.count()) == (0, 0)
+    assert (store._memories.count(), store._bookkeeping.count()) == (0, 0)
 
 
 @pytest.mark.parametrize("address", ["/C:/data/chroma", "C:/data/chroma"])

@@ -138,8 +138,8 @@ def test_a_killed_writer_loses_nothing_acknowledged_and_leaves_no_half_batch(tar
 def stored_records(camer):
     """Every record in the store, read past Camer."""
     store = camer._runtime.store
-    if hasattr(store, "_books"):
-        return [fields for part in (store._books, store._memories) for fields in part.get()["metadatas"]]
+    if hasattr(store, "_bookkeeping"):
+        return [fields for part in (store._bookkeeping, store._memories) for fields in part.get()["metadatas"]]
     if hasattr(store, "_db"):
         return [line for line in store._db.iterdump() if line.startswith("INSERT")]
     tables = store._column("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")

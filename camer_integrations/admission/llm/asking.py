@@ -42,7 +42,7 @@ def ask(llm: LLM, prompt: str, schema: dict[str, Any] | None, settings: Settings
     return Answer(text.rpartition("</think>")[2].partition("<think>")[0], usage)
 
 
-def fallen_back(statement: Statement, why: str) -> Statement:
+def mark_as_fallback(statement: Statement, why: str) -> Statement:
     """The statement, marked as left to the local models, with a note that says why."""
     return replace(statement, scorer="fallback", notes=(f"The local scorer decided, because {why}.",))
 

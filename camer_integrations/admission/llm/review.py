@@ -52,7 +52,7 @@ def prepare(admission: Admission, pending: PendingChanges, models: Models) -> Ca
         changes = {
             statement: with_opinion(statement, item, ids, unseen[statement.source], " ".join(chat), models.thresholds)
             if (item := items.get(names.get(statement, "")))
-            else asking.fallen_back(statement, answer.failure if statement in names else asking.TOO_MANY)
+            else asking.mark_as_fallback(statement, answer.failure if statement in names else asking.TOO_MANY)
             for statement in judged
         }
         return admission.with_statements(changes, answer.usage)

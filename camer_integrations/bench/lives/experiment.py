@@ -97,9 +97,9 @@ class Replay:
             yield Observation(
                 "wrong in profile", bool(stored_numbers & untrue) and not stored_numbers & self._true, memory.text
             )
-        yield from self.probed(self._camer, [*profile, *standing])
+        yield from self.score_probes(self._camer, [*profile, *standing])
 
-    def probed(self, camer: Camer, always: list[Memory]) -> Iterator[Observation]:
+    def score_probes(self, camer: Camer, always: list[Memory]) -> Iterator[Observation]:
         """Search for each of the life's probes, and score what a model would be shown.
 
         That is the search's hits plus `always`, the memories that are in every prompt.

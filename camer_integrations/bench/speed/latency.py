@@ -40,6 +40,7 @@ def measure_store(target: str, corpus: Corpus, floor: Floor, sizes: Sizes, seed:
             "recall": floor.beside(partial(camer.recall, user_id=USER), asked),
             "recall, few": floor.beside(partial(camer.recall, user_id="few"), questions()),
             "search": floor.beside(partial(camer.search, user_id=USER), questions()),
+            "profile": floor.beside(lambda _: camer.profile(user_id=USER), questions()),
         }
         hits = sum(len(camer.search(text, user_id=USER).hits) for text in asked) / len(asked)
         calls |= _time_chat(camer, floor, [texts.message() for _ in asked], questions())

@@ -20,6 +20,7 @@ def show(results: dict[str, Any]) -> None:
         "turn": "recall after a remember",
         "remember": "remember",
         "search": "search",
+        "profile": "an unchanged profile",
         "first recall": f"first recall, {sizes.first:,} memories",
     }
     rows = [
