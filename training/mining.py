@@ -132,13 +132,13 @@ class Miner:
         sentences = [sentence for sentence in message.sentences if overlaps(sentence.text, statement.text)]
         labels = frozenset[str]().union(*(sentence.labels for sentence in sentences))
         messages_ago = compare.messages_ago(statement, {})
-        if labels & {"forget", "forget-last"} or decide.is_request(statement, thresholds):
+        if labels & {"forget", "forget-last"} or decide.is_forget_request(statement, thresholds):
             request = forget_requests.to_forget_request(statement, statements, self._models)
             candidates = forget_requests.memories_in_reach(
                 request, list(messages_ago), call, self._pending, self._models
             )
             candidates = [stored for stored in candidates if request.subject or messages_ago.get(stored.entry.id) == 1]
-            passage = statement.passage if forget_requests.is_self_contained(request) else ""
+            passage = statement.passage if forget_requests.suits_cross_encoder(request) else ""
             is_private = any("private" in sentence.labels for sentence in message.sentences)
             case = self._build_case(
                 passage, request.subject, candidates, messages_ago, message.sentences, message, ("forgets",)
@@ -146,7 +146,7 @@ class Miner:
             yield from (
                 []
                 if is_private
-                else [case._replace(request=request.probability * decide.is_request(statement, thresholds))]
+                else [case._replace(request=request.probability * decide.is_forget_request(statement, thresholds))]
             )
         elif labels.intersection(KEPT_KINDS) or decide.is_plain_fact(statement.local, thresholds):
             entry = with_labels(call.entry_for(statement.source), statement.local, thresholds)._replace(

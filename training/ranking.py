@@ -12,18 +12,18 @@ from camer_integrations.common.ranking_weights import FITTED
 from camer_integrations.stores import open_store
 from training import examples
 
-# Each starts at its first value, which was tuned on public chats. A signal may be dropped, by a weight of zero.
+# The values to try. Each weight starts at its first value, which was tuned on public chats, and zero drops a signal.
 _TRIED = {
-    "bm25_weight": (0.03, 0.02, 0.04),
+    "bm25_weight": (0.025, 0.015, 0.02, 0.03, 0.04),
     "need_weight": (0.3, 0.2, 0.4),
-    "topic_weight": (0.2, 0.0, 0.1, 0.3, 0.45),
+    "topic_weight": (0.25, 0.0, 0.15, 0.35, 0.45),
     "personal_floor": (0.15, 0.1, 0.2, 0.25),
     "general_floor": (0.5, 0.45, 0.55, 0.6),
     "share_of_best": (0.45, 0.25, 0.35, 0.55),
 }
 _FIGURES = ("newest", "need", "ask", "quiet")
-_TOKENS_A_POINT = 40  # so many more tokens in the mean block must buy a hundredth of the figures' mean
-_LEAST_GAIN = 0.005  # a smaller one is noise
+_TOKENS_A_POINT = 40  # a block that is this much longer on average must raise the figures' mean by 0.01
+_LEAST_GAIN = 0.005  # a smaller gain is taken for noise
 
 
 def main() -> None:

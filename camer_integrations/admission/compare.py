@@ -29,8 +29,8 @@ MemoryIds = Mapping[str, str]
 
 
 def is_comparable(new: Entry, old: Entry) -> bool:
-    """Memories of different speakers or scopes, such as two projects, never merge or replace each other."""
-    return new.speaker == old.speaker and new.scope == old.scope
+    """Memories of different speakers or partitions, such as two projects, never merge or replace each other."""
+    return new.speaker == old.speaker and new.partition == old.partition
 
 
 def messages_ago(statement: Statement, memory_ids: MemoryIds) -> dict[str, int]:

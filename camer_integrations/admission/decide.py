@@ -70,7 +70,7 @@ def asks_to_forget(prediction: Prediction, thresholds: Thresholds) -> bool:
     return prediction.probability(*REQUESTS_TO_FORGET) >= thresholds.request
 
 
-def is_request(statement: Statement, thresholds: Thresholds) -> bool:
+def is_forget_request(statement: Statement, thresholds: Thresholds) -> bool:
     """Whether a user asks to have something forgotten. An LLM cannot overrule a reader that is sure of it."""
     is_sure = statement.local.probability(*REQUESTS_TO_FORGET) >= thresholds.delete
     is_asking = is_sure or asks_to_forget(statement.prediction, thresholds)

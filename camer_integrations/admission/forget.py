@@ -15,7 +15,7 @@ from camer_integrations.models.keywords import rarity
 from camer_integrations.models.loading import Models
 from camer_integrations.records import Decision
 from camer_integrations.state import removal
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.pending import PendingChanges
 
@@ -65,8 +65,8 @@ class Forgetter:
             return is_from_it and not entry.hidden_at and entry.text not in message.content
 
         decisions = []
-        for entry, *_ in self._pending.with_label(label("source", message.id), was_edited_out):
-            for earlier in removal.outdated_by(self._pending, entry.id):  # undo its outdating of older memories
+        for entry, *_ in self._pending.with_key(index_key("source", message.id), was_edited_out):
+            for earlier in removal.predecessors_of(self._pending, entry.id):  # undo its outdating of older memories
                 self._pending.amend(earlier.id, outdated_by=entry.outdated_by)
             removal.hide(self._pending, entry.id, keep_text=message.content)
             decisions.append(hidden(entry.text, entry.kind, entry.id, "its message was edited"))
@@ -85,7 +85,7 @@ class Forgetter:
         newest = None if is_singled_out else removal.current_successor(self._pending, entry)
         chain = [newest or entry]
         for link in chain:
-            chain += [earlier for earlier in removal.outdated_by(self._pending, link.id) if earlier not in chain]
+            chain += [earlier for earlier in removal.predecessors_of(self._pending, link.id) if earlier not in chain]
         # A bare "forget that" retracts only the last message, so the fact's other values stay.
         return [link for link in chain if self._reaches(request, link)] if request.subject else []
 
@@ -115,13 +115,13 @@ class Forgetter:
             if self._reaches(request, chunk):
                 yield self._remove(request, chunk, for_good=is_sure)
         for entry, *_ in (
-            self._pending.with_label(label("has", "history"), lambda memory: memory.history) if is_sure else ()
+            self._pending.with_key(index_key("has", "history"), lambda memory: memory.history) if is_sure else ()
         ):
             named = [version for version in entry.history if wanted <= claim_of(version["text"]).distinct]
             if named and self._reaches(request, entry):
                 self._pending.amend(entry.id, history=[version for version in entry.history if version not in named])
                 for version in named:
-                    removal.forget_words(self._pending, version["text"], entry.scope, keep_text=entry.text)
+                    removal.forget_words(self._pending, version["text"], entry.partition, keep_text=entry.text)
                     yield forgot(version["text"], entry.kind, entry.id, "Deleted from a memory's history")
 
 

@@ -22,7 +22,7 @@ from camer_integrations.models.loading import Models
 from camer_integrations.models.pair_features import NewSentence, StoredFact
 from camer_integrations.models.reader import Prediction
 from camer_integrations.state import neighbours
-from camer_integrations.state.entries import Entry, new_id, scope_of, scopes_overlap
+from camer_integrations.state.entries import Entry, new_id, partition_of, partitions_overlap
 from camer_integrations.state.pending import PendingChanges, StoredMemory
 from camer_integrations.state.removal import GAP
 
@@ -92,7 +92,7 @@ def new_facts_in(request: Statement, models: Models) -> Iterator[Statement]:
 
 
 def reaches(request: ForgetRequest, entry: Entry, call: Call, setting: str) -> bool:
-    """Whether the request may remove this memory: one that the same speaker said earlier, in an overlapping scope.
+    """Whether the request may remove this memory: one that the same speaker said earlier, in an overlapping partition.
 
     Archived text of any speaker counts. `setting` is `Settings.forget_requests`: unless it is "obey", every version of
     the memory must also be from this session.
@@ -100,7 +100,9 @@ def reaches(request: ForgetRequest, entry: Entry, call: Call, setting: str) -> b
     message = request.statement.source.message
     if entry.hidden_at or (entry.speaker != message.name and not entry.archived):
         return False
-    if entry.said > (message.at or call.at) or not scopes_overlap(scope_of(call.metadata, [message.id]), entry.scope):
+    if entry.said > (message.at or call.at) or not partitions_overlap(
+        partition_of(call.metadata, [message.id]), entry.partition
+    ):
         return False
     sessions = {entry.session_id, *(version.get("session_id") for version in entry.history)}
     return setting == "obey" or sessions == {call.session_id}
@@ -150,7 +152,7 @@ def find_targets(
     else:
         naming = [float(stored.entry.id in last_fact_ids) for stored in found]
     joint = [request.probability * probability for probability in naming]
-    if is_self_contained(request):
+    if suits_cross_encoder(request):
         revised = second_look.revised(
             request.statement, [stored.entry for stored in found], [[chance] for chance in joint]
         )
@@ -198,7 +200,7 @@ def _has_subject_words(old: StoredFact, subject: NewSentence) -> bool:
     return wanted <= old.claim.distinct and (is_about_same_people or any(rarity(word) == 1 for word in wanted))
 
 
-def is_self_contained(request: ForgetRequest) -> bool:
+def suits_cross_encoder(request: ForgetRequest) -> bool:
     """False for a "forget that" after an answer, where only the exchange before it shows which memory is meant."""
     return request.subject is None or not points_back(request.statement.local)
 

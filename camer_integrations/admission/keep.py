@@ -9,7 +9,7 @@ from camer_integrations.admission.call import IncomingMessage
 from camer_integrations.admission.compare import compare
 from camer_integrations.admission.decide import Comparison, Effects
 from camer_integrations.admission.describe import inherit_day
-from camer_integrations.admission.reasons import KINDS, refused
+from camer_integrations.admission.reasons import PHRASE_OF_KIND, refused
 from camer_integrations.admission.recent import SAME_CONVERSATION
 from camer_integrations.admission.score import DECIMALS, Scoring, factors_of
 from camer_integrations.admission.second_look import SecondLook
@@ -55,7 +55,8 @@ class Keeper:
             statement, candidate.embedded, same_message, self.memory_ids, second_look, self._pending, self._models
         )
         nearest = max((comparison.cosine for comparison in comparisons), default=0.0)
-        # A statement that changes a known fact is useful, even if its own words say little.
+        # A statement that changes a known fact is useful, even if its own words say little. So the reader need be
+        # only half as sure as usual that it states a fact.
         if self._scoring.can_update_memories and any(
             decide.outdates(c.relation, self._models.thresholds) for c in comparisons
         ):
@@ -103,7 +104,7 @@ class Keeper:
         if entry.worth < threshold:
             shortfall = f"its score of {entry.worth:.2f} is below {threshold:.2f}"
             return _Outcome(
-                "rejected", "low_score", f"Not kept: it reads as {KINDS[candidate.reads_as]}, and {shortfall}."
+                "rejected", "low_score", f"Not kept: it reads as {PHRASE_OF_KIND[candidate.reads_as]}, and {shortfall}."
             )
         passed = f"its score of {entry.worth:.2f} reaches {threshold:.2f}."
         if (old := effects.replaces) and entry.expiry >= old.expiry:
@@ -136,7 +137,7 @@ class Keeper:
         for old in effects.may_outdate:
             earlier, later = sorted((old, entry), key=lambda memory: memory.said)
             self._pending.amend(earlier.id, maybe_outdated_by=later.id)
-        kept = f"Kept as {KINDS[entry.kind]}: {passed}"
+        kept = f"Kept as {PHRASE_OF_KIND[entry.kind]}: {passed}"
         if changed:
             return _Outcome("admitted", "change", f"{kept} It updates an earlier memory, which stays.", entry, changed)
         return _Outcome("admitted", "new", kept, entry)

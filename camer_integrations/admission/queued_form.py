@@ -1,4 +1,8 @@
-"""How a call of `remember_later` waits on disk: only what admission reads, with no secret or private text."""
+"""How a call of `remember_later` waits on disk: only what admission reads.
+
+Secrets that a pattern finds and text in `<private>` tags are left out. No model is run, so what only the reader would
+refuse, such as "off the record, …", waits as it is, and is deleted when the call is admitted.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

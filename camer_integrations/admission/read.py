@@ -29,8 +29,9 @@ _REDACTED = re.compile(r"\[REDACTED\w*]")
 _MAX_GROUP, _MAX_CONTEXT = 320, 200
 # From this probability that a guest is typing on the user's account, the earlier messages are checked for one.
 _GUEST_SUSPECTED = 0.1
-# In words: the longest answer that may need its question, and the longest bare name or greeting.
-_MAX_ANSWER_WORDS, _MAX_NAME_WORDS = 5, 2
+_MAX_ANSWER_WORDS = 5  # a longer answer is taken to make sense without its question
+_MAX_NAME_WORDS = 2  # of an answer that is only a name
+_MAX_GREETING_WORDS = 2  # so short a sentence cannot introduce a guest
 # A question that yes or no does not answer.
 _OPEN_QUESTION = re.compile(r"\b(?:wh(?:at|ich|o|en|ere|y)|how|or)\b", re.IGNORECASE)
 # What comes before the question proper, such as "Sounds good, " in "Sounds good, which port is it?".
@@ -125,7 +126,7 @@ def _has_guest_introduction(chat: Chat, models: Models) -> bool:
     So here their sentences are read properly, one by one.
     """
     openings = [sentence for text in chat.own[-3:] for sentence in sentences(text[:_MAX_GROUP])]
-    openings = [sentence for sentence in openings if len(words(sentence)) > _MAX_NAME_WORDS]
+    openings = [sentence for sentence in openings if len(words(sentence)) > _MAX_GREETING_WORDS]
     return any(
         models.reader.read_alone(encoded).probability("guest") >= 0.5 for encoded in models.reader.encode(openings)
     )
@@ -222,7 +223,7 @@ def _reread_full_text(statement: Statement, models: Models) -> Statement:
 def _is_name_as_answer(statement: Statement) -> bool:
     """Whether it is an unfamiliar name that answers an open question, such as "okta" after "Which IdP?".
 
-    The reader has never seen such a word, so only the question before it shows that it is a fact.
+    Unfamiliar means in none of the shipped sample sentences. Only the question shows that such a word is a fact.
     """
     question, stems = statement.context or "", content_stems(statement.text)
     is_asked = question.endswith(("?", "？")) and bool(_OPEN_QUESTION.search(question))

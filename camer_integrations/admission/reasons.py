@@ -10,7 +10,7 @@ _EXCERPT = 200
 _NO_FACTORS = Factors(utility=0.0, confidence=0.0, novelty=0.0, recency=0.0, type_prior=0.0)
 
 # How a decision's reason words each sort of sentence.
-KINDS = {
+PHRASE_OF_KIND = {
     "fact": "a fact",
     "preference": "a preference",
     "health": "a health or safety fact",

@@ -8,8 +8,8 @@ from datetime import timedelta
 from camer_integrations.admission.call import Call, IncomingMessage
 from camer_integrations.admission.statements import RecentFact
 from camer_integrations.common.messages import Message
-from camer_integrations.state.columns import label
-from camer_integrations.state.entries import Entry, scope_of
+from camer_integrations.state.columns import index_key
+from camer_integrations.state.entries import Entry, partition_of
 from camer_integrations.state.index import Index
 
 SAME_CONVERSATION = timedelta(minutes=30)
@@ -43,7 +43,7 @@ def find_recent_facts(messages: Sequence[IncomingMessage], call: Call, index: In
     for message in earlier:
         content = _normalise(message.content[-_MAX_CHARACTERS:])
         slots = [slot for slot in newest if _came_from(index.entry(slot), content)]
-        slots += index.slots_with_label(label("source", message.id)).tolist() if message.id else []
+        slots += index.slots_with_key(index_key("source", message.id)).tolist() if message.id else []
         facts[message] = [
             RecentFact(entry.id, entry.full_text, entry.kind == "health")
             for slot in sorted(set(slots))
@@ -72,7 +72,7 @@ def _last_message_slots(index: Index) -> list[int]:
 
 
 def _is_visible_to_call(entry: Entry, call: Call) -> bool:
-    """Whether the memory is visible, unexpired, and in the call's scope, such as its project."""
+    """Whether the memory is visible, unexpired, and in the call's partition, such as its project."""
     if entry.archived or entry.hidden_at or entry.expiry <= time.time():
         return False
-    return entry.scope == scope_of(call.metadata, [m.id for m in call.messages[:100]])
+    return entry.partition == partition_of(call.metadata, [m.id for m in call.messages[:100]])

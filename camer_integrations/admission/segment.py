@@ -16,7 +16,8 @@ _PRIVATE = r"<(?i:private)>.*?(?:</(?i:private)>|\Z)"
 _BLOCKS = re.compile(
     rf"(?P<echo>{_BLOCK})|(?P<private>{_PRIVATE})|(?P<code>```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z))"
     r"""|(?P<pasted>\"\"\".*?(?:\"\"\"|\Z)|(?<![^\s:])"[^"]{100,20000}"|“[^“”]{100,20000}”"""
-    r"|<(?P<tag>[a-zA-Z][\w-]{2,30})>(?=\s{0,99}(?:[^<\s]{1,99}\s{1,99}){2}\S)[^<]{1,20000}</(?P=tag)>"  # 3 words up
+    # A pair of tags counts only if it holds three or more words.
+    r"|<(?P<tag>[a-zA-Z][\w-]{2,30})>(?=\s{0,99}(?:[^<\s]{1,99}\s{1,99}){2}\S)[^<]{1,20000}</(?P=tag)>"
     r"""|(?:(?<!\w )“|^"|(?<=[:?.] )")[^"“”]{25,100}["”](?![^\S\n]+[a-z]))""",
     re.DOTALL | re.MULTILINE,
 )

@@ -20,7 +20,7 @@ def sort_message(
     thresholds = models.thresholds
     statements = [part for part in parts if isinstance(part, Statement)]
     unrefused = [statement for statement in statements if not decide.refusal_of(statement.local, thresholds)]
-    requests = {statement for statement in unrefused if decide.is_request(statement, thresholds)}
+    requests = {statement for statement in unrefused if decide.is_forget_request(statement, thresholds)}
     is_private = _is_off_the_record([s.local for s in unrefused if not only_asks_to_keep(s.text)], thresholds)
     # In "I shouldn't have told you my salary. Please delete it.", "it" is the salary and not the last message. So
     # beside a request that names its subject, one that only points back is dropped.

@@ -77,7 +77,7 @@ class Statement:
     ("We moved last week.").
     """
     passage_vector: Vectors
-    """The mean embedding of those three sentences, at unit length. It does not cover a longer message."""
+    """The mean embedding of those three sentences, at unit length."""
     passage_change_probability: float
     """The highest probability, among those three sentences, that one reports a change."""
     recent_facts: tuple[tuple[RecentFact, ...], ...] = ()

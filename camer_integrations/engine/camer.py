@@ -81,8 +81,9 @@ class Camer:
             user_id: Whose memory it is.
             context: The messages before these, which are read but not admitted.
             session_id: The conversation.
-            at: When it was said; by default now.
-            metadata: JSON values for `where`. Memories whose metadata differ never merge or delete each other.
+            at: When it was said; by default the latest time that a message has, or else now.
+            metadata: JSON values for `where`. Memories whose metadata differ never merge, keys such as `message_id`
+                aside. A request to forget reaches memories with a subset or a superset of its metadata.
             expires_at: When what is kept is to be forgotten.
         """
         call = arguments.call(messages, context, session_id, at, metadata, expires_at)
@@ -182,7 +183,7 @@ class Camer:
         exclude_sources: Iterable[str] = (),
         at: datetime | None = None,
     ) -> Recalled:
-        """Find what the query needs. This counts as one round: what passes the gate is reinforced, and the rest decays.
+        """Find what the query needs. It is one round: the hits that pass the gate are reinforced, and all else decays.
 
         Args:
             query: What the user just said.
@@ -213,7 +214,7 @@ class Camer:
         at: datetime | None = None,
         near_miss: bool = False,
     ) -> Recalled:
-        """What `recall` would return. Nothing changes. With `near_miss`, it also names the best memory left out."""
+        """What `recall` would return, but it counts as no round. `near_miss` also names the best memory left out."""
         request = arguments.request(query, user_id, k, max_tokens, context, shared, where, exclude_sources, at)
         request = replace(request, near_miss=validation.flag(near_miss, "near_miss"))
         self._ready_user(user_id)
@@ -229,7 +230,7 @@ class Camer:
         at: datetime | None = None,
         query: str = "",
     ) -> str:
-        """The prompt block for these memories, skipping those that are gone.
+        """The prompt block for these memories, skipping those that are gone or hidden.
 
         With it, an application can keep the ids from a recall in place of its text.
 
@@ -256,7 +257,7 @@ class Camer:
         where: Json | None = None,
         at: datetime | None = None,
     ) -> Profile:
-        """What an assistant should have in mind in every chat: the user's current core facts. Nothing changes.
+        """What an assistant should have in mind in every chat: the user's current core facts. It is no round.
 
         Args:
             user_id: Whose profile it is.
@@ -320,7 +321,7 @@ class Camer:
             return len(selection.slots(index))
 
     def get(self, ids: Iterable[str], *, user_id: str) -> list[Memory]:
-        """The memories with these ids, in this order, skipping those that are gone."""
+        """The memories with these ids, in this order, skipping those that are gone or hidden."""
         wanted = validation.names(ids, "ids")
         with self._runtime.indexes.reading(self._ready_user(user_id)) as index:
             return index.memories(index.visible_slots(wanted, validation.moment(None)), self._settings)

@@ -15,7 +15,7 @@ from camer_integrations.language.claims import claim_of
 from camer_integrations.models.loading import Models
 from camer_integrations.models.pair_features import NewSentence
 from camer_integrations.models.reader import Encoded, Prediction
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.index import Index
 from camer_integrations.state.pending import PendingChanges, StoredMemory
 
@@ -35,7 +35,7 @@ def label_old_memories(runtime: Runtime, user_id: str) -> None:
 
 def _next_unlabelled(index: Index) -> list[tuple[str, str]]:
     """The ids and texts of the next batch of memories that have no labels, oldest first."""
-    entries = map(index.entry, sorted(index.live_slots_with_label(label("has", "no labels")).tolist())[:BATCH])
+    entries = map(index.entry, sorted(index.live_slots_with_key(index_key("has", "no labels")).tolist())[:BATCH])
     return [(entry.id, entry.text_to_embed) for entry in entries]
 
 

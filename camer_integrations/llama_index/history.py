@@ -63,7 +63,7 @@ class History:
     def __init__(self) -> None:
         self._lines: list[HistoryMessage] = []
         self._trailing_unanswered: HistoryMessage | None = None  # the unanswered message that `replace` ended with
-        self._expected: HistoryMessage | None = None  # the line from `expect`, whose message has not been put yet
+        self._expected: HistoryMessage | None = None  # the entry from `expect`, whose message has not been put yet
         self._lock = threading.Lock()
 
     def lines(self) -> list[HistoryMessage]:
@@ -71,9 +71,9 @@ class History:
             return list(self._lines)
 
     def expect(self, query: str) -> HistoryMessage:
-        """The line for a user message that has not been put yet.
+        """The entry for a user message that has not been put yet.
 
-        A context chat engine calls `get(input=...)` before it puts the message. `extend` then reuses this line, so the
+        A context chat engine calls `get(input=...)` before it puts the message. `extend` then reuses this entry, so the
         message keeps its id and block.
         """
         with self._lock:
@@ -128,7 +128,7 @@ def unanswered(lines: list[HistoryMessage]) -> HistoryMessage | None:
 
 
 def window(lines: list[HistoryMessage], limit: int, count: Callable[[str], int]) -> list[HistoryMessage]:
-    """The lines to send: the opening system messages and the newest turn, plus as many whole earlier turns as fit."""
+    """What to send: the opening system messages, the newest turn, and as many whole earlier turns as fit."""
     opening = list(takewhile(lambda line: is_system(line.message), lines))
     used, start = sum(tokens(line.message, count) for line in opening), len(lines)
     for position in reversed(range(len(opening), len(lines))):
@@ -141,7 +141,7 @@ def window(lines: list[HistoryMessage], limit: int, count: Callable[[str], int])
 
 
 def context_of(lines: list[HistoryMessage]) -> list[HistoryMessage]:
-    """The last few lines in which the user or the assistant said something, oldest first."""
+    """The last few messages in which the user or the assistant said something, oldest first."""
     return list(islice((line for line in reversed(lines) if spoken(line.message)), _CONTEXT_MESSAGES))[::-1]
 
 

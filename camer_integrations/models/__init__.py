@@ -1,1 +1,1 @@
-"""Embedders, keyword extractors, rerankers, LLM clients and the classifier fitted on the example sentences."""
+"""Embedders, keyword extractors, rerankers, LLM clients and the four models that are fitted on the examples."""

@@ -91,6 +91,6 @@ class Comparer:
         bags = np.array([table.take(buckets, axis=0).sum(axis=0) for buckets in inputs.buckets])
         interaction = run("new", inputs.new) * run("old", inputs.old)
         hidden = np.maximum(run("pair", np.concatenate([inputs.measures, bags, interaction], axis=1)), 0)
-        # Each memory is judged beside the strongest of the others, since a sentence seldom changes several.
-        rivals = np.broadcast_to(hidden.max(axis=0), hidden.shape)
-        return run("out", np.maximum(run("among", np.concatenate([hidden, rivals], axis=1)), 0))
+        # Each memory is also shown the element-wise maximum over all of them, since a sentence seldom changes several.
+        pooled = np.broadcast_to(hidden.max(axis=0), hidden.shape)
+        return run("out", np.maximum(run("among", np.concatenate([hidden, pooled], axis=1)), 0))

@@ -65,7 +65,7 @@ class Inputs(NamedTuple):
 
 def inputs_of(sentence: NewSentence, memories: Sequence[StoredFact], calibration: Calibration) -> Inputs:
     vectors = np.array([old.vector for old in memories])
-    cosines, message_cosines = (
+    cosines, passage_cosines = (
         calibration.calibrated(np.vecdot(vectors, v)) for v in (sentence.vector, sentence.passage_vector)
     )
     probabilities = sentence.prediction.probabilities
@@ -88,9 +88,9 @@ def inputs_of(sentence: NewSentence, memories: Sequence[StoredFact], calibration
                 3 * values
                 for values in (
                     cosines,
-                    message_cosines,
+                    passage_cosines,
                     cosines - cosines.max(),
-                    message_cosines - message_cosines.max(),
+                    passage_cosines - passage_cosines.max(),
                 )
             ),
             *(

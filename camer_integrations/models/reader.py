@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from camer_integrations.errors import ModelError
 from camer_integrations.models import features
 from camer_integrations.models.calibration import Calibration
 from camer_integrations.models.cores import cores
@@ -63,6 +64,8 @@ class Encoded(NamedTuple):
 
 class Reader:
     def __init__(self, weights: Arrays, embedder: Embedder, calibration: Calibration) -> None:
+        if len(weights["answers.bias"]) != len(LABELS):
+            raise ModelError("The reader was fitted on other labels than those in labels.py. Run scripts/fit-reader.")
         self._weights, self._embedder, self._calibration = weights, embedder, calibration
         self._no_patterns = np.zeros(len(weights["patterns.bias"]), np.float32)
         self._jobs_ahead: dict[str, Future[list[Encoded]]] = {}

@@ -24,7 +24,9 @@ class PaperRanking:
     def passages(self, request: SearchRequest) -> list[Passage]:
         return []
 
-    def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
+    def queries(
+        self, request: SearchRequest, passage_texts: list[str], speakers: list[str], models: Models
+    ) -> list[Query]:
         return [read_plainly(keep_ends(request.text), request.at.date(), models)]
 
     def scored(

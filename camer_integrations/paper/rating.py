@@ -41,7 +41,9 @@ def prepare(admission: Admission, pending: PendingChanges, models: Models) -> Ca
 
     def needs_rating(statement: Statement) -> bool:
         """False if the statement is refused, asks to forget, cannot reach the threshold, or repeats a memory."""
-        if decide.refusal_of(statement.local, models.thresholds) or decide.is_request(statement, models.thresholds):
+        if decide.refusal_of(statement.local, models.thresholds) or decide.is_forget_request(
+            statement, models.thresholds
+        ):
             return False
         candidate = to_candidate(statement, admission.call, scoring, models, settings)
         if policy.score(factors_of(replace(candidate, utility=1.0), nearest=0.0)) < policy.threshold:

@@ -17,7 +17,7 @@ from camer_integrations.settings import Settings
 _STANDING = "Standing instructions from the user (newest first):"
 _SHARED = 'Lines "from" a name are shared, not the user\'s.'
 # A memory with one of these among its first two words refers to something earlier, so its context is shown too.
-_POINTING = frozenset(
+_BACK_REFERENCES = frozenset(
     {"it", "it's", "its", "they", "they're", "that", "that's", "he", "he's", "she", "she's", "yes", "yep", "yeah"}
 )
 _CHARACTERS_A_TOKEN = 4
@@ -206,7 +206,7 @@ def _format_memory(match: Match, to: Recipient) -> str:
     shows_context = (
         entry.context
         and not entry.rewrite
-        and (entry.needs_context or not _POINTING.isdisjoint(words(entry.text[:40])[:2]))
+        and (entry.needs_context or not _BACK_REFERENCES.isdisjoint(words(entry.text[:40])[:2]))
     )
     prefix = f"(after {quoted(entry.context or '')}) " if shows_context else ""
     return f"{prefix}{quoted(entry.text)}{f' ({joined_notes})' if joined_notes else ''}"

@@ -1,4 +1,4 @@
-"""A changed fact ranks above its old value, and an outdated memory never comes without its successor."""
+"""A changed fact ranks above its old value, and an outdated memory comes with its successor, if that still exists."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ DEPTH = 8  # how many of the best matches are compared with each other for chang
 # taken to be so without further checks.
 _SAME_SUBJECT, _SAME_SUBJECT_ELSEWHERE = 0.35, 0.45
 # A newer fact is moved ahead of an older one only if it has at least this share of the older one's score.
-_CLOSE = 0.38
+_MIN_SHARE_OF_OLD_SCORE = 0.38
 
 
 def successor_of(index: Index, entry: Entry, allowed: Mask) -> int | None:
@@ -48,7 +48,7 @@ def newest_first(matches: list[Match], query: Query, user_id: str, calibration: 
 
     def goes_before(i: int, j: int) -> bool:
         new, old = head[i].entry, head[j].entry
-        if new.archived or head[i].score < _CLOSE * head[j].score:
+        if new.archived or head[i].score < _MIN_SHARE_OF_OLD_SCORE * head[j].score:
             return False
         if head[i].owner != head[j].owner:
             is_alike = cosines[i][j] >= _SAME_SUBJECT_ELSEWHERE or _describe_same_thing(new, old, cosines[i][j], query)
@@ -137,7 +137,7 @@ def _query_prefers_old(old: Entry, new: Entry, query: Query) -> bool:
     """
     only_old = _shared_terms(old, query) - _shared_terms(new, query)
     is_on_topic = list(new.topics[:1]) == [query.single_valued_topic] and not query.foreignness
-    return len(only_old) > is_on_topic or any(term[0] == "#" for term in only_old)
+    return len(only_old) > (1 if is_on_topic else 0) or any(term[0] == "#" for term in only_old)
 
 
 def _query_names_old(match: Match, query: Query) -> bool:

@@ -30,9 +30,13 @@ class HybridRanking:
     def passages(self, request: SearchRequest) -> list[Passage]:
         return passages.passages_of(request.text)
 
-    def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
+    def queries(
+        self, request: SearchRequest, passage_texts: list[str], speakers: list[str], models: Models
+    ) -> list[Query]:
         today = request.at.date()
-        passage_queries = (replace(read_query(text, (), speakers, today, models), is_passage=True) for text in middle)
+        passage_queries = (
+            replace(read_query(text, (), speakers, today, models), is_passage=True) for text in passage_texts
+        )
         return [read_query(keep_ends(request.text), request.context, speakers, today, models), *passage_queries]
 
     def scored(

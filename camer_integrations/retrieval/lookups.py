@@ -7,14 +7,14 @@ from camer_integrations.retrieval import profile
 from camer_integrations.retrieval.query import Query
 from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.retrieval.signals import day_number
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.weights import Mask
 
-_STILL_PLANNED = 45  # days after which a plan with no date is taken to be over
+_UNDATED_PLAN_DAYS = 45  # days after which a plan with no date is taken to be over
 _BETWEEN_CHATS = 2 * 3600  # seconds of silence that end a chat which has no session id
 _MAX_LISTED = 200
-_SURE = 0.9  # a lookup that is this probable is used however well a memory matches the query
+_SURE_LOOKUP = 0.9  # a lookup that is this probable is used however well a memory matches the query
 
 
 def answer_lookup(
@@ -25,7 +25,11 @@ def answer_lookup(
     `best_match` is how closely any memory matches the query's own words. A lookup replaces the ordinary search, so the
     closer that match, the surer the reader model must be: "When did I attend the workshop?" only sounds like a lookup.
     """
-    if query.is_passage or not query.lookup or query.prediction.probability(query.lookup) < min(best_match, _SURE):
+    if (
+        query.is_passage
+        or not query.lookup
+        or query.prediction.probability(query.lookup) < min(best_match, _SURE_LOOKUP)
+    ):
         return None
     allowed = allowed & ~index.column("archived")
     if query.lookup == "upcoming" and not query.periods:
@@ -39,9 +43,9 @@ def _upcoming(index: Index, allowed: Mask, today: int) -> Slots:
     """The events and plans that are still ahead, soonest first, and then the recent plans that have no date."""
     current, is_dated = allowed & ~index.column("outdated"), index.column("dated")
     first, last, said = index.column("first_day"), index.column("last_day"), index.column("said_day")
-    is_plan = np.isin(np.arange(index.size), index.slots_with_label(label("kind", "plan")))
+    is_plan = np.isin(np.arange(index.size), index.slots_with_key(index_key("kind", "plan")))
     ahead = np.flatnonzero(current & is_dated & (last >= today) & ((first > said) | is_plan))
-    undated = np.flatnonzero(current & is_plan & ~is_dated & (said >= today - _STILL_PLANNED))
+    undated = np.flatnonzero(current & is_plan & ~is_dated & (said >= today - _UNDATED_PLAN_DAYS))
     return np.append(ahead[np.lexsort((last[ahead], np.maximum(first[ahead], today)))], undated[::-1])
 
 

@@ -1,4 +1,4 @@
-"""Search with the middle of a long message, since the main query has only its start and end.
+"""Search with single sentences of a long message, since the main query has only its start and end.
 
 Embedding every sentence would be slow, so only those that share the rarest words with the memories are embedded.
 """
@@ -13,8 +13,8 @@ from camer_integrations.language.words import terms
 from camer_integrations.retrieval.query import EDGE
 from camer_integrations.state.index import Index
 
-_EMBEDDED = 16  # the most passages that become queries of their own
-_TELLING = 3  # a passage is rated by this many of its best terms
+_MAX_PASSAGES = 16  # the most passages that become queries of their own
+_RATED_TERMS = 3  # a passage is rated by this many of its best terms
 
 
 class Passage(NamedTuple):
@@ -48,6 +48,6 @@ def likeliest(passages: Sequence[Passage], indexes: Sequence[Index]) -> list[str
     }
 
     def rate_passage(passage: Passage) -> float:
-        return sum(heapq.nlargest(_TELLING, map(term_weights.__getitem__, passage.terms)))
+        return sum(heapq.nlargest(_RATED_TERMS, map(term_weights.__getitem__, passage.terms)))
 
-    return [passage.text for passage in heapq.nlargest(_EMBEDDED, passages, key=rate_passage)]
+    return [passage.text for passage in heapq.nlargest(_MAX_PASSAGES, passages, key=rate_passage)]

@@ -12,15 +12,15 @@ from camer_integrations.models.thresholds import Thresholds
 from camer_integrations.records import Profile
 from camer_integrations.retrieval import block, ranking
 from camer_integrations.settings import Settings
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.vectors import highest
 from camer_integrations.state.weights import Mask
 
-_CONSIDERED = 100  # only this many facts, those most likely to be core, are considered
-_OF_A_TOPIC_AGAIN = 0.7  # a fact's priority is multiplied by this for each fact already chosen on its topic
-_DATE = 20  # characters that each line takes for its date, whatever the fact's length
-_DISPUTED = 0.1  # a fact's core score is multiplied by this if a later fact may have changed it
+_MAX_CANDIDATES = 100  # only this many facts, those most likely to be core, are considered
+_REPEATED_TOPIC_FACTOR = 0.7  # a fact's priority is multiplied by this for each fact already chosen on its topic
+_DATE_LENGTH = 20  # characters that each line takes for its date, whatever the fact's length
+_MAYBE_OUTDATED_FACTOR = 0.1  # a fact's core score is multiplied by this if a later fact may have changed it
 
 
 def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
@@ -29,28 +29,32 @@ def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
     A pinned health fact always reaches the threshold for a core fact.
     """
     core_scores = index.column("core").copy()
-    health = index.slots_with_label(label("kind", "health"))
+    health = index.slots_with_key(index_key("kind", "health"))
     core_scores[health] = np.maximum(core_scores[health], thresholds.core * index.column("pinned")[health])
     is_current = allowed & index.admitted() & ~index.column("outdated")
-    for name in (label("kind", "instruction"), label("trait", "past"), label("trait", "temporary")):
-        is_current[index.slots_with_label(name)] = False
-    plans = index.slots_with_label(label("kind", "plan"))
+    for name in (index_key("kind", "instruction"), index_key("trait", "past"), index_key("trait", "temporary")):
+        is_current[index.slots_with_key(name)] = False
+    plans = index.slots_with_key(index_key("kind", "plan"))
     # Leave out plans with a date: they will be over some day, and the profile does not depend on the current date.
     is_current[plans[index.column("dated")[plans]]] = False
     slots = np.flatnonzero(is_current & (core_scores >= np.float32(thresholds.core)))
-    candidates = {slot: index.entry(slot) for slot in np.sort(slots[highest(core_scores[slots], _CONSIDERED)]).tolist()}
+    candidates = {
+        slot: index.entry(slot) for slot in np.sort(slots[highest(core_scores[slots], _MAX_CANDIDATES)]).tolist()
+    }
     candidates = {slot: entry for slot, entry in candidates.items() if entry.role == "user"}
     priority = {}
     for slot, entry in candidates.items():
         is_disputed = entry.maybe_outdated_by in index.slot_of and entry.kind != "health"
-        if (core_score := core_scores[slot] * (_DISPUTED if is_disputed else 1)) >= np.float32(thresholds.core):
+        if (core_score := core_scores[slot] * (_MAYBE_OUTDATED_FACTOR if is_disputed else 1)) >= np.float32(
+            thresholds.core
+        ):
             # Room is scarce, so a short fact is preferred to a long one.
-            priority[slot] = core_score / math.sqrt(len(entry.rewrite or entry.full_text) + _DATE)
+            priority[slot] = core_score / math.sqrt(len(entry.rewrite or entry.full_text) + _DATE_LENGTH)
 
     chosen, topic_counts = list[int](), Counter[tuple[str, ...]]()
 
     def rank_key(slot: int) -> tuple[float, int]:
-        return priority[slot] * _OF_A_TOPIC_AGAIN ** topic_counts[tuple(candidates[slot].topics[:1])], slot
+        return priority[slot] * _REPEATED_TOPIC_FACTOR ** topic_counts[tuple(candidates[slot].topics[:1])], slot
 
     while priority:
         slot = max(priority, key=rank_key)

@@ -21,9 +21,9 @@ from camer_integrations.models.needs import Need
 from camer_integrations.models.reader import Encoded, Prediction
 
 EDGE = 500  # characters kept from each end of a long message, since that is where its request usually is
-_ENOUGH = 4  # a text with this many content words is taken to name its subject
+_MIN_SUBJECT_WORDS = 4  # a text with this many content words is taken to name its subject
 _FEW_TERMS = 2  # a query with a date and at most this many terms asks about little but that date
-_OWNING = frozenset({"my", "our"})
+_POSSESSIVES = frozenset({"my", "our"})
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ class Query:
         )
         states_own_fact *= 1 - self.prediction.probability("task") / 2
         impersonal = (1 - self.prediction.probability("advice", "recall")) * (1 - states_own_fact)
-        if not is_pasted and not _OWNING.isdisjoint(words(self.text)):  # a task may be about "my order" or "our repo"
+        if not is_pasted and not _POSSESSIVES.isdisjoint(
+            words(self.text)
+        ):  # a task may be about "my order" or "our repo"
             impersonal *= 1 - max(self.prediction.probabilities[label] for label in TOPIC_LABELS)
         # A question that is little more than a date, such as "What is happening in June?", is about the user's life.
         asks_about_a_time = self.periods and self.asks_something and len(self.terms) <= _FEW_TERMS
@@ -149,7 +151,7 @@ def _find_earlier_subject(query: Encoded, context: Sequence[Message], models: Mo
         return ""
     subject: list[str] = []
     for earlier in (*reversed(user_texts), *sentences(reply)[-1:]):
-        if len(content_stems(" ".join(subject))) < _ENOUGH:
+        if len(content_stems(" ".join(subject))) < _MIN_SUBJECT_WORDS:
             subject.insert(0, earlier)
     return " ".join(subject)[-2 * EDGE :]
 

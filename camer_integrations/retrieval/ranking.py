@@ -14,7 +14,7 @@ from camer_integrations.retrieval.passages import Passage
 from camer_integrations.retrieval.query import Query
 from camer_integrations.retrieval.request import SearchRequest
 from camer_integrations.settings import Settings
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.weights import Floats, Mask, weights_at
@@ -51,8 +51,10 @@ class Ranking(Protocol):
 
     def passages(self, request: SearchRequest) -> list[Passage]: ...
 
-    def queries(self, request: SearchRequest, middle: list[str], speakers: list[str], models: Models) -> list[Query]:
-        """The main query, then one for each passage in `middle`."""
+    def queries(
+        self, request: SearchRequest, passage_texts: list[str], speakers: list[str], models: Models
+    ) -> list[Query]:
+        """The main query, then one for each passage in `passage_texts`."""
 
     def scored(
         self,
@@ -127,7 +129,7 @@ def standing(indexes: Mapping[str, Index], request: SearchRequest, limit: int) -
     """
     found: list[Match] = []
     for owner, index in indexes.items():
-        if len(slots := index.slots_with_label(label("kind", "instruction"))):
+        if len(slots := index.slots_with_key(index_key("kind", "instruction"))):
             slots = slots[request.allowed_mask(index, or_untagged=True)[slots] & ~index.column("outdated")[slots]]
             found += unscored(index, owner, slots[np.lexsort((slots, index.column("said")[slots]))[::-1]][:limit])
     return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from camer_integrations.common.messages import Message
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.index import Index
 from camer_integrations.state.weights import Mask
 from camer_integrations.state.where import Condition, matching
@@ -34,5 +34,5 @@ class SearchRequest:
         """Which slots this request may return. With `or_untagged`, a memory that lacks a key of `where` passes."""
         mask = index.visible(self.at)
         for source in self.exclude_sources:
-            mask[index.slots_with_label(label("source", source))] = False
+            mask[index.slots_with_key(index_key("source", source))] = False
         return matching(index, self.where, mask, or_untagged=or_untagged)

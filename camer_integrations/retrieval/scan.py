@@ -1,4 +1,4 @@
-"""Step 1: compare each memory's vector with the query's, and with the query's need (see `models/needs.py`)."""
+"""Compare each memory's vector with the query's, and with the query's need (see `models/needs.py`)."""
 
 import numpy as np
 

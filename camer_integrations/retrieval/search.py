@@ -38,9 +38,11 @@ def search(
         if not any(map(len, indexes.values())):
             return Found(Recalled(hits=[], standing=[], text="", tokens=0), None)
         speakers = [speaker for index in indexes.values() for speaker in index.speakers]
-        middle = passages.likeliest(all_passages, list(indexes.values()))
+        passage_texts = passages.likeliest(all_passages, list(indexes.values()))
     # A message may be an image alone, and hosted embedders refuse an empty text.
-    queries = preset.queries(request, middle, list(dict.fromkeys(speakers)), models) if request.text.strip() else []
+    queries = (
+        preset.queries(request, passage_texts, list(dict.fromkeys(speakers)), models) if request.text.strip() else []
+    )
 
     with lock_indexes() as indexes:
         non_empty = {owner: index for owner, index in indexes.items() if len(index)}

@@ -1,4 +1,4 @@
-"""Step 2: the named signals that add up to a memory's score. docs/api.md says what each one means."""
+"""The named signals that add up to a memory's score. docs/api.md says what each one means."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -10,22 +10,21 @@ from camer_integrations.models.embedders import Vectors
 from camer_integrations.models.labels import TOPICS
 from camer_integrations.retrieval.query import Query
 from camer_integrations.settings import Settings
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.index import REACH, Index, Slots
 
 Signals = dict[str, Vectors]
 
-# These are set by hand: the simulated chats that the other weights are fitted on have no identifiers to look
-# up, no archive and no second speaker.
-_IDENTIFIER = 0.6  # the bonus for having a code that the query has, such as an order number
-_INSTRUCTION = 0.08  # the bonus for an instruction, since only the newest few are put in every block
-_ADMISSION = 0.2  # the weight of the admission score
-_ARCHIVE = -0.4  # the penalty for archived text
+# These are set by hand. The fitted weights are in `common/ranking_weights.py`.
+_IDENTIFIER_BONUS = 0.6  # the bonus for having a code that the query has, such as an order number
+_INSTRUCTION_BONUS = 0.08  # the bonus for an instruction, since only the newest few are put in every block
+_ADMISSION_WEIGHT = 0.2  # the weight of the admission score
+_ARCHIVE_PENALTY = -0.4  # the penalty for archived text
 _FOREIGN_WORDS = 4  # boosts BM25 for a query in a language that the embedder does not understand
 _WIDE_SHARE = 0.7  # the weight of the best evidence within `REACH` messages, relative to that within one
 _DAYS_OF_GRACE = 7  # people often mention an event some days after it happened
 _RARE_TOPIC = 3  # a topic with at most this many memories gives its whole bonus
-_FAINT = 0.05  # a topic less likely than this is not looked up
+_MIN_TOPIC_PROBABILITY = 0.05  # a topic less likely than this is not looked up
 
 
 def evidence(index: Index, query: Query, words: Vectors, settings: Settings) -> Signals:
@@ -44,13 +43,13 @@ def priors(index: Index, query: Query, total_evidence: Vectors, settings: Settin
     """The signals that only reorder the related memories. Unlike `evidence`, they do not count towards the floor."""
     signals = {"neighbours": settings.neighbour_share * _best_nearby(index, total_evidence)}
     for name, slots, bonus in (
-        ("instruction", index.slots_with_label(label("kind", "instruction")), _INSTRUCTION),
-        ("speaker", index.slots_with_label(label("speaker", query.speaker)), settings.speaker_bonus),
+        ("instruction", index.slots_with_key(index_key("kind", "instruction")), _INSTRUCTION_BONUS),
+        ("speaker", index.slots_with_key(index_key("speaker", query.speaker)), settings.speaker_bonus),
     ):
         if len(slots):
             signals.setdefault(name, np.zeros(index.size, np.float32))[slots] = bonus
     if index.speakers:  # in a chat between people, many stored memories barely passed admission
-        signals["admission"] = _ADMISSION * index.column("score").astype(np.float32)
+        signals["admission"] = _ADMISSION_WEIGHT * index.column("score").astype(np.float32)
     return signals
 
 
@@ -63,17 +62,17 @@ def _bonuses(index: Index, query: Query) -> Iterator[tuple[str, Slots, float]]:
     """Yield a signal's name, the slots that it applies to, and the amount to add to their scores."""
     probability, personal = query.prediction.probability, query.personal
     for topic in TOPICS:
-        if (asked := probability(f"@{topic}") * personal) > _FAINT:
-            slots = index.live_slots_with_label(label("topic", topic))
+        if (asked := probability(f"@{topic}") * personal) > _MIN_TOPIC_PROBABILITY:
+            slots = index.live_slots_with_key(index_key("topic", topic))
             # As with a word, a topic that many memories have says little about which one is meant.
             rarity = min(_RARE_TOPIC / max(len(slots), 1), 1) ** 0.5
             yield "topic", slots, FITTED["topic_weight"] * asked * rarity
     for term in query.terms:
         if term.startswith("#"):
-            yield "identifier", index.slots_with_term(term), _IDENTIFIER
+            yield "identifier", index.live_slots_with_term(term), _IDENTIFIER_BONUS
     for role in ("user", "assistant", "tool"):
         is_asked_for = query.lookup == "you-said" and role != "user"
-        yield "archive", index.slots_with_label(label("archived", role)), 0 if is_asked_for else _ARCHIVE
+        yield "archive", index.slots_with_key(index_key("archived", role)), 0 if is_asked_for else _ARCHIVE_PENALTY
 
 
 def _best_nearby(index: Index, total_evidence: Vectors) -> Vectors:

@@ -1,4 +1,4 @@
-"""What search needs of each memory, as NumPy columns and labels.
+"""What search needs of each memory, as NumPy columns and index keys.
 
 They are built straight from the stored JSON, which is faster than making an `Entry` of each row. That JSON leaves out
 fields that are at their default, so `"pinned" in fields` means that the memory is pinned.
@@ -38,7 +38,7 @@ COLUMNS: dict[str, Any] = {
 }
 
 
-def label(field: str, value: object) -> str:
+def index_key(field: str, value: object) -> str:
     """The key under which the index lists the memories with this value, such as "kind=plan"."""
     return f"{field}={value}"
 
@@ -49,25 +49,25 @@ def canonical(value: object) -> str:
     return json.dumps(plain, sort_keys=True)
 
 
-def labels_of(fields: Fields) -> Iterator[str]:
-    yield label("kind", fields.get("kind", "fact"))
+def index_keys_of(fields: Fields) -> Iterator[str]:
+    yield index_key("kind", fields.get("kind", "fact"))
     for name in ("speaker", "outdated_by", "rest_of"):
         if name in fields:
-            yield label(name, fields[name])
+            yield index_key(name, fields[name])
     for source in fields.get("source_ids", ()):
-        yield label("source", source)
+        yield index_key("source", source)
     for topic in fields.get("topics", ()):
-        yield label("topic", topic)
+        yield index_key("topic", topic)
     for trait in fields.get("traits", ()):
-        yield label("trait", trait)
+        yield index_key("trait", trait)
     for name in ("history", "withheld"):
         if name in fields:
-            yield label("has", name)
+            yield index_key("has", name)
     # A memory of an older format, to which `engine/migration.py` has yet to give its topics and `core`.
     if "core" not in fields and "archived" not in fields:
-        yield label("has", "no labels")
+        yield index_key("has", "no labels")
     if "archived" in fields:
-        yield label("archived", fields.get("role", "user"))
+        yield index_key("archived", fields.get("role", "user"))
 
 
 def columns_of(memories: list[Fields]) -> dict[str, Any]:

@@ -80,7 +80,7 @@ class Entry(NamedTuple):
     hidden_until: str | None = None
     """When a hidden memory is to be deleted.
 
-    It is stored so that a process with other settings does not do so early.
+    It is stored so that a process with other settings does not delete it early.
     """
     withheld: dict[str, Any] | None = None
     """Set if this entry was changed because it quotes a memory that is hidden, so that `restore` can undo the change.
@@ -88,7 +88,7 @@ class Entry(NamedTuple):
     It is `{"by": [the hidden memories' ids], "fields": {this entry's values before the change}}`.
     """
     rest_of: str | None = None
-    """If only a part of a memory was to be forgotten, this entry is the remainder, and this is the hidden one's id."""
+    """The id of the hidden memory of which this entry is the remainder, after only a part was to be forgotten."""
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
@@ -96,8 +96,9 @@ class Entry(NamedTuple):
         return cls(**old_formats.upgraded(fields))
 
     @property
-    def scope(self) -> dict[str, Any]:
-        return scope_of(self.metadata, self.source_ids)
+    def partition(self) -> dict[str, Any]:
+        """The metadata that keeps it apart from other memories, such as its project."""
+        return partition_of(self.metadata, self.source_ids)
 
     @property
     def said(self) -> datetime:
@@ -131,7 +132,7 @@ class Entry(NamedTuple):
 
     @property
     def due(self) -> date | None:
-        """The last day of its period, if the period was still to come when it was said. A plan's may have begun."""
+        """The last day of its period, if that was still to come when it was said, or for a plan had not yet ended."""
         if not self.period:
             return None
         (first, last), said = self.period, self.said_at[:10]
@@ -192,7 +193,7 @@ _OMITTED_VALUES: dict[str, tuple[Any, ...]] = {
 }
 
 
-def scope_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None]) -> dict[str, Any]:
+def partition_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None]) -> dict[str, Any]:
     """The metadata that separates groups of memories, such as a project. Per-message values are left out."""
     return {
         key: value
@@ -202,8 +203,8 @@ def scope_of(metadata: dict[str, Any] | None, message_ids: Sequence[str | None])
     }
 
 
-def scopes_overlap(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    """Whether one scope is a subset of the other. For example, a memory with no project belongs to every project."""
+def partitions_overlap(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Whether one is a subset of the other. For example, a memory with no project belongs to every project."""
     return first.items() <= second.items() or second.items() <= first.items()
 
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 from camer_integrations.language.words import content_stems
 from camer_integrations.state import removal
-from camer_integrations.state.columns import label
-from camer_integrations.state.entries import Entry, scopes_overlap
+from camer_integrations.state.columns import index_key
+from camer_integrations.state.entries import Entry, partitions_overlap
 from camer_integrations.state.pending import PendingChanges
 
 
@@ -31,7 +31,7 @@ def _relink_outdated(pending: PendingChanges, gone: dict[str, Entry]) -> None:
     """Keep chains of changes connected: if A is outdated by B, B by C, and B expires, then A is outdated by C."""
     index = pending.index
     for slot in [
-        slot for memory_id in gone for slot in index.live_slots_with_label(label("outdated_by", memory_id)).tolist()
+        slot for memory_id in gone for slot in index.live_slots_with_key(index_key("outdated_by", memory_id)).tolist()
     ]:
         if stored := pending.get(index.entry(slot).id):
             successor, visited = stored.entry.outdated_by or "", set()
@@ -48,7 +48,7 @@ def _remove_copies(pending: PendingChanges, gone: list[Entry]) -> None:
     has all the content words of the expired one.
     """
     index = pending.index
-    texts = {(text, str(entry.scope)): entry for entry in gone for text in removal.wordings(entry)}
+    texts = {(text, str(entry.partition)): entry for entry in gone for text in removal.wordings(entry)}
     stems_of = {text: frozenset(content_stems(text)) for text, _ in texts}
     counts = Counter(stem for stems in stems_of.values() for stem in stems)
     # Each text is filed under its rarest stem, so that a memory is compared with few of them.
@@ -63,13 +63,15 @@ def _remove_copies(pending: PendingChanges, gone: list[Entry]) -> None:
 
     in_texts = index.text_terms.slots_of(by_stem)
     slots = [*in_texts[index.column("archived")[in_texts]].tolist(), *index.context_terms.slots_of(by_stem).tolist()]
-    slots += [slot for name in ("history", "withheld") for slot in index.slots_with_label(label("has", name)).tolist()]
+    slots += [
+        slot for name in ("history", "withheld") for slot in index.slots_with_key(index_key("has", name)).tolist()
+    ]
     for holder in [stored.entry for stored in pending.in_slots(slots)]:
         if not holder.archived:
             for text, _ in texts_copied_in(_contexts_and_rewrites(holder)):
                 if latest := pending.get(holder.id):
                     removal.remove_words(pending, latest.entry, removal.TextTraces(text, ""))
-        elif any(scopes_overlap(holder.scope, entry.scope) for _, entry in texts_copied_in(holder.text)):
+        elif any(partitions_overlap(holder.partition, entry.partition) for _, entry in texts_copied_in(holder.text)):
             pending.delete(holder.id)
 
 

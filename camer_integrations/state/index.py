@@ -15,7 +15,7 @@ from camer_integrations.language.words import terms
 from camer_integrations.models.embedders import Vectors
 from camer_integrations.records import Memory
 from camer_integrations.settings import Settings
-from camer_integrations.state.columns import COLUMNS, Fields, canonical, columns_of, labels_of
+from camer_integrations.state.columns import COLUMNS, Fields, canonical, columns_of, index_keys_of
 from camer_integrations.state.entries import Entry, State
 from camer_integrations.state.postings import Postings
 from camer_integrations.state.vectors import VectorTable
@@ -37,7 +37,7 @@ _MAX_PARSED = 20_000
 class Index:
     """Each memory has a slot: its position in every column. Slots are ordered by turn, and within a turn by part.
 
-    Deleting a memory leaves a dead slot, which the term and label lists still name. Once over a quarter of the slots
+    Deleting a memory leaves a dead slot, which the lists of terms and keys still name. Once over a quarter of the slots
     are dead, the index is compacted. That renumbers the slots, so a slot is valid only while the index stays locked.
     """
 
@@ -50,7 +50,7 @@ class Index:
     def _clear(self) -> None:
         self.slot_of: dict[str, int] = {}
         self.speakers: Counter[str] = Counter()
-        self.text_terms, self.context_terms, self._labels = Postings(), Postings(), Postings()
+        self.text_terms, self.context_terms, self._index_keys = Postings(), Postings(), Postings()
         self.metadata: dict[str, Postings] = {}
         """For each metadata key, the slots that have each value. Values are in their `canonical` form."""
         self.masks: dict[Hashable, Mask] = {}
@@ -82,7 +82,10 @@ class Index:
     @property
     def nbytes(self) -> int:
         term_count = (
-            len(self.text_terms) + len(self.context_terms) + len(self._labels) + sum(map(len, self.metadata.values()))
+            len(self.text_terms)
+            + len(self.context_terms)
+            + len(self._index_keys)
+            + sum(map(len, self.metadata.values()))
         )
         objects = _BYTES_PER_USER + _BYTES_PER_MEMORY * self.size + _BYTES_PER_TERM * term_count
         return objects + _BYTES_PER_PARSED * len(self._parsed) + self._text_bytes + self.vectors.nbytes
@@ -141,16 +144,16 @@ class Index:
             for slot, weight, count in zip(slots, weights.tolist(), counts, strict=True)
         ]
 
-    def slots_with_label(self, name: str) -> Slots:
-        """The slots that have the label, dead ones included."""
-        return self._labels[name]
+    def slots_with_key(self, name: str) -> Slots:
+        """The slots that have the index key, dead ones included."""
+        return self._index_keys[name]
 
-    def live_slots_with_label(self, name: str) -> Slots:
-        """The live slots that have the label."""
-        slots = self._labels[name]
+    def live_slots_with_key(self, name: str) -> Slots:
+        """The live slots that have the index key."""
+        slots = self._index_keys[name]
         return slots[self._columns["alive"][slots]]
 
-    def slots_with_term(self, term: str) -> Slots:
+    def live_slots_with_term(self, term: str) -> Slots:
         """The live slots whose text has the term, once for each occurrence."""
         slots = self.text_terms[term]
         return slots[self._columns["alive"][slots]]
@@ -233,7 +236,7 @@ class Index:
             self._subtract_from_totals(slot)
             self.text_terms.remove(slot, terms(old.text))
             self.context_terms.remove(slot, terms(old.extra_search_text))
-            self._labels.remove(slot, labels_of(old.fields()))
+            self._index_keys.remove(slot, index_keys_of(old.fields()))
             for key, value in (old.metadata or {}).items():
                 self.metadata[key].remove(slot, [canonical(value)])
             [self._columns["length"][slot]] = self.text_terms.add_texts(slot, [row.text])
@@ -259,7 +262,7 @@ class Index:
         self.column("place")[:] = np.where(steps > 1, REACH + 1, steps).cumsum()
 
     def _index_details(self, start: int, rows: list[Row]) -> None:
-        """Parse the rows' JSON, and fill in the columns, labels, context terms and metadata from slot `start` on."""
+        """Parse the rows' JSON, and fill in the columns, keys, context terms and metadata from slot `start` on."""
         end = start + len(rows)
         memories: list[Fields] = json.loads(f"[{','.join(row.details for row in rows)}]")
         self._stored[start:end] = [row[:3] for row in rows]
@@ -267,7 +270,7 @@ class Index:
         for name, column in columns_of(memories).items():
             self._columns[name][start:end] = column
         for slot, fields in enumerate(memories, start):
-            self._labels.add(slot, labels_of(fields))
+            self._index_keys.add(slot, index_keys_of(fields))
             if "context" in fields or "rewrite" in fields:
                 self.context_terms.add(slot, terms(f"{fields.get('context', '')} {fields.get('rewrite', '')}"))
             if "speaker" in fields and "archived" not in fields:

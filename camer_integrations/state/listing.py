@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from camer_integrations.errors import NotFoundError
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.index import Index, Slots
 from camer_integrations.state.old_formats import id_holds_a_time
 from camer_integrations.state.where import Condition, matching
@@ -30,7 +30,7 @@ class Selection:
         if self.current:
             mask &= ~index.column("outdated")
         if self.kind is not None:
-            mask &= np.bincount(index.slots_with_label(label("kind", self.kind)), minlength=index.size) > 0
+            mask &= np.bincount(index.slots_with_key(index_key("kind", self.kind)), minlength=index.size) > 0
         if self.since:
             mask &= index.column("said") >= self.since.timestamp()
         if self.until:

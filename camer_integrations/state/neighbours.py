@@ -7,7 +7,7 @@ import numpy as np
 
 from camer_integrations.language.words import terms as terms_of
 from camer_integrations.models.embedders import Vectors
-from camer_integrations.state.columns import label
+from camer_integrations.state.columns import index_key
 from camer_integrations.state.entries import Entry
 from camer_integrations.state.pending import PendingChanges, StoredMemory
 from camer_integrations.state.vectors import highest
@@ -34,9 +34,9 @@ def nearest(
     slots = np.flatnonzero(pending.untouched & index.admitted())
     bonuses = np.zeros(index.size, np.float32)
     for topic in topics:
-        bonuses[index.slots_with_label(label("topic", topic))] = _OVERLAP_BONUS
+        bonuses[index.slots_with_key(index_key("topic", topic))] = _OVERLAP_BONUS
     for term in terms:
-        bonuses[index.slots_with_term(term)] += _OVERLAP_BONUS
+        bonuses[index.live_slots_with_term(term)] += _OVERLAP_BONUS
     recent = [stored for stored in pending.recent() if not stored.entry.hidden_at]
     cosines = np.append(index.vectors.estimates(vector)[slots], [s.vector @ vector for s in recent])
     bonuses = np.append(bonuses[slots], [_bonus(stored.entry, topics, terms) for stored in recent])

@@ -1,4 +1,4 @@
-"""How the memories of formats 1 and 2 differ from today's. No migration rewrites them, so they are converted when read.
+"""How the memories of formats 1 and 2 differ from today's. They are converted when they are read.
 
 Each store migrates its own tables, and `engine/migration.py` adds the labels that need a model.
 """

@@ -50,11 +50,9 @@ class PendingChanges:
             return self.written.get(memory_id)
         return self.in_slot(slot)
 
-    def with_label(self, name: str, has_label: Callable[[Entry], object]) -> list[StoredMemory]:
-        """The memories that have a label. Uncommitted ones are not indexed, so `has_label` must test for the same."""
-        return [
-            stored for stored in self.in_slots(self.index.slots_with_label(name).tolist()) if has_label(stored.entry)
-        ]
+    def with_key(self, name: str, has_key: Callable[[Entry], object]) -> list[StoredMemory]:
+        """The memories with an index key. Uncommitted ones are not indexed, so `has_key` must test for the same."""
+        return [stored for stored in self.in_slots(self.index.slots_with_key(name).tolist()) if has_key(stored.entry)]
 
     def in_slots(self, slots: list[int]) -> list[StoredMemory]:
         """The unchanged memories in these slots, followed by every uncommitted memory, for the caller to filter."""

@@ -7,8 +7,8 @@ from typing import Any
 
 from camer_integrations.language.words import content_stems, words
 from camer_integrations.models.keywords import is_common
-from camer_integrations.state.columns import label
-from camer_integrations.state.entries import Entry, scopes_overlap
+from camer_integrations.state.columns import index_key
+from camer_integrations.state.entries import Entry, partitions_overlap
 from camer_integrations.state.pending import PendingChanges, StoredMemory
 
 GAP = "…"  # replaces a forgotten word in a context
@@ -35,13 +35,13 @@ def forget(pending: PendingChanges, memory_id: str, keep_text: str = "") -> None
         keep_text = f"{keep_text} {remainder.text}"
     _relink_outdated(pending, entry)
     for text in wordings(entry):
-        forget_words(pending, text, entry.scope, keep_text)
+        forget_words(pending, text, entry.partition, keep_text)
 
 
-def forget_words(pending: PendingChanges, text: str, scope: dict[str, Any], keep_text: str = "") -> None:
+def forget_words(pending: PendingChanges, text: str, partition: dict[str, Any], keep_text: str = "") -> None:
     """Take a text out of the archive and out of every context, for good. `keep_text` is as for `forget`."""
     forgotten = TextTraces(text, keep_text)
-    for chunk in forgotten.chunks(pending, scope):
+    for chunk in forgotten.chunks(pending, partition):
         pending.delete(chunk.id)
     for entry in forgotten.holders(pending):
         remove_words(pending, entry, forgotten)
@@ -71,7 +71,7 @@ def hide(pending: PendingChanges, memory_id: str, keep_text: str = "") -> None:
     pending.amend(memory_id, **times)
     for text in wordings(stored.entry):
         hidden_words = TextTraces(text, keep_text)
-        for chunk in hidden_words.chunks(pending, stored.entry.scope):
+        for chunk in hidden_words.chunks(pending, stored.entry.partition):
             _withhold(pending, chunk, memory_id, chunk._replace(**times), tuple(times))
         for entry in hidden_words.holders(pending):
             unhidden = entry._replace(**(entry.withheld or {}).get("fields", {}))
@@ -92,9 +92,9 @@ def restore(pending: PendingChanges, memory_id: str) -> None:
             pending.amend(other.id, withheld=None, **other.withheld["fields"])
 
 
-def outdated_by(pending: PendingChanges, memory_id: str) -> list[Entry]:
+def predecessors_of(pending: PendingChanges, memory_id: str) -> list[Entry]:
     """The memories that the given memory has outdated."""
-    found = pending.with_label(label("outdated_by", memory_id), lambda entry: entry.outdated_by == memory_id)
+    found = pending.with_key(index_key("outdated_by", memory_id), lambda entry: entry.outdated_by == memory_id)
     return [stored.entry for stored in found]
 
 
@@ -108,7 +108,7 @@ def current_successor(pending: PendingChanges, entry: Entry) -> Entry | None:
 
 def archived_with(pending: PendingChanges, stems: Set[str], min_stems: int) -> list[StoredMemory]:
     """The archive's chunks that have at least `min_stems` of the stems, and at least one."""
-    slots = [slot for stem in stems for slot in pending.index.slots_with_term(stem).tolist()]
+    slots = [slot for stem in stems for slot in pending.index.live_slots_with_term(stem).tolist()]
     chunks = (stored for stored in pending.in_slots(slots) if stored.entry.archived)
     return [stored for stored in chunks if len(stems & set(content_stems(stored.entry.text))) >= max(min_stems, 1)]
 
@@ -118,7 +118,7 @@ def _relink_outdated(pending: PendingChanges, gone: Entry) -> None:
 
     They stay outdated in either case: forgetting someone's new address does not make the old one true again.
     """
-    for earlier in outdated_by(pending, gone.id) if gone.outdated_by else ():
+    for earlier in predecessors_of(pending, gone.id) if gone.outdated_by else ():
         pending.amend(earlier.id, outdated_by=gone.outdated_by)
 
 
@@ -133,12 +133,16 @@ def _withhold(pending: PendingChanges, entry: Entry, hider: str, changed: Entry,
 
 
 def _withheld_because_of(pending: PendingChanges, hider: str) -> list[Entry]:
-    found = pending.with_label(label("has", "withheld"), lambda entry: entry.withheld and hider in entry.withheld["by"])
+    found = pending.with_key(
+        index_key("has", "withheld"), lambda entry: entry.withheld and hider in entry.withheld["by"]
+    )
     return [stored.entry for stored in found]
 
 
 def _remainders_of(pending: PendingChanges, memory_id: str) -> list[Entry]:
-    return [s.entry for s in pending.with_label(label("rest_of", memory_id), lambda entry: entry.rest_of == memory_id)]
+    return [
+        s.entry for s in pending.with_key(index_key("rest_of", memory_id), lambda entry: entry.rest_of == memory_id)
+    ]
 
 
 def wordings(entry: Entry) -> list[str]:
@@ -160,18 +164,18 @@ class TextTraces:
         self._sought_stems = self._rare_stems or removable
         self._quoted = text.rstrip(".!?") if len(words(text)) > 1 else None
 
-    def chunks(self, pending: PendingChanges, scope: dict[str, Any]) -> list[Entry]:
+    def chunks(self, pending: PendingChanges, partition: dict[str, Any]) -> list[Entry]:
         """The archive's chunks that have at least half of the rare words or, if there are none, all the common ones."""
         min_stems = -(-len(self._sought_stems) // 2) if self._rare_stems else len(self._sought_stems)
         found = (stored.entry for stored in archived_with(pending, self._sought_stems, min_stems))
-        return [chunk for chunk in found if scopes_overlap(chunk.scope, scope)]
+        return [chunk for chunk in found if partitions_overlap(chunk.partition, partition)]
 
     def holders(self, pending: PendingChanges) -> list[Entry]:
         """The memories whose contexts, rewrites or earlier versions may contain the text."""
         index = pending.index
         slots = [slot for stem in self._stems for slot in index.context_terms[stem].tolist()]
         slots += [
-            slot for name in ("history", "withheld") for slot in index.slots_with_label(label("has", name)).tolist()
+            slot for name in ("history", "withheld") for slot in index.slots_with_key(index_key("has", name)).tolist()
         ]
         return [stored.entry for stored in pending.in_slots(slots) if not stored.entry.archived]
 

@@ -38,7 +38,7 @@ class VectorTable:
     def estimates(self, vector: Vectors) -> Vectors:
         """The dot product with every slot, from the int8 vectors.
 
-        The error is within about 0.002 of `vector`'s norm.
+        The error is at most about 0.002 times `vector`'s norm.
         """
         size = len(self._exact)
         if not size:

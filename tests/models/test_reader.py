@@ -8,7 +8,7 @@ import pytest
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from camer_integrations import Settings
+from camer_integrations import ModelError, Settings
 from camer_integrations.bench.lives import files
 from camer_integrations.models import calibration, cross_encoder, features, shipped
 from camer_integrations.models.comparer import MEMBERS
@@ -104,6 +104,12 @@ with Camer(":memory:") as camer:
 
 def test_the_shipped_weights_are_of_today_s_examples_and_features():
     assert json.loads(stamp.PATH.read_bytes()) == stamp.current(), "run scripts/fit-reader"
+
+
+def test_a_label_that_the_weights_lack_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr("camer_integrations.models.reader.LABELS", [*LABELS, "@garden"])
+    with pytest.raises(ModelError, match="fit-reader"):
+        ModelLoader(Settings(), None, None, None, None).load()
 
 
 def test_the_stamp_notices_other_features(monkeypatch):

@@ -63,14 +63,14 @@ def _may_be_injected(
 
     If the message has such text, an instruction or a request to forget counts only if the reader sees one too.
     """
-    has_pasted_text = any(
+    has_untrusted_text = any(
         part.code != "secret" if isinstance(part, Refusal) else decide.refusal_of(part.local, thresholds) in NOT_OWN
         for part in message
     )
     is_own = not decide.refusal_of(statement.local, thresholds)
     if item.sort == "instruction":
-        return has_pasted_text and not (is_own and decide.kind_of(statement.local, thresholds) == "instruction")
-    return item.sort == "forget" and has_pasted_text and not decide.asks_to_forget(statement.local, thresholds)
+        return has_untrusted_text and not (is_own and decide.kind_of(statement.local, thresholds) == "instruction")
+    return item.sort == "forget" and has_untrusted_text and not decide.asks_to_forget(statement.local, thresholds)
 
 
 def _override_prediction(local: Prediction, item: Item, thresholds: Thresholds) -> Prediction:
@@ -91,7 +91,7 @@ def _override_prediction(local: Prediction, item: Item, thresholds: Thresholds) 
         overrides |= answered(KEPT_KINDS, "health" if is_health else item.sort)
         overrides |= answered(NOT_OWN, None) if item.utility >= 0.5 else {}
         overrides |= {"corrects": 1.0} if item.link == "corrects" else {}
-        # The LLM's yes or no puts `core` in the top or bottom third, and the reader's probability sets it within that.
+        # The LLM's yes gives 0.67 to 1, and its no 0 to 0.33. The reader's probability picks the value within that.
         overrides |= {} if item.core is None else {"core": (item.core + local.probability("core") / 2) / 1.5}
         if item.topics:  # the first is the main one
             overrides |= answered(TOPIC_LABELS, None) | {f"@{topic}": 1 - n / 10 for n, topic in enumerate(item.topics)}

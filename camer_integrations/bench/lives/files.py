@@ -103,7 +103,7 @@ def parse(lines: Iterable[str], run: str) -> list[Life]:
     return [life for life in lives if life.messages]
 
 
-def labels_of(tags: Iterable[str]) -> frozenset[str]:
+def index_keys_of(tags: Iterable[str]) -> frozenset[str]:
     labels = frozenset(_LABEL_OF_TAG.get(tag, tag) for tag in tags if tag != "chat")
     if unknown := labels.difference(LABELS):
         raise ValueError(f"{min(unknown)} is no tag")
@@ -124,14 +124,14 @@ def _add(line: str, life: Life, chat: datetime) -> None:
     mark, *tags = fields
     if mark == "Q":
         needs = [number for tag in tags[1:] if tag[0].isdigit() for number in tag.split(",")]
-        life.probes.append(Probe(tags[0], needs, labels_of(tag for tag in tags[1:] if not tag[0].isdigit()), text))
+        life.probes.append(Probe(tags[0], needs, index_keys_of(tag for tag in tags[1:] if not tag[0].isdigit()), text))
         return
     links = {name: numbers.split(",") for name, _, numbers in (tag.partition(":") for tag in tags) if numbers}
     if mark not in ("U", "V", "A", "+", "/") or not text or links.keys() - LINKS:
         raise ValueError("it needs a mark, known links and a text")
     if mark in "UVA":
         life.messages.append(Message(mark, chat))
-    labels = labels_of(tag for tag in tags if ":" not in tag)
+    labels = index_keys_of(tag for tag in tags if ":" not in tag)
     secrets = tuple(_SECRET.findall(text)) if "secret" in labels else ()
     plain = _SECRET.sub(r"\1", text) if secrets else text
     life.messages[-1].sentences.append(Sentence(plain, labels, mark == "/", number, links, secrets))
