@@ -95,8 +95,9 @@ def fit_adapter(embedder: Embedder) -> None:
     second = second_pass(first)
     adapting.fit(model, first, rate=1.2e-3)
     adapting.fit(model, second, rate=8e-4)
-    for part in ("fit", "changes"):
-        adapter = adapting.fit(model, contrast_pass(examples.lives(part), [*first, *second], embedder), rate=8e-4)
+    for seed, part in enumerate(("fit", "changes", "changes")):  # each seed draws other negatives
+        pairs = contrast_pass(examples.lives(part), [*first, *second], embedder, seed)
+        adapter = adapting.fit(model, pairs, rate=8e-4)
     write("adapter", adapter)
 
 

@@ -65,17 +65,17 @@ def second_pass(pairs: Sequence[TextPair]) -> list[TextPair]:
     return [*_wording_pairs(), *plain, *chance.sample(requests, _REHEARSED), *chance.sample(statements, _REHEARSED)]
 
 
-def contrast_pass(lives: Sequence[Life], earlier: Sequence[TextPair], embedder: Embedder) -> list[TextPair]:
-    """Pair each message that reports a change with the memory that it changes, and with similar ones that it does not.
+def contrast_pass(lives: Sequence[Life], earlier: Sequence[TextPair], embedder: Embedder, seed: int) -> list[TextPair]:
+    """Pair each change or request to forget with the memory that it means, and with similar ones that it does not.
 
     Without the latter, the model takes any such message for a change of whichever memory it is shown. `earlier` has the
     pairs of the earlier passes, some of which are repeated.
     """
-    chance, pairs = random.Random(len(lives)), []
+    chance, pairs = random.Random(seed), []
     for labels, ranked in (message for life in lives for message in _rank_pairs(life, embedder)):
-        linked = [pair for _, pair in ranked if pair.link in ("changes", "corrects")]
-        others = [pair for _, pair in ranked[:_NEIGHBOURS] if pair.link == "adds" and not pair.is_request]
-        count = _CONTRASTS if linked or "changes" in labels else int(chance.random() < 0.15)
+        linked = [pair for _, pair in ranked if pair.link in ("changes", "corrects", "forgets")]
+        others = [pair for _, pair in ranked[:_NEIGHBOURS] if pair.link == "adds"]
+        count = _CONTRASTS if linked or labels & {"changes", "forget"} else int(chance.random() < 0.15)
         pairs += [*linked, *chance.sample(others, min(count, len(others)))]
     requests, statements = ([pair for pair in earlier if pair.is_request == flag] for flag in (True, False))
     return [*pairs, *chance.sample(requests, _REHEARSED), *chance.sample(statements, _REHEARSED)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from camer_integrations.admission.decide import SURE_REQUEST
 from camer_integrations.admission.forget_requests import discount_rivals
 from camer_integrations.models.labels import (
     KEPT_KINDS,
@@ -89,7 +90,7 @@ def choose_for_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Se
             rows = [[p] for p in discount_rivals([p for [p] in rows], case.said, case.known)]
         for row, old, link in zip(rows, case.known, case.links, strict=True):
             if case.request is not None:
-                pairs["forget"].append((row[0], link == "forgets"))
+                pairs["forget"].append((row[0] * (case.request >= SURE_REQUEST), link == "forgets"))
             elif case.said and link:
                 repeats, changes, corrects = row
                 pairs["merge"].append((repeats * (not case.said.claim.cannot_repeat(old.claim)), link == "repeats"))

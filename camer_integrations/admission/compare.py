@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 import numpy as np
 
 from camer_integrations.admission import corrections
-from camer_integrations.admission.decide import POSSIBLE, Comparison
+from camer_integrations.admission.decide import POSSIBLE, POSSIBLE_REPEAT, Comparison
 from camer_integrations.admission.second_look import SecondLook
 from camer_integrations.admission.statements import EmbeddedEntry, Statement
 from camer_integrations.language.claims import claim_of
@@ -121,9 +121,12 @@ def _with_opinion(local: Relation, opinion: Relation | None) -> Relation:
 
     A correction replaces a memory, and no call undoes that. So one that only the LLM sees counts as a change, which
     merely outdates the memory. If the LLM sees a change where the local models see a correction, theirs stands.
+    No search finds a merged sentence, so an LLM's repeat counts only if the comparer finds it possible.
     """
     if opinion is None:
         return local
+    if opinion.repeats and local.repeats < POSSIBLE_REPEAT:
+        return Relation()
     if opinion.corrects and local.corrects + local.changes < POSSIBLE:
         return Relation(changes=opinion.corrects)
     return local if opinion.changes and local.corrects > local.changes else opinion

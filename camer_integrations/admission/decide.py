@@ -19,6 +19,13 @@ from camer_integrations.state.entries import Entry
 
 POSSIBLE = 0.01
 """Below this probability, the reader counts as sure that a label does not apply."""
+SURE_REQUEST = 0.75
+"""The least that the reader must give a request to forget, for the local models to remove anything.
+
+The cross-encoder judges which memory is meant, and a clear match must not make up for a doubtful request.
+"""
+POSSIBLE_REPEAT = 0.003
+"""Below this, the comparer overrules an LLM that sees a repeat. Few true repeats fall below it, and most others do."""
 _MAX_TOPICS = 3
 # Log odds that `worth_keeping` subtracts: for a message with no "I", more if it is also a task, and for a sentence near
 # pasted text. Real users send far more one-off tasks than the training examples have, so these were tuned on such
@@ -136,9 +143,14 @@ def utility_of(statement: Statement, thresholds: Thresholds) -> float:
     return 1 / (1 + math.exp(_log_odds(thresholds.keep) - _log_odds(worth_keeping(statement.local, statement))))
 
 
+def is_probably_own(prediction: Prediction) -> bool:
+    """False for a likely joke, supposition or pasted text. In doubt it is stored, but not pinned or in the profile."""
+    return prediction.probability(*NOT_OWN) < 0.5
+
+
 def kind_of(prediction: Prediction, thresholds: Thresholds) -> str:
     """The kind of memory. A wrong health pin or standing instruction does harm, so those have high thresholds."""
-    if prediction.probability("health") >= thresholds.health:
+    if prediction.probability("health") >= thresholds.health and is_probably_own(prediction):
         return "health"
     if prediction.probability("instruction") >= thresholds.instruction:  # one that only withdraws a rule is no new rule
         return "preference" if prediction.probability("ends") >= thresholds.trait else "instruction"

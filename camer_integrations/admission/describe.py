@@ -33,7 +33,7 @@ def with_labels(entry: Entry, prediction: Prediction, thresholds: Thresholds) ->
     return entry._replace(
         topics=decide.topics_of(prediction, thresholds),
         traits=decide.traits_of(prediction, thresholds),
-        core=round(prediction.probability("core"), 3),
+        core=round(prediction.probability("core"), 3) if decide.is_probably_own(prediction) else 0.0,
     )
 
 

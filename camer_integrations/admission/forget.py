@@ -40,15 +40,17 @@ class Forgetter:
         if self._setting == "ignore" or self._request_count > MAX_REQUESTS:
             return [refused(text, "forget_ignored" if self._setting == "ignore" else "forget_limit")]
         targets = find_targets(request, memory_ids, self._second_look, self._call, self._pending, self._models)
+        is_sure = request.probability >= decide.SURE_REQUEST
         removals = [
-            (target.stored.entry, decide.removal_for(target.local, target.opinion, thresholds)) for target in targets
+            (target.stored.entry, decide.removal_for(target.local if is_sure else 0.0, target.opinion, thresholds))
+            for target in targets
         ]
         chosen = {entry.id: (entry, how) for entry, how in removals if how}
         # A fact's earlier and later values go too. The links to them may be wrong, so they are hidden, not deleted.
         for entry, _ in list(chosen.values()):
             chosen = {other.id: (other, "hide") for other in self._linked_values(entry, request)} | chosen
         decisions = [self._remove(request, entry, for_good=how == "delete") for entry, how in chosen.values()]
-        if request.subject and request.probability >= thresholds.hide:
+        if request.subject and is_sure:
             decisions += self._remove_by_words(request, request.subject.claim.distinct)
         decisions = [replace(decision, scorer=request.statement.scorer) for decision in decisions]
         return decisions or [replace(refused(text, "forget_unclear"), related_ids=_likeliest_ids(targets))]

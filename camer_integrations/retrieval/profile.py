@@ -18,9 +18,8 @@ from camer_integrations.state.vectors import highest
 from camer_integrations.state.weights import Mask
 
 _MAX_CANDIDATES = 100  # only this many facts, those most likely to be core, are considered
-_REPEATED_TOPIC_FACTOR = 0.7  # a fact's priority is multiplied by this for each fact already chosen on its topic
+_REPEATED_TOPIC_FACTOR = 0.85  # a fact's priority is multiplied by this for each fact already chosen on its topic
 _DATE_LENGTH = 20  # characters that each line takes for its date, whatever the fact's length
-_MAYBE_OUTDATED_FACTOR = 0.1  # a fact's core score is multiplied by this if a later fact may have changed it
 
 
 def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
@@ -42,14 +41,13 @@ def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
         slot: index.entry(slot) for slot in np.sort(slots[highest(core_scores[slots], _MAX_CANDIDATES)]).tolist()
     }
     candidates = {slot: entry for slot, entry in candidates.items() if entry.role == "user"}
-    priority = {}
-    for slot, entry in candidates.items():
-        is_disputed = entry.maybe_outdated_by in index.slot_of and entry.kind != "health"
-        if (core_score := core_scores[slot] * (_MAYBE_OUTDATED_FACTOR if is_disputed else 1)) >= np.float32(
-            thresholds.core
-        ):
-            # Room is scarce, so a short fact is preferred to a long one.
-            priority[slot] = core_score / math.sqrt(len(entry.rewrite or entry.full_text) + _DATE_LENGTH)
+    # A short fact is preferred to a long one, since room is scarce. One that may have changed is left out, unless it is
+    # about health.
+    priority = {
+        slot: core_scores[slot] / math.sqrt(len(entry.rewrite or entry.full_text) + _DATE_LENGTH)
+        for slot, entry in candidates.items()
+        if entry.maybe_outdated_by not in index.slot_of or entry.kind == "health"
+    }
 
     chosen, topic_counts = list[int](), Counter[tuple[str, ...]]()
 

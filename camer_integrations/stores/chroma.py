@@ -80,7 +80,11 @@ class ChromaStore:
     def __init__(self, target: object) -> None:
         self._name = target if isinstance(target, str) else "in Chroma"
         self._closed = False
-        with _open_close_lock, self._guard(), ExitStack() as resources:
+        remedy = (
+            "Check its address or folder, and that Chroma is running. If this process has the folder open already, "
+            "pass that chromadb client as the store."
+        )
+        with _open_close_lock, self._guard(remedy), ExitStack() as resources:
             client = open_client(target, resources)
             # Camer never searches these vectors, so their index is as cheap as can be.
             self._bookkeeping = self._open_collection(client, "camer_bookkeeping", max_neighbors=4, ef_construction=4)

@@ -20,7 +20,7 @@ _APPLICATION_ID = int.from_bytes(b"CAMR")
 _WAIT_SECONDS = 60
 _PAGE_SIZE = 1024
 _EMPTY_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
-_MIN_SQLITE_VERSION = (3, 24)  # the first version that has INSERT ... ON CONFLICT DO UPDATE
+_MIN_SQLITE_VERSION = (3, 24)  # the first version that has upserts
 
 # Step n takes a store from format version n to n + 1. Append; never edit a released step.
 _MIGRATIONS = [

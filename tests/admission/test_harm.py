@@ -34,6 +34,19 @@ def test_a_look_alike_of_a_request_deletes_nothing(camer, later):
     assert current(camer)[0] == "I'm allergic to penicillin."
 
 
+@pytest.mark.parametrize(
+    ("fact", "said"),
+    [
+        ("I go to the gym on Tuesdays.", "Forget the gym, I'm too tired."),
+        ("I'm on a keto diet.", "Forget keto. What's a good pizza place?"),
+        ("I'm allergic to latex.", "Update my allergy in your memory."),
+    ],
+)
+def test_a_clear_match_does_not_make_up_for_a_doubtful_request(camer, fact, said):
+    chat(camer, fact, said)
+    assert fact in stored(camer)
+
+
 def test_a_request_for_one_s_own_fact_spares_a_relative_s(camer):
     tell(camer, "My salary is 52000.", "My sister's salary is 80000.", "Please forget my salary, that's all.")
     assert stored(camer) == ["My sister's salary is 80000."]

@@ -46,7 +46,15 @@ def test_a_tiny_run_gives_every_figure_and_leaves_the_database_as_it_was(postgre
     assert len({store["hits a query"] for store in results["stores"].values()}) == 1
     for store in results["stores"].values():
         assert store["hits a query"] > 0
-        assert store["calls"].keys() == {"recall", "recall, few", "search", "remember", "turn", "first recall"}
+        assert store["calls"].keys() == {
+            "recall",
+            "recall, few",
+            "search",
+            "profile",
+            "remember",
+            "turn",
+            "first recall",
+        }
         assert all(call["x floor"] == call["ms"] / call["floor ms"] for call in store["calls"].values())
     assert [rival.get("hits a query") for rival in results["rivals"].values()] == [None, 5, 5, 5]
     assert all(name in run.stdout for name in [*results["stores"], *results["rivals"], *results["long messages"]])

@@ -86,7 +86,7 @@ def test_no_usable_user_id_is_always_an_error(camer, model, on_error, context):
     ],
 )
 def test_a_bad_option_is_refused_at_once(camer, option):
-    with pytest.raises(InputError, match=f"^{next(iter(option))} must"):
+    with pytest.raises(InputError, match=f"^{next(iter(option))} (must|cannot) be"):
         CamerMiddleware(**{"camer": camer} | option)
 
 

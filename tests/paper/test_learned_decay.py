@@ -99,8 +99,8 @@ def test_a_model_that_gives_no_valid_rate_changes_nothing():
         ({"states": STATES * np.nan}, "from 0 to 1"),
         ({"targets": [0.9]}, "each of the 280 states"),
         ({"targets": np.ones(280)}, "from 0.80 to 0.99"),
-        ({"seed": -1}, "seed must be"),
-        ({"per_memory": "no"}, "True or False"),
+        ({"seed": -1}, "seed cannot be -1"),
+        ({"per_memory": "no"}, "per_memory cannot be 'no'"),
     ],
 )
 def test_bad_input(arguments, message):

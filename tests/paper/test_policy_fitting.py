@@ -75,7 +75,7 @@ def test_labels_that_a_policy_made_are_fitted_exactly(turns, tenths, hundredths)
         ([("I live in Lyon.", True)], "some labelled True and some labelled False"),
         (["I live in Lyon."], r"turns\[0\] must be a \(message, keep\) pair"),
         ({"I live in Lyon.": True}, "must be a string or a list"),
-        ([("I live in Lyon.", "False")], r"The label of turns\[0\] must be True or False"),
+        ([("I live in Lyon.", "False")], r"The label of turns\[0\] cannot be 'False'"),
         ([("Hi.", False), (7, True)], r"turns\[1\] must be a dict"),
         ([("Hi.", False), ({"role": "assistant", "content": "You live in Lyon."}, True)], "No policy could keep"),
         ([("Hi.", False)] * 10_001, "more than 10,000"),
