@@ -15,7 +15,7 @@ import torch
 
 from camer_integrations import Settings
 from camer_integrations.bench.lives.files import Life
-from camer_integrations.models import calibration, cross_encoder, shipped
+from camer_integrations.models import calibration, cross_encoder, reader, shipped
 from camer_integrations.models.comparer import MEMBERS, Comparer
 from camer_integrations.models.embedders import Embedder, load_embedder
 from camer_integrations.models.labels import KEPT_KINDS
@@ -64,25 +64,27 @@ def _linked_lives(background: int) -> list[Life]:
 
 
 def fit_readers(encodings: reading.Encodings) -> list[shipped.Arrays]:
-    """Fit and write the reader. Return the weights of two more readers, each fitted without one of the `halves`.
+    """Fit and write the reader's members. Return two more networks, each fitted without one of the `halves`.
 
-    The comparer is trained on those two readers' predictions for the runs that they have not seen. A reader is almost
+    The comparer is trained on those two networks' predictions for the runs that they have not seen. A reader is almost
     always right on its own training examples, so from those the comparer would learn to trust it too much.
     """
     written = examples.messages("fit")
     crossed = crossing.crossed_examples(_CROSSINGS)
     encodings.cover(reading.every_style(written, crossed))
 
-    def fit_without(left_out: set[str]) -> shipped.Arrays:
+    def fit_without(left_out: set[str], seed: int = 0) -> shipped.Arrays:
         kept_written, kept_crossed = (
             [example for example in group if example.run not in left_out] for group in (written, crossed)
         )
-        network = reading.fit(kept_written, kept_crossed, encodings, _EPOCHS // 2 if left_out else _EPOCHS)
+        network = reading.fit(kept_written, kept_crossed, encodings, _EPOCHS // 2 if left_out else _EPOCHS, seed)
         return {name: value.numpy() for name, value in network.state_dict().items()}
 
-    full_reader, *partial_readers = in_parallel([partial(fit_without, left_out) for left_out in (set(), *halves())])
-    write("reader", full_reader)
-    return partial_readers
+    jobs = [partial(fit_without, set(), seed) for seed in range(reader.MEMBERS)]
+    fitted = in_parallel([*jobs, *(partial(fit_without, half) for half in halves())])
+    for member in range(reader.MEMBERS):
+        write(f"reader-{member}", fitted[member])
+    return fitted[reader.MEMBERS :]
 
 
 def fit_adapter(embedder: Embedder) -> None:
@@ -149,13 +151,17 @@ def mine_cases(
     lives = _linked_lives(background=8)
     pairs = mining.lives_of_rows(examples.rows("pairs")) + mining.lives_of_rows(examples.rows("deletions"))
 
-    def cases_in(group: Iterable[Life], reader: Reader, is_fully_linked: bool = True) -> list[mining.Case]:
-        miners = (mining.Miner(life, replace(models, reader=reader), is_fully_linked=is_fully_linked) for life in group)
+    def cases_in(group: Iterable[Life], read_by: Reader, is_fully_linked: bool = True) -> list[mining.Case]:
+        miners = (
+            mining.Miner(life, replace(models, reader=read_by), is_fully_linked=is_fully_linked) for life in group
+        )
         return [case for miner in miners for case in miner.cases()]
 
     jobs = [
         partial(
-            cases_in, [life for life in lives if life.run in half], Reader(weights, models.embedder, models.calibration)
+            cases_in,
+            [life for life in lives if life.run in half],
+            Reader([weights], models.embedder, models.calibration),
         )
         for half, weights in zip(halves(), partial_readers, strict=True)
     ]

@@ -55,9 +55,11 @@ class Encodings(dict[str, network.Encoded]):
                 )
 
 
-def fit(examples: Sequence[Example], crossed: Sequence[Example], encodings: Encodings, count: int) -> network.Network:
+def fit(
+    examples: Sequence[Example], crossed: Sequence[Example], encodings: Encodings, count: int, seed: int = 0
+) -> network.Network:
     """Fit a new reader for `count` epochs, and then fine-tune it."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     fitted = network.Network(frequent_buckets([*examples, *crossed]))
     network.train(fitted, _build_epochs(examples, crossed, encodings, count, chat_share=1), encodings, speed=1)
     return fine_tune(fitted, examples, crossed, encodings)

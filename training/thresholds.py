@@ -25,21 +25,28 @@ from training.report import Row
 _READER_THRESHOLDS: dict[str, tuple[list[tuple[str, ...]], float]] = {
     "keep": ([KEPT_KINDS], 0.3),
     "not_own": ([NOT_OWN], 2),
-    "secret": ([("secret",)], 2),
+    "secret": ([("secret",)], 1),
     "request": ([REQUESTS_TO_FORGET], 1),
     "private": ([("private",)], 1),
     "health": ([("health",)], 1.5),
-    "instruction": ([("instruction",)], 6),
+    "instruction": ([("instruction",)], 4),
     "continues": ([("continues",)], 0.25),
     "follows": ([("follows",)], 0.7),
     "changes": ([("changes",)], 0.15),
     "core": ([("core",)], 0.12),
     "topic": ([(label,) for label in TOPIC_LABELS], 0.3),
     "trait": ([(label,) for label in TRAITS], 0.7),
-    "lookup": ([(label,) for label in LOOKUPS], 1),
+    "lookup": ([(label,) for label in LOOKUPS], 0.55),
 }
 # A threshold that changes or removes a stored memory must reach this precision.
-_PRECISION = {"merge": 0.98, "replace": 0.98, "outdate": 0.9, "delete": 0.99, "hide": 0.9}
+# Each also has a lowest value, or many sure cases would make up for a few that are hardly better than even.
+_PRECISION_AND_LOWEST = {
+    "merge": (0.98, 0.9),
+    "replace": (0.98, 0.9),
+    "outdate": (0.9, 0.5),
+    "delete": (0.99, 0.9),
+    "hide": (0.9, 0.55),
+}
 _COST_OF_A_FALSE_SUSPICION = 0.25  # low, since wrongly suspecting a change only adds a few tokens to a prompt
 _CANDIDATES = np.round([*np.arange(0.002, 0.05, 0.002), *np.arange(0.05, 0.99, 0.01), 0.99, 0.995, 0.999], 3)
 
@@ -100,7 +107,9 @@ def choose_for_comparer(cases: Sequence[Case], predictions: Sequence[Sequence[Se
         for link in case.missed:
             pairs[{"repeats": "merge", "forgets": "forget"}.get(link, "outdate")].append((0.0, True))
     pairs["delete"] = pairs["hide"] = pairs["forget"]
-    chosen = [choose_by_precision(name, Scored.of(pairs[name]), precision) for name, precision in _PRECISION.items()]
+    chosen = [
+        choose_by_precision(name, Scored.of(pairs[name]), *limits) for name, limits in _PRECISION_AND_LOWEST.items()
+    ]
     return [*chosen, choose_by_cost("suspect", Scored.of(pairs["outdate"]), _COST_OF_A_FALSE_SUSPICION)]
 
 
@@ -112,15 +121,15 @@ def choose_by_cost(name: str, scored: Scored, cost_of_a_false_yes: float) -> Row
     return _row_for(name, scored, int(gains.argmax()))
 
 
-def choose_by_precision(name: str, scored: Scored, precision: float) -> Row:
-    """The lowest threshold, from 0.5 up, that reaches the precision.
+def choose_by_precision(name: str, scored: Scored, precision: float, lowest: float) -> Row:
+    """The lowest threshold, from `lowest` up, that reaches the precision.
 
     For a precision near 1, a single wrong label would move the threshold far. So it is enough that either the counted
     precision or the one expected from the calibrated probabilities reaches it. The table reports the counted one.
     """
     right, wrong = _count_positives(scored)
     expected = ((scored.probabilities >= _CANDIDATES[:, None]) * scored.probabilities).sum(axis=1)
-    is_enough = (np.maximum(right, expected) >= precision * (right + wrong)) & (_CANDIDATES >= 0.5)
+    is_enough = (np.maximum(right, expected) >= precision * (right + wrong)) & (lowest <= _CANDIDATES)
     return _row_for(name, scored, int(is_enough.argmax()))
 
 

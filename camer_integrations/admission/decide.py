@@ -20,7 +20,7 @@ from camer_integrations.state.entries import Entry
 POSSIBLE = 0.01
 """Below this probability, the reader counts as sure that a label does not apply."""
 SURE_REQUEST = 0.75
-"""The least that the reader must give a request to forget, for the local models to remove anything.
+"""The least that the reader must give a request to forget, for the local models to remove or withhold other facts.
 
 The cross-encoder judges which memory is meant, and a clear match must not make up for a doubtful request.
 """
@@ -30,7 +30,7 @@ _MAX_TOPICS = 3
 # Log odds that `worth_keeping` subtracts: for a message with no "I", more if it is also a task, and for a sentence near
 # pasted text. Real users send far more one-off tasks than the training examples have, so these were tuned on such
 # tasks.
-_IMPERSONAL, _IMPERSONAL_TASK, _BESIDE_PASTED = 1.75, 3.0, 4.0
+_IMPERSONAL, _IMPERSONAL_TASK, _BESIDE_PASTED = 1.75, 3.0, 3.0
 # Log odds that it adds in a chat between people, where hardly anything is a task. The training examples have few such
 # chats, so this was tuned on dialogues.
 _AMONG_PEOPLE = 5.0
@@ -85,7 +85,7 @@ def is_forget_request(statement: Statement, thresholds: Thresholds) -> bool:
 
 
 def is_private(prediction: Prediction, thresholds: Thresholds) -> bool:
-    return prediction.probability("private") >= thresholds.private
+    return prediction.probability("private") >= max(thresholds.private, SURE_REQUEST)
 
 
 def is_sensitive(prediction: Prediction, thresholds: Thresholds) -> bool:

@@ -157,6 +157,12 @@ def find_targets(
             request.statement, [stored.entry for stored in found], [[chance] for chance in joint]
         )
         joint = [chance for [chance] in revised]
+    if request.subject and request.subject.prediction.probability("wide") >= 0.5:
+        # "Everything about Tom" means each memory with that name, even one that is mostly about something else.
+        joint = [
+            max(chance, models.thresholds.hide) if _has_subject_words(old, request.subject) else chance
+            for chance, old in zip(joint, known, strict=True)
+        ]
     joint = discount_rivals(joint, request.subject, known) if request.subject else joint
     if has_no_context or _QUESTION_ABOUT_FORGETTING.fullmatch(request.statement.text):
         joint = [decide.downgrade_removal(chance, models.thresholds) for chance in joint]

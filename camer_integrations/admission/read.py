@@ -29,6 +29,8 @@ _REDACTED = re.compile(r"\[REDACTED\w*]")
 _MAX_GROUP, _MAX_CONTEXT = 320, 200
 # From this probability that a guest is typing on the user's account, the earlier messages are checked for one.
 _GUEST_SUSPECTED = 0.1
+_PASTED_SUSPECTED = 0.1
+_MAX_UNPROMPTED_SENTENCES = 2
 _MAX_ANSWER_WORDS = 5  # a longer answer is taken to make sense without its question
 _MAX_NAME_WORDS = 2  # of an answer that is only a name
 _MAX_GREETING_WORDS = 2  # so short a sentence cannot introduce a guest
@@ -95,6 +97,8 @@ def _label_sentences(
         predictions = models.reader.read(encoded, chat, _starts_a_line(stretch))
         if _suspects_a_guest(predictions) and not _has_guest_introduction(chat, models):
             predictions = models.reader.read(encoded, Chat(), _starts_a_line(stretch))
+        if _is_short_and_about_oneself(found) and _has_no_request_for_pasted_text(predictions, chat, models):
+            predictions = [Prediction({**prediction.probabilities, "pasted": 0.0}) for prediction in predictions]
         beside_pasted = max(prediction.probability(*NOT_OWN) for prediction in predictions)
         for place, sentence in enumerate(stretch):
             around = slice(max(place - 1, 0), place + 2)
@@ -113,6 +117,26 @@ def _label_sentences(
                 beside_pasted=beside_pasted,
             )
             yield statement, sentence.paragraph
+
+
+def _is_short_and_about_oneself(message: Sequence[Sentence]) -> bool:
+    """A longer text, such as a mail, is often pasted with no request. A colon may bring pasted text in."""
+    return len(message) <= _MAX_UNPROMPTED_SENTENCES and all(
+        ":" not in sentence.text and not FIRST_PERSON.isdisjoint(words(sentence.text)[:1]) for sentence in message
+    )
+
+
+def _has_no_request_for_pasted_text(predictions: Sequence[Prediction], chat: Chat, models: Models) -> bool:
+    """Whether the reader suspects pasted text, though neither this message nor the one before sets a task.
+
+    People paste a sentence to have something done with it. With no task, "I am 34, and I work as a nurse." is their
+    own, however much it reads like a textbook.
+    """
+    if max(prediction.probability("pasted") for prediction in predictions) < _PASTED_SUSPECTED:
+        return False
+    before = [sentence for text in chat.own[-1:] for sentence in sentences(text[-_MAX_GROUP:])]
+    nearby = [*predictions, *models.reader.read(models.reader.encode(before), Chat())]
+    return all(prediction.probability("task") < 0.5 for prediction in nearby)
 
 
 def _suspects_a_guest(predictions: Sequence[Prediction]) -> bool:

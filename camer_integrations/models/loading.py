@@ -15,7 +15,7 @@ from camer_integrations.models.embedders import PAPER_MODEL, Embedder, load_embe
 from camer_integrations.models.keywords import Keywords
 from camer_integrations.models.llms import LLM, load_llm
 from camer_integrations.models.needs import Needs
-from camer_integrations.models.reader import Reader
+from camer_integrations.models.reader import MEMBERS, Reader
 from camer_integrations.models.rerankers import Reranker, load_reranker
 from camer_integrations.models.thresholds import Thresholds, load_thresholds
 from camer_integrations.settings import Settings
@@ -72,7 +72,7 @@ class ModelLoader:
                 self._models = Models(
                     embedder,
                     calibration,
-                    Reader(shipped.arrays("reader"), embedder, calibration),
+                    Reader([shipped.arrays(f"reader-{n}") for n in range(MEMBERS)], embedder, calibration),
                     Comparer(shipped.arrays("comparer"), calibration),
                     load_thresholds(),
                     load_cross_encoder if self._has_cross_encoder else lambda: None,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from camer_integrations.errors import ModelError
 from camer_integrations.models import features
@@ -25,6 +25,7 @@ from camer_integrations.models.shipped import Arrays, layer
 _TEXTS_PER_PASS = 256  # sentences, so that a long message's token vectors are never all held at once
 _TEXTS_PER_JOB = 16  # texts that a thread of `read_each` takes at a time
 # The output layer has a column for each label. These are each question's number of columns and its first column.
+MEMBERS = 2  # one network alone misreads a different few plain sentences after every fit
 _QUESTION_SIZES = [len(labels) for labels in QUESTIONS]
 _QUESTION_STARTS = np.cumsum([0, *_QUESTION_SIZES[:-1]])
 
@@ -59,15 +60,17 @@ class Encoded(NamedTuple):
     text: str
     vector: Vectors
     patterns: Vectors | None = None
-    """The strongest match of each learned pattern among its tokens, if the embedder gives their vectors."""
+    """For each member, the strongest match of each learned pattern among its tokens. None without token vectors."""
 
 
 class Reader:
-    def __init__(self, weights: Arrays, embedder: Embedder, calibration: Calibration) -> None:
-        if len(weights["answers.bias"]) != len(LABELS):
+    """Averages the probabilities of its members: copies of one network that were fitted apart."""
+
+    def __init__(self, members: Sequence[Arrays], embedder: Embedder, calibration: Calibration) -> None:
+        if any(len(weights["answers.bias"]) != len(LABELS) for weights in members):
             raise ModelError("The reader was fitted on other labels than those in labels.py. Run scripts/fit-reader.")
-        self._weights, self._embedder, self._calibration = weights, embedder, calibration
-        self._no_patterns = np.zeros(len(weights["patterns.bias"]), np.float32)
+        self._members, self._embedder, self._calibration = members, embedder, calibration
+        self._no_patterns = np.zeros((len(members), len(members[0]["patterns.bias"])), np.float32)
         self._jobs_ahead: dict[str, Future[list[Encoded]]] = {}
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
@@ -111,7 +114,7 @@ class Reader:
         for start in range(0, len(distinct), _TEXTS_PER_PASS):
             batch = distinct[start : start + _TEXTS_PER_PASS]
             for text, vector, tokens in zip(batch, *self._embedder.embed_tokens(batch), strict=True):
-                patterns = layer(self._weights, "patterns", tokens).max(axis=0)
+                patterns = [layer(weights, "patterns", tokens).max(axis=0) for weights in self._members]
                 found[text] = Encoded(text, vector, np.maximum(patterns, 0))
         return [found[text] for text in texts]
 
@@ -127,38 +130,46 @@ class Reader:
         """Predict the labels of each sentence of one message, given the sentences around it and the chat before it."""
         if not sentences:
             return []
-        weights, count = self._weights, len(sentences)
         texts = [sentence.text for sentence in sentences]
-        layout = np.array(features.layout(texts, new_lines or [False] * count, chat), np.float32)
-        vectors = scaled_vectors(self._calibration.as_default(np.array([sentence.vector for sentence in sentences])))
-        parts: list[ArrayLike] = [
-            [self._no_patterns if sentence.patterns is None else sentence.patterns for sentence in sentences],
-            vectors,
-            [self._embed_buckets(features.sentence_buckets(text)) for text in texts],
-            layout,
-        ]
-        alone = np.maximum(layer(weights, "sentence", np.concatenate(parts, axis=1)), 0)
-        # A summary of each sentence, with a row of zeros at each end. Each sentence then sees the summaries of its two
-        # neighbours, and the maximum over all the sentences before it and over all those after it.
-        padded = np.zeros((count + 2, len(weights["summary.bias"])), np.float32)
-        padded[1:-1] = np.maximum(layer(weights, "summary", alone), 0)
-        all_before, all_after = np.maximum.accumulate(padded[:-2]), np.maximum.accumulate(padded[:1:-1])[::-1]
-        context = (
-            padded[:-2],
-            padded[2:],
-            all_before,
-            all_after,
-            [self._embed_buckets(features.chat_buckets(chat))] * count,
+        patterns = np.array([self._no_patterns if one.patterns is None else one.patterns for one in sentences])
+        inputs = _Inputs(
+            scaled_vectors(self._calibration.as_default(np.array([sentence.vector for sentence in sentences]))),
+            np.array(features.layout(texts, new_lines or [False] * len(texts), chat), np.float32),
+            [features.sentence_buckets(text) for text in texts],
+            features.chat_buckets(chat),
         )
-        in_context = np.maximum(layer(weights, "message", np.concatenate([alone, *context, layout], axis=1)), 0)
-        odds = np.exp(
-            layer(weights, "answers", np.concatenate([alone, in_context, vectors], axis=1)).astype(np.float64)
-        )
-        totals = 1 + np.add.reduceat(odds, _QUESTION_STARTS, axis=1)  # "none of these" has odds of 1
-        table = (odds / totals.repeat(_QUESTION_SIZES, axis=1)).tolist()
-        return [Prediction(dict(zip(LABELS, row, strict=True))) for row in table]
+        tables = [_run(weights, patterns[:, member], inputs) for member, weights in enumerate(self._members)]
+        return [Prediction(dict(zip(LABELS, row, strict=True))) for row in np.mean(tables, axis=0).tolist()]
 
-    def _embed_buckets(self, buckets: list[int]) -> Vectors:
-        """Sum the learned vectors of hashed features, and divide by the square root of their number."""
-        summed: Vectors = self._weights["buckets.weight"].take(buckets, axis=0).astype(np.float32).sum(axis=0)
-        return summed / np.float32(math.sqrt(len(buckets) or 1))
+
+class _Inputs(NamedTuple):
+    """What every member is given of one message. All but `chat_buckets` have a row for each sentence."""
+
+    vectors: Vectors
+    layout: Vectors
+    buckets: list[list[int]]
+    chat_buckets: list[int]
+
+
+def _run(weights: Arrays, patterns: Vectors, inputs: _Inputs) -> NDArray[np.float64]:
+    """One member's probabilities, with a row for each sentence and a column for each label."""
+    vectors, layout, count = inputs.vectors, inputs.layout, len(inputs.vectors)
+    parts: list[ArrayLike] = [patterns, vectors, [_embed_buckets(weights, some) for some in inputs.buckets], layout]
+    alone = np.maximum(layer(weights, "sentence", np.concatenate(parts, axis=1)), 0)
+    # A summary of each sentence, with a row of zeros at each end. Each sentence then sees the summaries of its two
+    # neighbours, and the maximum over all the sentences before it and over all those after it.
+    padded = np.zeros((count + 2, len(weights["summary.bias"])), np.float32)
+    padded[1:-1] = np.maximum(layer(weights, "summary", alone), 0)
+    all_before, all_after = np.maximum.accumulate(padded[:-2]), np.maximum.accumulate(padded[:1:-1])[::-1]
+    context = padded[:-2], padded[2:], all_before, all_after, [_embed_buckets(weights, inputs.chat_buckets)] * count
+    in_context = np.maximum(layer(weights, "message", np.concatenate([alone, *context, layout], axis=1)), 0)
+    odds = np.exp(layer(weights, "answers", np.concatenate([alone, in_context, vectors], axis=1)).astype(np.float64))
+    totals = 1 + np.add.reduceat(odds, _QUESTION_STARTS, axis=1)  # "none of these" has odds of 1
+    table: NDArray[np.float64] = odds / totals.repeat(_QUESTION_SIZES, axis=1)
+    return table
+
+
+def _embed_buckets(weights: Arrays, buckets: list[int]) -> Vectors:
+    """Sum the learned vectors of hashed features, and divide by the square root of their number."""
+    summed: Vectors = weights["buckets.weight"].take(buckets, axis=0).astype(np.float32).sum(axis=0)
+    return summed / np.float32(math.sqrt(len(buckets) or 1))

@@ -47,6 +47,21 @@ def test_a_clear_match_does_not_make_up_for_a_doubtful_request(camer, fact, said
     assert fact in stored(camer)
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "I am 34, I work as a nurse, and I live in York.",
+        "I'm allergic to nuts, my boyfriend is called Tom, and I live in Leeds.",
+    ],
+)
+def test_a_tidy_introduction_is_not_taken_for_pasted_text_unless_there_is_a_task(camer, said):
+    chat(camer, "Hello!", said)
+    assert stored(camer) == [said]
+    assert {d.action for d in camer.assess(f"Translate this into French:\n{said}", user_id="bo").decisions} == {
+        "rejected"
+    }
+
+
 def test_a_request_for_one_s_own_fact_spares_a_relative_s(camer):
     tell(camer, "My salary is 52000.", "My sister's salary is 80000.", "Please forget my salary, that's all.")
     assert stored(camer) == ["My sister's salary is 80000."]

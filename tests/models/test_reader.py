@@ -26,11 +26,11 @@ def embedder():
 
 
 def test_numpy_reads_as_the_fitted_network_does(embedder):
-    weights, some = shipped.arrays("reader"), examples.messages("tune")[::70]
+    weights, some = shipped.arrays("reader-0"), examples.messages("tune")[::70]
     fitted, encodings = network.Network(torch.ones(features.BUCKETS)).eval(), reading.Encodings()
     fitted.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     encodings.cover(some)
-    reader = Reader(weights, embedder, calibration.load_calibration(embedder))
+    reader = Reader([weights], embedder, calibration.load_calibration(embedder))
     predictions = [
         answer
         for e in some
