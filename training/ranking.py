@@ -14,12 +14,12 @@ from training import examples
 
 # The values to try. Each weight starts at its first value, which was tuned on public chats, and zero drops a signal.
 _TRIED = {
-    "bm25_weight": (0.025, 0.015, 0.02, 0.03, 0.04),
-    "need_weight": (0.3, 0.2, 0.4),
+    "bm25_weight": (0.02, 0.015, 0.03, 0.04),
+    "need_weight": (0.2, 0.0, 0.3, 0.4),
     "topic_weight": (0.25, 0.0, 0.15, 0.35, 0.45),
     "personal_floor": (0.15, 0.1, 0.2, 0.25),
-    "general_floor": (0.5, 0.45, 0.55, 0.6),
-    "share_of_best": (0.45, 0.25, 0.35, 0.55),
+    "general_floor": (0.52, 0.45, 0.6),
+    "share_of_best": (0.5, 0.3, 0.4, 0.6),
 }
 _FIGURES = ("newest", "need", "ask", "quiet")
 _TOKENS_A_POINT = 40  # a block that is this much longer on average must raise the figures' mean by 0.01

@@ -45,8 +45,9 @@ _PRECISION_AND_LOWEST = {
     "replace": (0.98, 0.9),
     "outdate": (0.9, 0.5),
     "delete": (0.99, 0.9),
-    "hide": (0.9, 0.55),
+    "hide": (0.9, 0.6),
 }
+_LOWEST = {"core": 0.09}  # the cost hardly changes below this, and each fainter fact lengthens every prompt
 _COST_OF_A_FALSE_SUSPICION = 0.25  # low, since wrongly suspecting a change only adds a few tokens to a prompt
 _CANDIDATES = np.round([*np.arange(0.002, 0.05, 0.002), *np.arange(0.05, 0.99, 0.01), 0.99, 0.995, 0.999], 3)
 
@@ -118,6 +119,7 @@ def choose_by_cost(name: str, scored: Scored, cost_of_a_false_yes: float) -> Row
     right, wrong = _count_positives(scored)
     # Smooth over neighbouring thresholds, so that noise does not pick the best one.
     gains = np.convolve(np.pad(right - cost_of_a_false_yes * wrong, 5, "edge"), np.hanning(11), "valid")
+    gains[_LOWEST.get(name, 0) > _CANDIDATES] = -np.inf
     return _row_for(name, scored, int(gains.argmax()))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 import numpy as np
 
 from camer_integrations.admission import corrections
-from camer_integrations.admission.decide import POSSIBLE, POSSIBLE_REPEAT, Comparison
+from camer_integrations.admission.decide import POSSIBLE, POSSIBLE_REPEAT, Comparison, topics_of
 from camer_integrations.admission.second_look import SecondLook
 from camer_integrations.admission.statements import EmbeddedEntry, Statement
 from camer_integrations.language.claims import claim_of
@@ -100,7 +100,11 @@ def compare(
     local = apply_rules(_with_bare_correction(r, statement, old) if ago.get(old.id) == 1 else r for r, old in relations)
     if not llm_relations:  # the cross-encoder is not needed if an LLM has judged the relations
         local = apply_rules(Relation(*r) for r in second_look.revised(statement, olds, local))
-    final = apply_rules(_with_opinion(r, llm_relations.get(old.id)) for r, old in zip(local, olds, strict=True))
+    topics = set(topics_of(statement.local, models.thresholds))
+    final = apply_rules(
+        _with_opinion(r, llm_relations.get(old.id), shares_a_topic=not topics.isdisjoint(old.topics))
+        for r, old in zip(local, olds, strict=True)
+    )
     return list(map(Comparison, olds, cosines.tolist(), final))
 
 
@@ -116,16 +120,17 @@ def _with_bare_correction(relation: Relation, statement: Statement, last_fact: E
     return Relation(corrects=corrects)
 
 
-def _with_opinion(local: Relation, opinion: Relation | None) -> Relation:
+def _with_opinion(local: Relation, opinion: Relation | None, *, shares_a_topic: bool) -> Relation:
     """Combine the local relation with the LLM's, which usually wins.
 
     A correction replaces a memory, and no call undoes that. So one that only the LLM sees counts as a change, which
     merely outdates the memory. If the LLM sees a change where the local models see a correction, theirs stands.
-    No search finds a merged sentence, so an LLM's repeat counts only if the comparer finds it possible.
+    No search finds a merged sentence, so an LLM's repeat counts only if the comparer finds it possible, or the
+    reader puts the two on one topic.
     """
     if opinion is None:
         return local
-    if opinion.repeats and local.repeats < POSSIBLE_REPEAT:
+    if opinion.repeats and local.repeats < POSSIBLE_REPEAT and not shares_a_topic:
         return Relation()
     if opinion.corrects and local.corrects + local.changes < POSSIBLE:
         return Relation(changes=opinion.corrects)

@@ -25,7 +25,8 @@ SURE_REQUEST = 0.75
 The cross-encoder judges which memory is meant, and a clear match must not make up for a doubtful request.
 """
 POSSIBLE_REPEAT = 0.003
-"""Below this, the comparer overrules an LLM that sees a repeat. Few true repeats fall below it, and most others do."""
+"""Below this, the comparer doubts an LLM that sees a repeat. Few true repeats fall below it, and most others do."""
+_OUTDATES_HEALTH = 0.8  # more than for other facts: an assistant that takes a condition for over may do harm
 _MAX_TOPICS = 3
 # Log odds that `worth_keeping` subtracts: for a message with no "I", more if it is also a task, and for a sentence near
 # pasted text. Real users send far more one-off tasks than the training examples have, so these were tuned on such
@@ -166,8 +167,9 @@ def traits_of(prediction: Prediction, thresholds: Thresholds) -> list[str]:
     return [trait for trait in TRAITS if prediction.probability(trait) >= thresholds.trait]
 
 
-def outdates(relation: Relation, thresholds: Thresholds) -> bool:
-    return relation.changes + relation.corrects >= thresholds.outdate
+def outdates(comparison: Comparison, thresholds: Thresholds) -> bool:
+    least = max(thresholds.outdate, _OUTDATES_HEALTH) if comparison.old.kind == "health" else thresholds.outdate
+    return comparison.relation.changes + comparison.relation.corrects >= least
 
 
 def effects_of(comparisons: Sequence[Comparison], replaceable: Sequence[str], thresholds: Thresholds) -> Effects:
@@ -181,10 +183,10 @@ def effects_of(comparisons: Sequence[Comparison], replaceable: Sequence[str], th
         return Effects(replaces=max(corrected, key=lambda c: c.relation.corrects).old)
     if repeats := [c for c in comparisons if c.relation.repeats >= thresholds.merge]:
         return Effects(repeats=max(repeats, key=lambda c: (not c.old.outdated_by, c.relation.repeats)).old)
-    changes = [(c.old, c.relation.changes + c.relation.corrects) for c in comparisons]
+    suspected = [c for c in comparisons if c.relation.changes + c.relation.corrects >= thresholds.suspect]
     return Effects(
-        outdates=[old for old, change in changes if change >= thresholds.outdate],
-        may_outdate=[old for old, change in changes if thresholds.suspect <= change < thresholds.outdate],
+        outdates=[c.old for c in suspected if outdates(c, thresholds)],
+        may_outdate=[c.old for c in suspected if not outdates(c, thresholds)],
     )
 
 

@@ -30,10 +30,12 @@ def describe(entries: list[Entry], models: Models, kind: str | None = None) -> l
 
 def with_labels(entry: Entry, prediction: Prediction, thresholds: Thresholds) -> Entry:
     """The entry with its topics, its traits, and the probability that it belongs in the user's profile (`core`)."""
+    is_question = prediction.probability("recall") >= 0.5  # "what meds do I list?" is about a core fact, but is none
+    may_be_core = decide.is_probably_own(prediction) and not is_question
     return entry._replace(
         topics=decide.topics_of(prediction, thresholds),
         traits=decide.traits_of(prediction, thresholds),
-        core=round(prediction.probability("core"), 3) if decide.is_probably_own(prediction) else 0.0,
+        core=round(prediction.probability("core"), 3) if may_be_core else 0.0,
     )
 
 

@@ -57,9 +57,7 @@ class Keeper:
         nearest = max((comparison.cosine for comparison in comparisons), default=0.0)
         # A statement that changes a known fact is useful, even if its own words say little. So the reader need be
         # only half as sure as usual that it states a fact.
-        if self._scoring.can_update_memories and any(
-            decide.outdates(c.relation, self._models.thresholds) for c in comparisons
-        ):
+        if self._scoring.can_update_memories and any(decide.outdates(c, self._models.thresholds) for c in comparisons):
             candidate = replace(
                 candidate, utility=max(candidate.utility, min(statement.local.fact_probability * 2, 1.0))
             )

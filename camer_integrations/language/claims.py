@@ -21,7 +21,8 @@ from camer_integrations.language.words import (
 )
 
 _MAX_CHARACTERS = 1000
-_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+_COUNTING = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen"""
 _DIGITS_OF = {word: str(number) for number, word in enumerate(_COUNTING.split())}
 _OTHER_AMOUNTS = word_set("twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million half twice")
 NUMBER_WORDS = _OTHER_AMOUNTS | _DIGITS_OF.keys() - {"one"}

@@ -153,6 +153,7 @@ _MONTH = f"(?P<month>{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|no
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,2}}|{'|'.join(_COUNTS)}) (?P<unit>day|weekend|week|wk|month|year|yr)s?"
 _WEEKDAY = f"{'|'.join(WEEKDAYS)}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun"
+_LIST_OF_WEEKDAYS = re.compile(rf"\b(?:{_WEEKDAY})s?(?:[ ,/&+]{{1,3}}(?:and |or )?(?:{_WEEKDAY})s?\b){{2}}")
 _UNITS = "|".join(["weekend", "week", "month", "year", *_SHORT_UNITS, _WEEKDAY, *_SEASON_STARTS, *MONTHS])
 # Each pattern with the function that resolves it, the most exact first. A function raises ValueError to reject a match.
 _FORMS = [
@@ -209,6 +210,8 @@ def find_period(text: str, today: date, tense: Tense | None = None) -> Mention |
 def _is_sure(found: _Phrase, resolve: Callable[[_Phrase], Period], period: Period) -> bool:
     """Whether the phrase is unlikely to mean any other period than this one."""
     if found.match.groupdict().get("unit") in _SEASON_STARTS:
+        return False
+    if resolve is _resolve_weekday and _LIST_OF_WEEKDAYS.search(found.match.string):  # mostly a weekly routine
         return False
     if (
         found.tense != "past"

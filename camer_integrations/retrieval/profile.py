@@ -19,17 +19,18 @@ from camer_integrations.state.weights import Mask
 
 _MAX_CANDIDATES = 100  # only this many facts, those most likely to be core, are considered
 _REPEATED_TOPIC_FACTOR = 0.85  # a fact's priority is multiplied by this for each fact already chosen on its topic
+_PINNED_HEALTH_SCORE = 0.7  # the least core score of a pinned health fact
 _DATE_LENGTH = 20  # characters that each line takes for its date, whatever the fact's length
 
 
 def core_facts(index: Index, allowed: Mask, thresholds: Thresholds) -> Slots:
     """The slots of the facts that belong in the profile, most important first.
 
-    A pinned health fact always reaches the threshold for a core fact.
+    A pinned health fact always counts as one, and is not crowded out by facts that are less likely to be.
     """
     core_scores = index.column("core").copy()
     health = index.slots_with_key(index_key("kind", "health"))
-    core_scores[health] = np.maximum(core_scores[health], thresholds.core * index.column("pinned")[health])
+    core_scores[health] = np.maximum(core_scores[health], _PINNED_HEALTH_SCORE * index.column("pinned")[health])
     is_current = allowed & index.admitted() & ~index.column("outdated")
     for name in (index_key("kind", "instruction"), index_key("trait", "past"), index_key("trait", "temporary")):
         is_current[index.slots_with_key(name)] = False

@@ -5,6 +5,12 @@ from datetime import timedelta
 import pytest
 
 from camer_integrations import Camer, Settings
+from camer_integrations.admission import corrections, decide
+from camer_integrations.admission.statements import RecentFact
+from camer_integrations.models.comparer import Relation
+from camer_integrations.models.loading import ModelLoader
+from camer_integrations.models.thresholds import load_thresholds
+from camer_integrations.state.entries import Entry
 from tests.helpers import assistant, chat, codes, day, found, stored, tell, user
 
 
@@ -60,6 +66,27 @@ def test_a_tidy_introduction_is_not_taken_for_pasted_text_unless_there_is_a_task
     assert {d.action for d in camer.assess(f"Translate this into French:\n{said}", user_id="bo").decisions} == {
         "rejected"
     }
+
+
+@pytest.mark.parametrize(("kind", "is_outdated"), [("fact", True), ("health", False)])
+def test_a_health_fact_is_outdated_only_by_a_surer_change(kind, is_outdated):
+    old = Entry("1", "asthma, mild", day(0).isoformat(), 1, kind=kind)
+    effects = decide.effects_of([decide.Comparison(old, 0.5, Relation(changes=0.7))], (), load_thresholds())
+    assert (effects.outdates, effects.may_outdate) == (([old], []) if is_outdated else ([], [old]))
+
+
+@pytest.mark.parametrize(
+    ("said", "has_a_date"), [("I run tues thurs and sunday", False), ("I am running a race on sunday", True)]
+)
+def test_a_weekly_routine_gets_no_date(camer, said, has_a_date):
+    assert bool(camer.add(said, user_id="ana", at=day(0))[0].time_note) == has_a_date
+
+
+def test_a_slip_in_a_number_that_is_spelt_out_is_the_word_that_goes():
+    earlier = RecentFact("1", "The set has eleven consolidated volumes.", is_health=False)
+    models = ModelLoader(Settings(), None, None, None, None).load()
+    fixed = corrections.corrected(earlier, "I counted again, and they are thirteen.", models)
+    assert fixed.with_new_value == "The set has thirteen consolidated volumes."
 
 
 def test_a_request_for_one_s_own_fact_spares_a_relative_s(camer):

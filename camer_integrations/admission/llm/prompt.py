@@ -34,7 +34,7 @@ edit, or setting aside for now
 "use": "0" to "9", how useful it may be on another day.
 "link": how it relates to the memories or earlier sentences listed in "to", one of
 - new: they all still hold; "to" is []
-- repeats: it tells nothing more than that one. With any new detail, it is new
+- repeats: what it tells, that one told already, in whatever words. A question or request around it does not count
 - changes: it says or implies that those no longer hold, or withdraws those instructions. Not for something \
 temporary, a second one, or someone else's
 - corrects: those were a slip
