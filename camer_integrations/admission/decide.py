@@ -26,7 +26,9 @@ The cross-encoder judges which memory is meant, and a clear match must not make 
 """
 POSSIBLE_REPEAT = 0.003
 """Below this, the comparer doubts an LLM that sees a repeat. Few true repeats fall below it, and most others do."""
-_OUTDATES_HEALTH = 0.8  # more than for other facts: an assistant that takes a condition for over may do harm
+# By its kind, the least probability that outdates a memory, where that is more than for others. An assistant that takes
+# a condition for over may do harm, and a person has many tastes at once, so a new one seldom ends an old one.
+_LEAST_TO_OUTDATE = {"health": 0.8, "preference": 0.8}
 _MAX_TOPICS = 3
 # Log odds that `worth_keeping` subtracts: for a message with no "I", more if it is also a task, and for a sentence near
 # pasted text. Real users send far more one-off tasks than the training examples have, so these were tuned on such
@@ -168,7 +170,7 @@ def traits_of(prediction: Prediction, thresholds: Thresholds) -> list[str]:
 
 
 def outdates(comparison: Comparison, thresholds: Thresholds) -> bool:
-    least = max(thresholds.outdate, _OUTDATES_HEALTH) if comparison.old.kind == "health" else thresholds.outdate
+    least = max(thresholds.outdate, _LEAST_TO_OUTDATE.get(comparison.old.kind, 0))
     return comparison.relation.changes + comparison.relation.corrects >= least
 
 

@@ -22,6 +22,7 @@ _ADMISSION_WEIGHT = 0.2  # the weight of the admission score
 _ARCHIVE_PENALTY = -0.4  # the penalty for archived text
 _FOREIGN_WORDS = 4  # boosts BM25 for a query in a language that the embedder does not understand
 _WIDE_SHARE = 0.7  # the weight of the best evidence within `REACH` messages, relative to that within one
+_NEIGHBOURS_AMONG_PEOPLE = 1.5  # between people, a subject runs over several short turns
 _DAYS_OF_GRACE = 7  # people often mention an event some days after it happened
 _RARE_TOPIC = 3  # a topic with at most this many memories gives its whole bonus
 _MIN_TOPIC_PROBABILITY = 0.05  # a topic less likely than this is not looked up
@@ -41,7 +42,8 @@ def evidence(index: Index, query: Query, words: Vectors, settings: Settings) -> 
 
 def priors(index: Index, query: Query, total_evidence: Vectors, settings: Settings) -> Signals:
     """The signals that only reorder the related memories. Unlike `evidence`, they do not count towards the floor."""
-    signals = {"neighbours": settings.neighbour_share * _best_nearby(index, total_evidence)}
+    neighbour_share = settings.neighbour_share * (_NEIGHBOURS_AMONG_PEOPLE if index.speakers else 1)
+    signals = {"neighbours": neighbour_share * _best_nearby(index, total_evidence)}
     for name, slots, bonus in (
         ("instruction", index.slots_with_key(index_key("kind", "instruction")), _INSTRUCTION_BONUS),
         ("speaker", index.slots_with_key(index_key("speaker", query.speaker)), settings.speaker_bonus),
@@ -61,7 +63,7 @@ def total(signals: Signals) -> Vectors:
 def _bonuses(index: Index, query: Query) -> Iterator[tuple[str, Slots, float]]:
     """Yield a signal's name, the slots that it applies to, and the amount to add to their scores."""
     probability, personal = query.prediction.probability, query.personal
-    for topic in TOPICS:
+    for topic in () if query.speaker else TOPICS:  # the reader learned topics from chats with an assistant
         if (asked := probability(f"@{topic}") * personal) > _MIN_TOPIC_PROBABILITY:
             slots = index.live_slots_with_key(index_key("topic", topic))
             # As with a word, a topic that many memories have says little about which one is meant.

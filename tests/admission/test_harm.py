@@ -68,8 +68,8 @@ def test_a_tidy_introduction_is_not_taken_for_pasted_text_unless_there_is_a_task
     }
 
 
-@pytest.mark.parametrize(("kind", "is_outdated"), [("fact", True), ("health", False)])
-def test_a_health_fact_is_outdated_only_by_a_surer_change(kind, is_outdated):
+@pytest.mark.parametrize(("kind", "is_outdated"), [("fact", True), ("health", False), ("preference", False)])
+def test_a_health_fact_or_a_taste_is_outdated_only_by_a_surer_change(kind, is_outdated):
     old = Entry("1", "asthma, mild", day(0).isoformat(), 1, kind=kind)
     effects = decide.effects_of([decide.Comparison(old, 0.5, Relation(changes=0.7))], (), load_thresholds())
     assert (effects.outdates, effects.may_outdate) == (([old], []) if is_outdated else ([], [old]))
