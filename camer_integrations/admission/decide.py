@@ -37,6 +37,8 @@ _IMPERSONAL, _IMPERSONAL_TASK, _BESIDE_PASTED = 1.75, 3.0, 3.0
 # Log odds that it adds in a chat between people, where hardly anything is a task. The training examples have few such
 # chats, so this was tuned on dialogues.
 _AMONG_PEOPLE = 5.0
+# Subtracted for a question such as "Am I allergic to nuts?", which has the words of the fact that it only asks about.
+_ASKS_ABOUT_ONESELF = 2.0
 _NOT_OWN_CODES: tuple[Code, ...] = ("pasted", "imagined", "joke", "automated", "guest")
 
 
@@ -136,7 +138,7 @@ def worth_keeping(prediction: Prediction, statement: Statement) -> float:
     doubt = _IMPERSONAL * (1 - instruction) + _IMPERSONAL_TASK * task
     doubt *= statement.is_impersonal and not statement.needs_context
     doubt = -_AMONG_PEOPLE if statement.source.among_people else doubt
-    doubt += _BESIDE_PASTED * statement.beside_pasted
+    doubt += _BESIDE_PASTED * statement.beside_pasted + _ASKS_ABOUT_ONESELF * prediction.probability("recall")
     adjusted = 1 / (1 + math.exp(doubt - _log_odds(prediction.fact_probability)))
     return max(adjusted, prediction.probability("keep")) if prediction.fact_probability >= POSSIBLE else adjusted
 

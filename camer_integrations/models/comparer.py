@@ -88,7 +88,7 @@ class Comparer:
             return layer(self._weights, f"{network}.{name}", values)
 
         table = self._weights[f"{network}.differences.weight"]
-        bags = np.array([table.take(buckets, axis=0).sum(axis=0) for buckets in inputs.buckets])
+        bags = np.array([table.take(buckets, axis=0).astype(np.float32).sum(axis=0) for buckets in inputs.buckets])
         interaction = run("new", inputs.new) * run("old", inputs.old)
         hidden = np.maximum(run("pair", np.concatenate([inputs.measures, bags, interaction], axis=1)), 0)
         # Each memory is also shown the element-wise maximum over all of them, since a sentence seldom changes several.

@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 Arrays = dict[str, NDArray[Any]]
 
 FOLDER = Path(__file__).with_name("data")
+_TABLES = ("buckets.weight", "differences.weight")  # large, and only a few rows are read at a time
 
 
 @cache
 def arrays(name: str) -> Arrays:
     """Load a file of weights, and convert them from half precision, which is slow to compute with.
 
-    The large table of buckets stays in half precision, since few of its rows are read at a time.
+    The large tables stay in half precision, to save memory.
     """
     with np.load(FOLDER / f"{name}.npz") as stored:
         return {
-            key: value.astype(np.float32) if value.dtype == np.float16 and key != "buckets.weight" else value
+            key: value.astype(np.float32) if value.dtype == np.float16 and not key.endswith(_TABLES) else value
             for key, value in stored.items()
         }
 

@@ -73,8 +73,9 @@ def test_a_mistyped_url_does_not_show_its_password(cli, store):
     assert "hunter2" not in cli.error("list", "--store", store)
 
 
-def test_an_unforeseen_error_is_one_line_too(cli):
-    assert "File name too long" in cli.error("list", "--store", "x" * 5000)
+def test_an_unforeseen_error_is_one_line_too(cli, monkeypatch):
+    monkeypatch.setattr(Camer, "users", lambda _: 1 / 0)
+    assert "ZeroDivisionError" in cli.error("users", "--store", ":memory:")
 
 
 def test_search_and_explain_show_the_engines_numbers_and_change_nothing(cli, store):
