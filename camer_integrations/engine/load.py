@@ -78,7 +78,7 @@ def read_records(records: object) -> Export | None:
     for number, record in enumerate(records, 1):
         try:
             export = _add_record(export, record) if export else _from_header(record)
-        except ValueError as error:
+        except (ValueError, msgspec.ValidationError) as error:
             raise InputError(f"Record {number} cannot be loaded: {error}") from error
     if export and len({stored.entry.id for stored in export.memories}) != export.expected:
         raise InputError(
