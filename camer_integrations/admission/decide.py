@@ -1,7 +1,8 @@
 """Turn probabilities into actions, by comparing them with the fitted thresholds.
 
 The more a mistake would cost, the surer the models must be. An action that cannot be undone also needs the local models
-to agree, so an LLM alone can at worst hide or mislabel a memory.
+to agree, so an LLM alone can at worst hide or mislabel a memory, or merge a sentence into the history of one on the
+same topic.
 """
 
 import math
